@@ -1,0 +1,98 @@
+//! The name of an object.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::Error;
+
+const PREFIX: &str = "blake3:";
+
+/// Names bytes by their plain BLAKE3 hash, the one that `b3sum` prints.
+///
+/// Its text form is `blake3:` and 64 lower-case hex digits. Documents must spell it so;
+/// [`FromStr`], which reads what people type, also takes the digits alone.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Digest(pub(crate) [u8; 32]);
+
+impl Digest {
+    /// Hashes `bytes`.
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes).into())
+    }
+
+    /// Hashes all that `reader` yields.
+    pub fn of_reader(reader: impl std::io::Read) -> std::io::Result<Self> {
+        Ok(Self(blake3::Hasher::new().update_reader(reader)?.finalize().into()))
+    }
+
+    /// The 64 hex digits.
+    pub fn hex(&self) -> String {
+        blake3::Hash::from(self.0).to_hex().to_string()
+    }
+
+    /// The first 16 hex digits, for names that need only be distinct within one document.
+    pub fn short(&self) -> String {
+        blake3::Hash::from(self.0).to_hex()[..16].to_owned()
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{PREFIX}{}", blake3::Hash::from(self.0).to_hex())
+    }
+}
+
+impl fmt::Debug for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for Digest {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        blake3::Hash::from_hex(text.strip_prefix(PREFIX).unwrap_or(text))
+            .map(|hash| Self(hash.into()))
+            .map_err(|_| not_a_digest(text))
+    }
+}
+
+fn not_a_digest(text: &str) -> Error {
+    Error::syntax(text, "a hash of the form `blake3:` and 64 hex digits")
+}
+
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            serializer.serialize_bytes(&self.0)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            return serde_bytes::deserialize(deserializer).map(Self);
+        }
+        let text = String::deserialize(deserializer)?;
+        let exact = text.starts_with(PREFIX) && !text.bytes().any(|byte| byte.is_ascii_uppercase());
+        if exact { text.parse() } else { Err(not_a_digest(&text)) }
+            .map_err(serde::de::Error::custom)
+    }
+}
+
+impl schemars::JsonSchema for Digest {
+    fn schema_name() -> Cow<'static, str> {
+        "Digest".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": "string", "pattern": "^blake3:[0-9a-f]{64}$"})
+    }
+}

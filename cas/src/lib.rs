@@ -1,0 +1,56 @@
+//! A content-addressed store that never returns an unproved byte.
+//!
+//! A [`Store`] holds two things. An *object* is bytes named by their BLAKE3 [`Digest`]. A
+//! [`Record`] is written once under a [`RecordKey`], and keeps the objects and records that it
+//! holds from collection. Records move between stores in a [`Pack`] or through a [`Remote`].
+//!
+//! ```
+//! use exhibit_cas::{Draft, Objects, RecordKey, Store};
+//!
+//! # let dir = tempfile::tempdir()?;
+//! let store = Store::open(dir.path())?;
+//! let writer = store.writer()?;
+//! let log = writer.put(b"3 passed\n")?;
+//! let draft = Draft::new(RecordKey::new("note", "first"), b"{}".to_vec()).holding([log]);
+//! writer.commit(vec![draft])?;
+//!
+//! assert_eq!(store.read(&log)?, b"3 passed\n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod cache;
+pub mod canonical;
+mod check;
+mod db;
+mod digest;
+mod durable;
+mod error;
+mod frames;
+mod gc;
+mod id;
+mod layout;
+mod lock;
+mod object;
+mod pack;
+mod record;
+mod remote;
+mod source;
+mod store;
+mod time;
+mod writer;
+
+pub use cache::CacheUsage;
+pub use check::{CheckReport, Damage};
+pub use digest::Digest;
+pub use durable::{NewDirectory, NewFile};
+pub use error::{Error, Result};
+pub use gc::{Collector, Forgetting, Garbage};
+pub use id::{Id, IdPrefix};
+pub use lock::Lease;
+pub use object::{Object, ObjectReader, Objects};
+pub use pack::Pack;
+pub use record::{Draft, Query, Record, RecordKey};
+pub use remote::{Offer, Remote};
+pub use store::{Event, Options, Store, Usage};
+pub use time::Timestamp;
+pub use writer::Writer;
