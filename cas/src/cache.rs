@@ -40,12 +40,10 @@ impl Store {
     ///
     /// A copy that was edited is replaced. It stays until later copies push it out of the cache.
     pub fn copy(&self, digest: &Digest, extension: &str) -> Result<PathBuf> {
-        let extension: String =
-            extension.chars().filter(char::is_ascii_alphanumeric).take(8).collect();
+        let extension: String = extension.chars().filter(char::is_ascii_alphanumeric).take(8).collect();
         let path = self.layout.copies().join(digest.hex()).with_extension(extension);
         let object = self.open(digest)?;
-        let sound = open_cached(&path)
-            .filter(|file| Digest::of_reader(file).is_ok_and(|actual| actual == *digest));
+        let sound = open_cached(&path).filter(|file| Digest::of_reader(file).is_ok_and(|actual| actual == *digest));
         if sound.is_some() {
             self.admit_to_cache(Vec::new(), Some(&path))?;
         } else {
@@ -68,18 +66,9 @@ impl Store {
     }
 
     /// Gives staged files their names, then evicts down to the budget. `spared` is never evicted.
-    pub(crate) fn admit_to_cache(
-        &self,
-        files: Vec<(TempPath, PathBuf)>,
-        spared: Option<&Path>,
-    ) -> Result<()> {
-        let _lock = lock::acquire(
-            &self.layout.cache_lock(),
-            Mode::Exclusive,
-            "the cache",
-            lock::PATIENCE,
-            &*self.observer,
-        )?;
+    pub(crate) fn admit_to_cache(&self, files: Vec<(TempPath, PathBuf)>, spared: Option<&Path>) -> Result<()> {
+        let _lock =
+            lock::acquire(&self.layout.cache_lock(), Mode::Exclusive, "the cache", lock::PATIENCE, &*self.observer)?;
         for (staged, path) in files {
             if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
                 fs::remove_dir_all(&path).map_err(Error::io("replace", &path))?;
@@ -92,8 +81,7 @@ impl Store {
         let mut bytes: u64 = entries.iter().map(|entry| entry.bytes).sum();
         let mut copies = entries.iter().filter(|entry| entry.is_copy).count() as u64;
         for entry in entries.iter().filter(|entry| Some(entry.path.as_path()) != spared) {
-            let over = bytes > self.options.cache_bytes
-                || (entry.is_copy && copies > self.options.cache_files);
+            let over = bytes > self.options.cache_bytes || (entry.is_copy && copies > self.options.cache_files);
             if over && evict(&entry.path) {
                 bytes -= entry.bytes;
                 copies -= u64::from(entry.is_copy);
@@ -129,14 +117,10 @@ impl Store {
 }
 
 /// The files directly in `directory`, following no symlink, not even `directory` itself.
-pub(crate) fn regular_files(
-    directory: &Path,
-) -> impl Iterator<Item = (PathBuf, fs::Metadata)> + use<> {
+pub(crate) fn regular_files(directory: &Path) -> impl Iterator<Item = (PathBuf, fs::Metadata)> + use<> {
     let real = directory.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
     let entries = fs::read_dir(directory).ok().filter(|_| real).into_iter().flatten().flatten();
-    entries.filter_map(|entry| {
-        Some((entry.path(), entry.metadata().ok().filter(fs::Metadata::is_file)?))
-    })
+    entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok().filter(fs::Metadata::is_file)?)))
 }
 
 pub(crate) fn digest_named_by(path: &Path) -> Option<Digest> {

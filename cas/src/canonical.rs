@@ -39,9 +39,7 @@ pub fn digest(value: &impl Serialize) -> Digest {
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     // Tracking the path is slow, so only a document that fails pays for it.
     serde_json::from_slice(bytes).map_err(|error| {
-        let tracked = serde_path_to_error::deserialize::<_, T>(
-            &mut serde_json::Deserializer::from_slice(bytes),
-        );
+        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes));
         match tracked {
             Err(at) if error.is_data() && at.path().iter().next().is_some() => {
                 format!("`{}`: {error}", at.path())

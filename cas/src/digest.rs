@@ -67,11 +67,7 @@ fn not_a_digest(text: &str) -> Error {
 
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() {
-            serializer.collect_str(self)
-        } else {
-            serializer.serialize_bytes(&self.0)
-        }
+        if serializer.is_human_readable() { serializer.collect_str(self) } else { serializer.serialize_bytes(&self.0) }
     }
 }
 
@@ -82,8 +78,7 @@ impl<'de> Deserialize<'de> for Digest {
         }
         let text = String::deserialize(deserializer)?;
         let exact = text.starts_with(PREFIX) && !text.bytes().any(|byte| byte.is_ascii_uppercase());
-        if exact { text.parse() } else { Err(not_a_digest(&text)) }
-            .map_err(serde::de::Error::custom)
+        if exact { text.parse() } else { Err(not_a_digest(&text)) }.map_err(serde::de::Error::custom)
     }
 }
 

@@ -15,9 +15,7 @@ const STAGING_PREFIX: &str = ".exhibit-part-";
 pub(crate) fn sync_directory(directory: &Path) -> Result<()> {
     // Windows cannot open a directory as a file, and journals renames itself.
     if cfg!(unix) {
-        File::open(directory)
-            .and_then(|handle| handle.sync_all())
-            .map_err(Error::io("sync", directory))?;
+        File::open(directory).and_then(|handle| handle.sync_all()).map_err(Error::io("sync", directory))?;
     }
     Ok(())
 }
@@ -59,10 +57,7 @@ pub(crate) fn remove_abandoned(directory: &Path) {
         let (path, Ok(metadata)) = (entry.path(), entry.metadata()) else { continue };
         let unlocked = || File::open(&path).is_ok_and(|handle| handle.try_lock().is_ok());
         // Failing to tidy up is no reason to fail the write that came across it.
-        if metadata.is_dir()
-            && fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some())
-            && unlocked()
-        {
+        if metadata.is_dir() && fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) && unlocked() {
             let _ = fs::remove_dir_all(&path);
         } else if metadata.is_file() && metadata.len() > 0 && unlocked() {
             let _ = fs::remove_file(&path);
@@ -104,9 +99,7 @@ impl NewFile {
     /// Makes the file durable and gives it its name.
     pub fn finish(self) -> Result<()> {
         self.staged.as_file().sync_all().map_err(Error::io("sync", &self.target))?;
-        self.staged
-            .persist_noclobber(&self.target)
-            .map_err(|failure| rename_error(failure.error, &self.target))?;
+        self.staged.persist_noclobber(&self.target).map_err(|failure| rename_error(failure.error, &self.target))?;
         sync_directory(parent(&self.target))
     }
 }
@@ -154,8 +147,7 @@ impl NewDirectory {
             let file = File::options().write(true).open(entry.path());
             file.and_then(|file| file.sync_all()).map_err(Error::io("sync", entry.path()))
         })?;
-        rename_directory(self.path(), &self.target)
-            .map_err(|error| rename_error(error, &self.target))?;
+        rename_directory(self.path(), &self.target).map_err(|error| rename_error(error, &self.target))?;
         self.staged.disable_cleanup(true);
         sync_directory(parent(&self.target))
     }
@@ -180,9 +172,7 @@ fn rename_directory(from: &Path, to: &Path) -> io::Result<()> {
 
 fn rename_error(error: io::Error, target: &Path) -> Error {
     match error.kind() {
-        io::ErrorKind::AlreadyExists | io::ErrorKind::DirectoryNotEmpty => {
-            Error::OutputExists(target.into())
-        }
+        io::ErrorKind::AlreadyExists | io::ErrorKind::DirectoryNotEmpty => Error::OutputExists(target.into()),
         _ => Error::io("create", target)(error),
     }
 }

@@ -15,9 +15,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("object `{0}` is not in the store")]
     Missing(Digest),
-    #[error(
-        "the originals of {key} are no longer in `{remote}`; its retention rule may have removed them"
-    )]
+    #[error("the originals of {key} are no longer in `{remote}`; its retention rule may have removed them")]
     Expired { key: RecordKey, remote: String },
     #[error("object `{digest}` is corrupt: {reason}")]
     Corrupt { digest: Digest, reason: &'static str },
@@ -97,9 +95,7 @@ impl Error {
         move |error| match error.downcast::<Self>() {
             Ok(ours) => ours,
             Err(cause) => match cause.kind() {
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                    Self::DiskFull(path.into())
-                }
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::DiskFull(path.into()),
                 io::ErrorKind::ReadOnlyFilesystem => Self::ReadOnly(path.into()),
                 _ => Self::Io { action, path: path.into(), cause },
             },

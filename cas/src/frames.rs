@@ -44,9 +44,7 @@ thread_local! {
 }
 
 pub(crate) fn compress(bytes: &[u8]) -> Vec<u8> {
-    let mut frame = COMPRESSOR
-        .with_borrow_mut(|zstd| zstd.compress(bytes))
-        .expect("the buffer holds the worst case");
+    let mut frame = COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(bytes)).expect("the buffer holds the worst case");
     frame.shrink_to_fit();
     frame
 }
@@ -66,10 +64,7 @@ pub(crate) fn is_one_frame(stored: &[u8]) -> bool {
 
 /// The chaining value of frame `index`, whose `bytes` must not be empty.
 pub(crate) fn chaining_value(index: usize, bytes: &[u8]) -> ChainingValue {
-    blake3::Hasher::new()
-        .set_input_offset(index as u64 * FRAME_BYTES as u64)
-        .update(bytes)
-        .finalize_non_root()
+    blake3::Hasher::new().set_input_offset(index as u64 * FRAME_BYTES as u64).update(bytes).finalize_non_root()
 }
 
 /// Each frame's stored length and chaining value.
@@ -124,9 +119,8 @@ pub(crate) fn read_trailer<T: DeserializeOwned>(source: &dyn Source) -> Result<O
     }
     let header = [TRAILER_MAGIC, (total - 8).to_le_bytes()].concat();
     let frame = tail.len().checked_sub(total as usize).map(|at| &tail[at..tail.len() - 4]);
-    let value = frame
-        .and_then(|frame| frame.strip_prefix(&header[..]))
-        .and_then(|cbor| ciborium::from_reader(cbor).ok());
+    let value =
+        frame.and_then(|frame| frame.strip_prefix(&header[..])).and_then(|cbor| ciborium::from_reader(cbor).ok());
     Ok(value.map(|value| (value, start)))
 }
 
@@ -140,9 +134,7 @@ pub(crate) fn encode(
 ) -> Result<(Digest, u64)> {
     let compressing = output.is_some();
     let mut write = |frames: &[Vec<u8>]| match &mut output {
-        Some(output) => {
-            frames.iter().try_for_each(|frame| output.write_all(frame)).map_err(write_error)
-        }
+        Some(output) => frames.iter().try_for_each(|frame| output.write_all(frame)).map_err(write_error),
         None => Ok(()),
     };
     let mut fill = |batch: &mut Vec<u8>| {
@@ -150,16 +142,12 @@ pub(crate) fn encode(
         batch.reserve_exact(BATCH_FRAMES * FRAME_BYTES);
         input.by_ref().take((BATCH_FRAMES * FRAME_BYTES) as u64).read_to_end(batch)
     };
-    let (mut table, mut batch, mut next, mut encoded) =
-        (Table::default(), Vec::new(), Vec::new(), Vec::new());
+    let (mut table, mut batch, mut next, mut encoded) = (Table::default(), Vec::new(), Vec::new(), Vec::new());
     fill(&mut batch)?;
     while !batch.is_empty() {
         let first = table.frames.len();
         let encode_frame = |(index, bytes): (usize, &[u8])| {
-            (
-                if compressing { compress(bytes) } else { Vec::new() },
-                chaining_value(first + index, bytes),
-            )
+            (if compressing { compress(bytes) } else { Vec::new() }, chaining_value(first + index, bytes))
         };
         // One core writes the last batch and reads the next, then joins the others in encoding this one.
         let (io, (frames, values)): (Result<usize>, (Vec<_>, Vec<_>)) = rayon::join(
@@ -173,16 +161,13 @@ pub(crate) fn encode(
         );
         io?;
         table.size += batch.len() as u64;
-        table.frames.extend(
-            frames.iter().zip(values).map(|(frame, value)| (frame.len() as u32, value.into())),
-        );
+        table.frames.extend(frames.iter().zip(values).map(|(frame, value)| (frame.len() as u32, value.into())));
         progress(batch.len() as u64);
         encoded = frames;
         std::mem::swap(&mut batch, &mut next);
     }
     encoded.push(trailer(&table));
     write(&encoded)?;
-    let digest =
-        table.root().ok_or_else(|| Error::Input(io::Error::other("it shrank while being read")))?;
+    let digest = table.root().ok_or_else(|| Error::Input(io::Error::other("it shrank while being read")))?;
     Ok((digest, table.size))
 }

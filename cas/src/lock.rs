@@ -78,9 +78,7 @@ impl Store {
         let path = self.lease_path(name);
         loop {
             let file = acquire(&path, Mode::Exclusive, holder, patience, &*self.observer)?;
-            let identity = |metadata: io::Result<fs::Metadata>| {
-                metadata.ok().map(|metadata| Identity::of(&metadata))
-            };
+            let identity = |metadata: io::Result<fs::Metadata>| metadata.ok().map(|metadata| Identity::of(&metadata));
             if identity(file.metadata()) == identity(fs::metadata(&path)) {
                 return Ok(Lease { path, _file: file });
             }

@@ -65,11 +65,7 @@ pub(crate) struct Proof {
 impl Object {
     /// Opens stored bytes as the object `digest`. A `proof` from an earlier opening of the same,
     /// unchanged bytes saves reading the table again.
-    pub(crate) fn open(
-        digest: Digest,
-        source: Arc<dyn Source>,
-        proof: Option<Arc<Proof>>,
-    ) -> Result<Self> {
+    pub(crate) fn open(digest: Digest, source: Arc<dyn Source>, proof: Option<Arc<Proof>>) -> Result<Self> {
         let corrupt = |reason| Error::Corrupt { digest, reason };
         let object = |source, layout| Self { digest, source, layout, progress: None };
         if let Some(proof) = proof {
@@ -82,8 +78,8 @@ impl Object {
                 return Ok(object(Arc::new(stored), Layout::Whole(Arc::new(bytes))));
             }
         }
-        let (table, table_start) = frames::read_trailer::<Table>(&*source)?
-            .ok_or(corrupt("it is cut short or its framing is damaged"))?;
+        let (table, table_start) =
+            frames::read_trailer::<Table>(&*source)?.ok_or(corrupt("it is cut short or its framing is damaged"))?;
         let mut offsets = vec![0];
         for (stored_len, _) in &table.frames {
             offsets.push(offsets[offsets.len() - 1] + u64::from(*stored_len));
@@ -91,10 +87,7 @@ impl Object {
         let sound = table.root() == Some(digest)
             && offsets.last() == Some(&table_start)
             && table.size.div_ceil(FRAME_BYTES as u64) == table.frames.len() as u64
-            && table
-                .frames
-                .iter()
-                .all(|(stored_len, _)| u64::from(*stored_len) <= MAX_STORED_FRAME_BYTES);
+            && table.frames.iter().all(|(stored_len, _)| u64::from(*stored_len) <= MAX_STORED_FRAME_BYTES);
         if !sound {
             return Err(corrupt("its frame table does not match its hash"));
         }
@@ -105,6 +98,17 @@ impl Object {
         // Only the last frame can vouch for the size.
         object.frames(count - 1..count)?;
         Ok(object)
+    }
+
+    /// Bytes that are in no store, to be read as if they were.
+    pub fn in_memory(bytes: Vec<u8>) -> Self {
+        let (digest, source) = (Digest::of(&bytes), Arc::new(Vec::new()));
+        Self { digest, source, layout: Layout::Whole(Arc::new(bytes)), progress: None }
+    }
+
+    /// The hash that names it.
+    pub fn digest(&self) -> Digest {
+        self.digest
     }
 
     pub(crate) fn proof(&self) -> Option<Arc<Proof>> {
@@ -130,9 +134,7 @@ impl Object {
     pub fn verify(&self) -> Result<()> {
         match &self.layout {
             Layout::Framed(proof) if !proof.complete.load(Ordering::Relaxed) => {
-                self.batches()
-                    .par_bridge()
-                    .try_for_each(|batch| self.each_frame(proof, batch, drop).map(drop))?;
+                self.batches().par_bridge().try_for_each(|batch| self.each_frame(proof, batch, drop).map(drop))?;
                 proof.complete.store(true, Ordering::Relaxed);
                 Ok(())
             }
@@ -146,18 +148,16 @@ impl Object {
         if offset >= end {
             return Ok(Vec::new());
         }
+        if let Layout::Whole(bytes) = &self.layout {
+            return Ok(bytes[offset as usize..end as usize].to_vec());
+        }
         let frame_bytes = FRAME_BYTES as u64;
         let wanted = (offset / frame_bytes) as usize..end.div_ceil(frame_bytes) as usize;
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity((end - offset) as usize);
         for first in wanted.clone().step_by(BATCH_FRAMES) {
-            for (index, frame) in
-                (first as u64..).zip(self.frames(first..wanted.end.min(first + BATCH_FRAMES))?)
-            {
+            for (index, frame) in (first as u64..).zip(self.frames(first..wanted.end.min(first + BATCH_FRAMES))?) {
                 let start = index * frame_bytes;
-                bytes.extend(
-                    &frame[offset.saturating_sub(start) as usize
-                        ..frame.len().min((end - start) as usize)],
-                );
+                bytes.extend(&frame[offset.saturating_sub(start) as usize..frame.len().min((end - start) as usize)]);
             }
         }
         Ok(bytes)
@@ -179,11 +179,7 @@ impl Object {
     }
 
     /// Writes the stored form, proving each frame on the way.
-    pub(crate) fn copy_stored(
-        &self,
-        output: &mut dyn Write,
-        write_error: &dyn Fn(io::Error) -> Error,
-    ) -> Result<()> {
+    pub(crate) fn copy_stored(&self, output: &mut dyn Write, write_error: &dyn Fn(io::Error) -> Error) -> Result<()> {
         let mut copied = 0;
         if let Layout::Framed(proof) = &self.layout {
             for batch in self.batches() {
@@ -196,7 +192,7 @@ impl Object {
     }
 
     fn frame_count(&self) -> usize {
-        (self.size() as usize).div_ceil(FRAME_BYTES).max(1)
+        self.proof().map_or(1, |proof| proof.values.len())
     }
 
     fn batches(&self) -> impl Iterator<Item = Range<usize>> + Send {
@@ -222,21 +218,16 @@ impl Object {
         let start = proof.offsets[range.start];
         let stored = self.source.read(start..proof.offsets[range.end])?;
         let prove = |index: usize| {
-            let place = (proof.offsets[index] - start) as usize
-                ..(proof.offsets[index + 1] - start) as usize;
+            let place = (proof.offsets[index] - start) as usize..(proof.offsets[index + 1] - start) as usize;
             let size = (proof.size - index as u64 * FRAME_BYTES as u64).min(FRAME_BYTES as u64);
             stored
                 .get(place)
                 .and_then(frames::decompress)
                 .filter(|bytes| {
-                    bytes.len() as u64 == size
-                        && frames::chaining_value(index, bytes) == proof.values[index]
+                    bytes.len() as u64 == size && frames::chaining_value(index, bytes) == proof.values[index]
                 })
                 .map(keep)
-                .ok_or(Error::Corrupt {
-                    digest: self.digest,
-                    reason: "a frame does not match its hash",
-                })
+                .ok_or(Error::Corrupt { digest: self.digest, reason: "a frame does not match its hash" })
         };
         let kept = if range.len() == 1 {
             vec![prove(range.start)?]
@@ -279,8 +270,7 @@ impl BufRead for ObjectReader {
             let count = self.object.frame_count();
             if self.ready.len() == 0 && self.next_frame < count {
                 let end = count.min(self.next_frame + BATCH_FRAMES);
-                self.ready =
-                    self.object.frames(self.next_frame..end).map_err(io::Error::other)?.into_iter();
+                self.ready = self.object.frames(self.next_frame..end).map_err(io::Error::other)?.into_iter();
                 self.next_frame = end;
                 if let (true, Layout::Framed(proof)) = (end == count, &self.object.layout) {
                     proof.complete.store(true, Ordering::Relaxed);

@@ -63,8 +63,7 @@ impl Record {
 
     /// Reads and parses its manifest.
     pub fn parse_manifest<T: DeserializeOwned>(&self, objects: &dyn Objects) -> Result<T> {
-        canonical::from_slice(&objects.read(&self.manifest)?)
-            .map_err(|reason| self.unreadable(reason))
+        canonical::from_slice(&objects.read(&self.manifest)?).map_err(|reason| self.unreadable(reason))
     }
 
     /// The objects that it holds, apart from its manifest and their list.
@@ -139,14 +138,8 @@ impl Draft {
     }
 
     /// Adds the label `name` with each of `values`.
-    pub fn labelled(
-        mut self,
-        name: &str,
-        values: impl IntoIterator<Item = impl fmt::Display>,
-    ) -> Self {
-        self.record
-            .labels
-            .extend(values.into_iter().map(|value| (name.to_owned(), value.to_string())));
+    pub fn labelled(mut self, name: &str, values: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        self.record.labels.extend(values.into_iter().map(|value| (name.to_owned(), value.to_string())));
         self
     }
 

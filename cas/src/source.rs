@@ -42,11 +42,7 @@ impl Source for FileSource {
         let mut bytes = vec![0; (range.end - range.start) as usize];
         let mut filled = 0;
         while filled < bytes.len() {
-            match read_at(
-                &self.file,
-                &mut bytes[filled..],
-                self.span.start + range.start + filled as u64,
-            ) {
+            match read_at(&self.file, &mut bytes[filled..], self.span.start + range.start + filled as u64) {
                 Ok(0) => break,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

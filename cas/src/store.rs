@@ -10,9 +10,7 @@ use crate::db::{Database, Stored};
 use crate::layout::Layout;
 use crate::object::Proof;
 use crate::source::{FileSource, Identity, Source};
-use crate::{
-    CacheUsage, Digest, Error, IdPrefix, Object, Objects, Query, Record, RecordKey, Remote, Result,
-};
+use crate::{CacheUsage, Digest, Error, IdPrefix, Object, Objects, Query, Record, RecordKey, Remote, Result};
 
 /// Proofs remembered at once. One is 40 bytes for each 256 KiB of its object.
 const REMEMBERED_PROOFS: usize = 256;
@@ -45,12 +43,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self {
-            store_bytes: 10 << 30,
-            cache_bytes: 1 << 30,
-            cache_files: 512,
-            observer: Arc::new(|_| {}),
-        }
+        Self { store_bytes: 10 << 30, cache_bytes: 1 << 30, cache_files: 512, observer: Arc::new(|_| {}) }
     }
 }
 
@@ -87,14 +80,7 @@ impl Store {
         let observer = options.observer.clone();
         let layout = Layout::open(root, &*observer)?;
         let database = Database::open(layout.database())?;
-        Ok(Self {
-            layout,
-            database,
-            options,
-            observer,
-            remotes: Mutex::default(),
-            proofs: Mutex::default(),
-        })
+        Ok(Self { layout, database, options, observer, remotes: Mutex::default(), proofs: Mutex::default() })
     }
 
     /// Its directory, as an absolute path.
@@ -131,13 +117,8 @@ impl Store {
     /// Refuses with [`Error::Full`] once the budget is used up. Ask before new work starts: what was
     /// admitted is then kept whole, whatever its size.
     pub fn admit(&self) -> Result<()> {
-        let (used_bytes, limit_bytes) =
-            (self.database.read(|sql| sql.stored_bytes())?, self.options.store_bytes);
-        if used_bytes >= limit_bytes {
-            Err(Error::Full { used_bytes, limit_bytes })
-        } else {
-            Ok(())
-        }
+        let (used_bytes, limit_bytes) = (self.database.read(|sql| sql.stored_bytes())?, self.options.store_bytes);
+        if used_bytes >= limit_bytes { Err(Error::Full { used_bytes, limit_bytes }) } else { Ok(()) }
     }
 
     /// How much of its budgets it has used.
@@ -180,9 +161,7 @@ impl Store {
                 let path = self.layout.object(digest);
                 match File::open(&path) {
                     Ok(file) => self.open_file(digest, file, path, |identity| identity).map(Some),
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                        Err(Error::Missing(*digest))
-                    }
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::Missing(*digest)),
                     Err(error) => Err(Error::io("open", &path)(error)),
                 }
             }
@@ -197,25 +176,13 @@ impl Store {
         narrow: fn(Identity) -> Identity,
     ) -> Result<Object> {
         let identity = narrow(Identity::of(&file.metadata().map_err(Error::io("open", &path))?));
-        self.open_source(
-            digest,
-            Arc::new(FileSource { file: Arc::new(file), path, span: 0..identity.len }),
-            identity,
-        )
+        self.open_source(digest, Arc::new(FileSource { file: Arc::new(file), path, span: 0..identity.len }), identity)
     }
 
     /// Opens `source`, building on what this process proved of it for as long as its identity holds.
-    pub(crate) fn open_source(
-        &self,
-        digest: &Digest,
-        source: Arc<dyn Source>,
-        identity: Identity,
-    ) -> Result<Object> {
+    pub(crate) fn open_source(&self, digest: &Digest, source: Arc<dyn Source>, identity: Identity) -> Result<Object> {
         let proofs = || self.proofs.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = proofs()
-            .get(digest)
-            .filter(|(seen, _)| *seen == identity)
-            .map(|(_, proof)| proof.clone());
+        let known = proofs().get(digest).filter(|(seen, _)| *seen == identity).map(|(_, proof)| proof.clone());
         let object = Object::open(*digest, source, known)?;
         if let Some(proof) = object.proof() {
             let mut proofs = proofs();

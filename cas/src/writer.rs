@@ -40,13 +40,8 @@ struct Staged {
 impl Store {
     /// Starts writing, after any collection that is under way.
     pub fn writer(&self) -> Result<Writer<'_>> {
-        let lock = lock::acquire(
-            &self.layout.lock(),
-            Mode::Shared,
-            "a collection to end",
-            lock::PATIENCE,
-            &*self.observer,
-        )?;
+        let lock =
+            lock::acquire(&self.layout.lock(), Mode::Shared, "a collection to end", lock::PATIENCE, &*self.observer)?;
         Ok(Writer { store: self, staged: Mutex::default(), _lock: lock })
     }
 
@@ -88,12 +83,9 @@ impl Writer<'_> {
     /// Stores the first `size_bytes` of `file`, without compressing what the store already has.
     pub fn put_file(&self, mut file: &File, size_bytes: u64) -> Result<(Digest, u64)> {
         // Hashing first costs a second read, which only a file of a known size can repay.
-        if size_bytes > FRAME_BYTES as u64
-            && self.store.database.read(|sql| sql.has_file_of_size(size_bytes))?
-        {
+        if size_bytes > FRAME_BYTES as u64 && self.store.database.read(|sql| sql.has_file_of_size(size_bytes))? {
             file.rewind()?;
-            let (digest, size) =
-                frames::encode(file.take(size_bytes), None, &Error::Input, &|_| {})?;
+            let (digest, size) = frames::encode(file.take(size_bytes), None, &Error::Input, &|_| {})?;
             if self.has(&digest)? {
                 return Ok((digest, size));
             }
@@ -133,8 +125,7 @@ impl Writer<'_> {
         let (mut file, staging) = (self.staging_file()?, self.store.layout.staging());
         let progress = |bytes| (self.store.observer)(Event::Progress(bytes));
         let output: &mut (dyn Write + Send) = file.as_file_mut();
-        let (digest, size) =
-            frames::encode(input, Some(output), &Error::io("write in", &staging), &progress)?;
+        let (digest, size) = frames::encode(input, Some(output), &Error::io("write in", &staging), &progress)?;
         if !self.has(&digest)? {
             self.stage_file(digest, size, file)?;
         }
@@ -147,8 +138,7 @@ impl Writer<'_> {
 
     fn stage_file(&self, digest: Digest, size_bytes: u64, file: NamedTempFile) -> Result<()> {
         let synced = file.as_file().sync_all().and_then(|()| file.as_file().metadata());
-        let stored =
-            Stored::File { stored_bytes: synced.map_err(Error::io("sync", file.path()))?.len() };
+        let stored = Stored::File { stored_bytes: synced.map_err(Error::io("sync", file.path()))?.len() };
         let mut staged = self.staged();
         if staged.known.insert(digest) {
             staged.files.push((ObjectRow { digest, size_bytes, stored }, file.into_temp_path()));
@@ -163,9 +153,7 @@ impl Writer<'_> {
             staged.inline.push(ObjectRow { digest, size_bytes, stored: Stored::Inline(stored) });
         }
         if staged.inline_bytes > STAGED_BYTES {
-            self.store
-                .database
-                .write(|sql| staged.inline.iter().try_for_each(|object| sql.put_object(object)))?;
+            self.store.database.write(|sql| staged.inline.iter().try_for_each(|object| sql.put_object(object)))?;
             (staged.inline, staged.inline_bytes) = (Vec::new(), 0);
         }
         Ok(())
@@ -202,10 +190,7 @@ impl Writer<'_> {
     }
 
     /// Makes the staged objects durable, and runs `name` in the transaction that lists them.
-    pub(crate) fn finish<T>(
-        self,
-        name: impl FnOnce(&Sql, &HashSet<Digest>) -> Result<T>,
-    ) -> Result<T> {
+    pub(crate) fn finish<T>(self, name: impl FnOnce(&Sql, &HashSet<Digest>) -> Result<T>) -> Result<T> {
         let Staged { known, inline: mut rows, files, .. } = std::mem::take(&mut *self.staged());
         let renames = !files.is_empty();
         for (row, file) in files {

@@ -58,10 +58,7 @@ impl Database {
         match database.read(|sql| sql.one("PRAGMA user_version", []))? {
             FORMAT_VERSION => Ok(database),
             0 => Err(damaged("it has no format version")),
-            version => Err(Error::NewerFormat {
-                what: format!("the database `{}`", path.display()),
-                version,
-            }),
+            version => Err(Error::NewerFormat { what: format!("the database `{}`", path.display()), version }),
         }
     }
 
@@ -92,8 +89,7 @@ impl Database {
 
     fn connect(&self) -> Result<Connection> {
         let open = |name: &Path, flags: OpenFlags| {
-            let connection =
-                Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+            let connection = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
             connection.busy_timeout(lock::PATIENCE)?;
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;
@@ -106,17 +102,10 @@ impl Database {
                 // Reading in WAL mode makes a file beside the database. Where that cannot be done and
                 // no log is waiting, the database alone is the whole truth.
                 let mut log = std::fs::File::open(self.path.with_extension("db-wal")).into_iter();
-                if log.any(|mut log| log.read(&mut [0]).is_ok_and(|count| count > 0))
-                    || !cannot_write(&error)
-                {
+                if log.any(|mut log| log.read(&mut [0]).is_ok_and(|count| count > 0)) || !cannot_write(&error) {
                     return Err(error);
                 }
-                let name = self
-                    .path
-                    .to_string_lossy()
-                    .replace('%', "%25")
-                    .replace('?', "%3F")
-                    .replace('#', "%23");
+                let name = self.path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
                 open(
                     Path::new(&format!("file:{name}?immutable=1")),
                     OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
@@ -129,8 +118,7 @@ impl Database {
 impl Sql<'_> {
     /// What SQLite's own check of its pages and indexes finds.
     pub(crate) fn integrity_problems(&self) -> Result<Vec<String>> {
-        let mut lines: Vec<String> =
-            self.all("PRAGMA integrity_check(10)", [], |row| row.get(0))?;
+        let mut lines: Vec<String> = self.all("PRAGMA integrity_check(10)", [], |row| row.get(0))?;
         lines.retain(|line| line != "ok");
         Ok(lines)
     }
@@ -141,18 +129,11 @@ impl Sql<'_> {
     }
 
     fn run(&self, statement: &str, params: impl rusqlite::Params) -> Result<usize> {
-        let result = self
-            .connection
-            .prepare_cached(statement)
-            .and_then(|mut statement| statement.execute(params));
+        let result = self.connection.prepare_cached(statement).and_then(|mut statement| statement.execute(params));
         result.map_err(|error| explain(error, self.path))
     }
 
-    fn one<T: rusqlite::types::FromSql>(
-        &self,
-        query: &str,
-        params: impl rusqlite::Params,
-    ) -> Result<T> {
+    fn one<T: rusqlite::types::FromSql>(&self, query: &str, params: impl rusqlite::Params) -> Result<T> {
         self.all(query, params, |row| row.get(0))?
             .pop()
             .ok_or_else(|| explain(rusqlite::Error::QueryReturnedNoRows, self.path))
@@ -164,10 +145,8 @@ impl Sql<'_> {
         params: impl rusqlite::Params,
         convert: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        let rows = self
-            .connection
-            .prepare_cached(query)
-            .and_then(|mut query| query.query_map(params, convert)?.collect());
+        let rows =
+            self.connection.prepare_cached(query).and_then(|mut query| query.query_map(params, convert)?.collect());
         rows.map_err(|error| explain(error, self.path))
     }
 }
@@ -178,15 +157,12 @@ fn cannot_write(error: &rusqlite::Error) -> bool {
 }
 
 fn explain(error: rusqlite::Error, path: &Path) -> Error {
-    let no_room_for_index =
-        error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_IOERR_SHMSIZE);
+    let no_room_for_index = error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_IOERR_SHMSIZE);
     match error.sqlite_error_code() {
         _ if no_room_for_index => Error::DiskFull(path.into()),
         Some(ErrorCode::DiskFull) => Error::DiskFull(path.into()),
         Some(ErrorCode::ReadOnly) => Error::ReadOnly(path.into()),
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-            Error::Busy("another writer".into())
-        }
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Error::Busy("another writer".into()),
         Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
             Error::Io { action: "use", path: path.into(), cause: std::io::Error::other(error) }
         }

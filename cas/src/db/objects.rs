@@ -7,6 +7,9 @@ use rusqlite::params;
 use super::Sql;
 use crate::{Digest, Record, RecordKey, Result};
 
+/// Where an object lies in a record's remote file.
+type Span = (Digest, Range<u64>);
+
 /// Where a local object's stored form is.
 pub(crate) enum Stored {
     Inline(Vec<u8>),
@@ -46,13 +49,7 @@ pub(crate) struct Location {
 
 impl Sql<'_> {
     pub(crate) fn object(&self, digest: &Digest) -> Result<Option<Stored>> {
-        Ok(self
-            .all(
-                "SELECT data, stored_bytes FROM objects WHERE digest = ?",
-                [digest.0],
-                Stored::from_row,
-            )?
-            .pop())
+        Ok(self.all("SELECT data, stored_bytes FROM objects WHERE digest = ?", [digest.0], Stored::from_row)?.pop())
     }
 
     pub(crate) fn is_local(&self, digest: &Digest) -> Result<bool> {
@@ -60,10 +57,7 @@ impl Sql<'_> {
     }
 
     pub(crate) fn has_file_of_size(&self, size_bytes: u64) -> Result<bool> {
-        self.one(
-            "SELECT EXISTS (SELECT 1 FROM objects WHERE data IS NULL AND size_bytes = ?)",
-            [size_bytes],
-        )
+        self.one("SELECT EXISTS (SELECT 1 FROM objects WHERE data IS NULL AND size_bytes = ?)", [size_bytes])
     }
 
     /// Adds an object, or replaces a damaged copy of it.
@@ -86,9 +80,7 @@ impl Sql<'_> {
 
     /// Each local object's digest and stored length.
     pub(crate) fn object_sizes(&self) -> Result<Vec<(Digest, u64)>> {
-        self.all("SELECT digest, stored_bytes FROM objects", [], |row| {
-            Ok((Digest(row.get(0)?), row.get(1)?))
-        })
+        self.all("SELECT digest, stored_bytes FROM objects", [], |row| Ok((Digest(row.get(0)?), row.get(1)?)))
     }
 
     pub(crate) fn last_object_row(&self) -> Result<u64> {
@@ -126,18 +118,11 @@ impl Sql<'_> {
     }
 
     /// Says where the objects of `record` are: in its file on a remote, or with `None`, all here.
-    pub(crate) fn set_locations(
-        &self,
-        record: &Record,
-        remote: Option<(&str, &[(Digest, Range<u64>)])>,
-    ) -> Result<()> {
+    pub(crate) fn set_locations(&self, record: &Record, remote: Option<(&str, &[Span])>) -> Result<()> {
         let key = [&record.key.kind, &record.key.id];
         let seq: i64 = self.one("SELECT seq FROM records WHERE kind = ? AND id = ?", key)?;
         self.run("DELETE FROM locations WHERE record = ?", [seq])?;
-        self.run(
-            "UPDATE records SET remote = ? WHERE seq = ?",
-            params![remote.map(|(name, _)| name), seq],
-        )?;
+        self.run("UPDATE records SET remote = ? WHERE seq = ?", params![remote.map(|(name, _)| name), seq])?;
         for (digest, span) in remote.map_or(&[][..], |(_, spans)| spans) {
             self.run(
                 "INSERT OR IGNORE INTO locations VALUES (?, ?, ?, ?)",

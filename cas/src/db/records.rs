@@ -34,12 +34,7 @@ impl Sql<'_> {
         self.all("SELECT kind, id, checksum, body FROM records", [], decode)
     }
 
-    pub(crate) fn ids_starting_with(
-        &self,
-        kind: &str,
-        prefix: &str,
-        limit: usize,
-    ) -> Result<Vec<String>> {
+    pub(crate) fn ids_starting_with(&self, kind: &str, prefix: &str, limit: usize) -> Result<Vec<String>> {
         // `~` sorts after every character of an id, which makes this one range of the index.
         let query = "SELECT id FROM records WHERE kind = ?1 AND id >= ?2 AND id < ?2 || '~' ORDER BY id LIMIT ?3";
         self.all(query, params![kind, prefix, limit], |row| row.get(0))
@@ -47,13 +42,9 @@ impl Sql<'_> {
 
     pub(crate) fn list(&self, query: &Query) -> Result<Vec<Record>> {
         let (selection, order, mut values) = selection(query);
-        values.extend(
-            [query.limit, query.offset]
-                .map(|count| Value::from(i64::try_from(count).unwrap_or(i64::MAX))),
-        );
-        let text = format!(
-            "SELECT r.kind, r.id, r.checksum, r.body {selection} ORDER BY {order} DESC LIMIT ? OFFSET ?"
-        );
+        values.extend([query.limit, query.offset].map(|count| Value::from(i64::try_from(count).unwrap_or(i64::MAX))));
+        let text =
+            format!("SELECT r.kind, r.id, r.checksum, r.body {selection} ORDER BY {order} DESC LIMIT ? OFFSET ?");
         self.all(&text, params_from_iter(values), decode)?.into_iter().collect()
     }
 
@@ -70,10 +61,7 @@ impl Sql<'_> {
         )?;
         let seq = self.connection.last_insert_rowid();
         for (name, value) in &record.labels {
-            self.run(
-                "INSERT INTO labels VALUES (?, ?, ?, ?)",
-                params![key.kind, name, value, seq],
-            )?;
+            self.run("INSERT INTO labels VALUES (?, ?, ?, ?)", params![key.kind, name, value, seq])?;
         }
         Ok(())
     }
@@ -86,10 +74,7 @@ impl Sql<'_> {
 /// The `FROM` and `WHERE` of a query, the column that orders it, and its parameters.
 fn selection(query: &Query) -> (String, &'static str, Vec<Value>) {
     let mut values = vec![Value::from(query.kind.clone())];
-    let mut labels = query
-        .labels
-        .iter()
-        .map(|(name, value)| [name, value].map(|text| Value::from(text.clone())));
+    let mut labels = query.labels.iter().map(|(name, value)| [name, value].map(|text| Value::from(text.clone())));
     // The first label drives the scan, so a rare one is found without reading every record.
     let (mut text, order) = match labels.next() {
         Some(label) => {

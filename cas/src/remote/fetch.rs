@@ -67,11 +67,9 @@ pub(super) fn fetch_joined(
             continue;
         }
         let joins = |pair: &[(Digest, Range<u64>)]| {
-            pair[1].1.start <= pair[0].1.end + JOIN_GAP_BYTES
-                && pair[1].1.end - first.start <= MAX_JOINED_BYTES
+            pair[1].1.start <= pair[0].1.end + JOIN_GAP_BYTES && pair[1].1.end - first.start <= MAX_JOINED_BYTES
         };
-        let (group, later) =
-            rest.split_at(1 + rest.windows(2).take_while(|pair| joins(pair)).count());
+        let (group, later) = rest.split_at(1 + rest.windows(2).take_while(|pair| joins(pair)).count());
         let bytes = file.fetch(first.start..group[group.len() - 1].1.end)?;
         for (digest, span) in group {
             let stored = Source::read(&bytes, span.start - first.start..span.end - first.start)?;
@@ -105,8 +103,7 @@ impl Store {
     }
 
     fn open_at(&self, digest: &Digest, location: Location, whole: bool) -> Result<Object> {
-        let object =
-            self.open_source(digest, Arc::new(self.source(location)?), Identity::default())?;
+        let object = self.open_source(digest, Arc::new(self.source(location)?), Identity::default())?;
         if !whole || object.stored_len() > self.options.cache_bytes {
             return Ok(object);
         }
@@ -117,8 +114,7 @@ impl Store {
     /// Opens the cached object, if there is a sound one. A damaged one is dropped, to be fetched again.
     fn open_fetched(&self, digest: &Digest) -> Option<Object> {
         let path = self.fetched_path(digest);
-        let object =
-            self.open_file(digest, open_cached(&path)?, path.clone(), Identity::ignoring_touches);
+        let object = self.open_file(digest, open_cached(&path)?, path.clone(), Identity::ignoring_touches);
         object
             .and_then(|object| object.verify().map(|()| object))
             .inspect_err(|_| drop(std::fs::remove_file(&path)))
@@ -159,8 +155,7 @@ impl Store {
     }
 
     fn stage_fetched(&self, digest: &Digest, object: &Object) -> Result<(TempPath, PathBuf)> {
-        let (mut file, path) =
-            (durable::stage_file(&self.layout.fetched(), 0o600)?, self.fetched_path(digest));
+        let (mut file, path) = (durable::stage_file(&self.layout.fetched(), 0o600)?, self.fetched_path(digest));
         object.copy_stored(&mut file, &Error::io("write", &path))?;
         (self.observer)(Event::Progress(object.size()));
         Ok((file.into_temp_path(), path))
@@ -171,28 +166,13 @@ impl Store {
     }
 
     fn source(&self, location: Location) -> Result<RemoteSource> {
-        let known = self
-            .remotes
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&location.remote)
-            .cloned();
-        let remote = known.map_or_else(
-            || Remote::open(&location.remote).inspect(|remote| self.remember(remote)),
-            Ok,
-        )?;
-        Ok(RemoteSource {
-            remote,
-            key: location.key,
-            checksum: location.checksum,
-            span: location.span,
-        })
+        let known = self.remotes.lock().unwrap_or_else(PoisonError::into_inner).get(&location.remote).cloned();
+        let remote =
+            known.map_or_else(|| Remote::open(&location.remote).inspect(|remote| self.remember(remote)), Ok)?;
+        Ok(RemoteSource { remote, key: location.key, checksum: location.checksum, span: location.span })
     }
 
     pub(super) fn remember(&self, remote: &Remote) {
-        self.remotes
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(remote.name().into(), remote.clone());
+        self.remotes.lock().unwrap_or_else(PoisonError::into_inner).insert(remote.name().into(), remote.clone());
     }
 }

@@ -53,9 +53,7 @@ impl Remote {
 
     /// The keys of the records whose ids start with `prefix`.
     pub fn matching(&self, prefix: &IdPrefix) -> Result<Vec<RecordKey>> {
-        let names = self
-            .bucket
-            .list(&self.bucket.key(["records", &prefix.as_str()[..IdPrefix::MIN_LEN]]))?;
+        let names = self.bucket.list(&self.bucket.key(["records", &prefix.as_str()[..IdPrefix::MIN_LEN]]))?;
         let key = |name: &String| {
             let (id, kind) = name.strip_suffix(".json")?.rsplit_once('.')?;
             id.starts_with(prefix.as_str()).then(|| RecordKey::new(kind, id))

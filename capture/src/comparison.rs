@@ -1,0 +1,142 @@
+//! What a comparison is told to overlook. A selection holds all of it, so it is hashed and disclosed.
+
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, NamePattern};
+
+/// These are part of the method that makes findings: changing one needs a new method version.
+const BUILT_IN: [(&str, &str); 5] = [
+    ("timestamps", r"\b(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"),
+    ("durations", r"\b\d+(?:\.\d+)? ?(?:ns|us|\xC2\xB5s|ms|s|secs?|seconds?|min|minutes?)\b"),
+    ("uuids", r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"),
+    ("addresses", r"\b0x[0-9a-fA-F]{6,16}\b|\b(?:127\.0\.0\.1|localhost):\d{2,5}\b"),
+    ("ansi", r"\x1b\[[0-9;?]*[ -/]*[@-~]"),
+];
+
+/// The `[compare]` table of `exhibit.toml`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// Rectangles of images to overlook.
+    pub masks: Vec<Mask>,
+    /// Text to overlook.
+    pub rules: Vec<Rule>,
+    /// From 0 to 1: how far colours may differ, with anti-aliasing ignored. Without it, images are compared exactly.
+    pub threshold: Option<f64>,
+}
+
+impl Comparison {
+    /// What is wrong with it.
+    pub fn validate(&self) -> Result<(), String> {
+        self.masks.iter().try_for_each(Mask::validate)?;
+        self.rules.iter().try_for_each(|rule| rule.regex().map(drop))?;
+        self.threshold
+            .filter(|threshold| !(0.0..=1.0).contains(threshold))
+            .map_or(Ok(()), |threshold| Err(format!("the threshold {threshold} is not from 0 to 1")))
+    }
+}
+
+/// A rectangle to overlook in some images. It is written `GLOB:X,Y,W,H`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Mask {
+    /// A pattern for an attachment's name or a file's path.
+    pub glob: String,
+    /// Its left edge, in pixels.
+    pub x: u32,
+    /// Its top edge.
+    pub y: u32,
+    /// Its width.
+    pub width: u32,
+    /// Its height.
+    pub height: u32,
+}
+
+impl Mask {
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        self.glob.parse::<NamePattern>().map_err(|error| error.to_string())?;
+        if self.width == 0 || self.height == 0 || self.glob.is_empty() {
+            Err(format!("the mask `{self}` is empty"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl fmt::Display for Mask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{},{},{},{}", self.glob, self.x, self.y, self.width, self.height)
+    }
+}
+
+impl FromStr for Mask {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (glob, numbers) = text.rsplit_once(':').unwrap_or_default();
+        let numbers: Vec<Option<u32>> = numbers.split(',').map(|number| number.trim().parse().ok()).collect();
+        let [Some(x), Some(y), Some(width), Some(height)] = numbers[..] else {
+            return Err(Error::Invalid(format!("`{text}` is not a mask such as `confirmation:16,400,300,32`")));
+        };
+        let mask = Self { glob: glob.to_owned(), x, y, width, height };
+        mask.validate().map(|()| mask).map_err(Error::Invalid)
+    }
+}
+
+/// Text to overlook in text and JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected the name of a built-in rule, or a table with `name` and `pattern`"
+)]
+#[non_exhaustive]
+pub enum Rule {
+    /// `timestamps`, `durations`, `uuids`, `addresses` or `ansi`.
+    BuiltIn(String),
+    /// A rule of the project's own.
+    Custom {
+        /// What a review calls it.
+        name: String,
+        /// A regular expression for what to overlook within a line.
+        pattern: String,
+    },
+}
+
+impl Rule {
+    /// What matches the text to overlook.
+    pub fn regex(&self) -> Result<regex::bytes::Regex, String> {
+        let pattern = match self {
+            Self::Custom { pattern, .. } => pattern.clone(),
+            Self::BuiltIn(name) => {
+                let known = BUILT_IN.iter().find(|(known, _)| known == name);
+                let unknown = || {
+                    format!("`{name}` is not one of the built-in rules: {}", BUILT_IN.map(|(name, _)| name).join(", "))
+                };
+                format!("(?-u){}", known.ok_or_else(unknown)?.1)
+            }
+        };
+        let invalid = |error: regex::Error| {
+            format!(
+                "`{pattern}` is not a regular expression: {}",
+                error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
+            )
+        };
+        regex::bytes::Regex::new(&pattern).map_err(invalid)
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BuiltIn(name) => f.write_str(name),
+            Self::Custom { name, pattern } => write!(f, "{name}: {pattern}"),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Why a run could not be recorded. What is merely missing from one is a gap, not an error.
+
+use std::io;
+use std::path::PathBuf;
+
+use exhibit_cas::Digest;
+
+use crate::Problem;
+
+/// A result whose error is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure to record, plan or apply.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message is its documentation")]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] exhibit_cas::Error),
+    #[error("cannot read `{}`: {cause}", path.display())]
+    Path { path: PathBuf, cause: io::Error },
+    #[error("`{}` is outside the root `{}`", path.display(), root.display())]
+    OutsideRoot { path: PathBuf, root: PathBuf },
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the limit `{name}` of {limit} is exceeded by {what}")]
+    Limit { name: &'static str, limit: u64, what: String },
+    #[error("{0}")]
+    Git(String),
+    #[error("there is no `exhibit.toml` with checks in `{}`", .0.display())]
+    NoChecks(PathBuf),
+    #[error("`exhibit.toml` has errors:{}", .0.iter().map(|problem| format!("\n  {problem}")).collect::<String>())]
+    Config(Vec<Problem>),
+    #[error("no check is named `{name}`; the checks are {known}")]
+    UnknownCheck { name: String, known: String },
+    #[error("the plan has changed: its fingerprint is now `{0}`")]
+    PlanChanged(Digest),
+}
+
+impl Error {
+    /// The stable name of this kind of failure.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Store(error) => error.code(),
+            Self::Path { .. } => "invalid_path",
+            Self::OutsideRoot { .. } => "outside_root",
+            Self::Invalid(_) => "invalid_argument",
+            Self::Limit { .. } => "limit_exceeded",
+            Self::Git(_) => "git_failed",
+            Self::NoChecks(_) => "no_checks",
+            Self::Config(_) => "invalid_config",
+            Self::UnknownCheck { .. } => "unknown_check",
+            Self::PlanChanged(_) => "plan_changed",
+        }
+    }
+
+    pub(crate) fn path(path: &std::path::Path) -> impl Fn(io::Error) -> Self + '_ {
+        move |cause| Self::Path { path: path.into(), cause }
+    }
+}
