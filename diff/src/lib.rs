@@ -1,1 +1,23 @@
-//! x
+//! Bytes in, differences out: images, text, JSON and line coverage. It touches no store and no file.
+//!
+//! Each result depends on its inputs alone, so it is the same on every machine.
+//!
+//! ```
+//! use exhibit_diff::{Noise, compare_json};
+//!
+//! let changes = compare_json(r#"{"cents": 490}"#, r#"{ "cents": 590 }"#, &Noise::default()).unwrap();
+//! assert_eq!(changes.listed[0].pointer, "/cents");
+//! assert_eq!(changes.listed[0].head.as_deref(), Some("590"));
+//! ```
+
+mod coverage;
+mod image;
+mod json;
+mod noise;
+mod text;
+
+pub use coverage::{CoverageChange, compare_coverage};
+pub use image::{Image, ImageComparison, ImageDiff, ImageError, Region, Shift, Size, compare_images};
+pub use json::{JsonChange, JsonChanges, compare_json};
+pub use noise::Noise;
+pub use text::{Edit, LineEndings, TextDiff, compare_text};
