@@ -92,7 +92,7 @@ pub fn grouped(number: u64) -> String {
 }
 
 /// Composes accents, which macOS stores apart, so that a name is the same on every machine.
-pub(crate) fn compose(text: &mut String) {
+pub fn compose(text: &mut String) {
     if !text.is_ascii() {
         *text = text.nfc().collect();
     }

@@ -98,6 +98,11 @@ impl Store {
         self.find(key)?.ok_or_else(|| Error::NoRecord(key.clone()))
     }
 
+    /// Whether the objects of the record `key` are fetched from a remote when they are needed.
+    pub fn is_remote(&self, key: &RecordKey) -> Result<bool> {
+        self.database.read(|sql| sql.is_remote(key))
+    }
+
     /// The records that `query` selects, newest first.
     pub fn list(&self, query: &Query) -> Result<Vec<Record>> {
         self.database.read(|sql| sql.list(query))

@@ -1,1 +1,89 @@
-//! x
+//! Freezes a base and a head into a review, finds what differs, and pages the originals.
+//!
+//! A run becomes a [`Publication`]. A [`Selection`] names publications by hash, and publishing it makes
+//! a [`Review`], whose [`Findings`] depend on nothing but the selection and the originals. A
+//! [`Workspace`] does all of this over one store.
+//!
+//! ```
+//! use exhibit_review::{CaseChange, CompareOptions, Workspace};
+//!
+//! # let dir = tempfile::tempdir()?;
+//! let workspace = Workspace::new(exhibit_cas::Store::open(&dir.path().join("store"))?, dir.path());
+//! std::fs::write(dir.path().join("base.tap"), "1..1\nok 1 - adds\n")?;
+//! std::fs::write(dir.path().join("head.tap"), "1..1\nnot ok 1 - adds\n")?;
+//!
+//! let side = |name: &str| workspace.side(name.as_ref());
+//! let review = workspace.compare(side("base.tap")?, side("head.tap")?, &CompareOptions::default())?;
+//! assert_eq!(workspace.findings(&review)?.cases[0].change, CaseChange::NewlyFailing);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod annotation;
+mod branch;
+mod compare;
+mod error;
+mod findings;
+mod forget;
+mod gate;
+mod knowledge;
+mod line_map;
+mod publication;
+mod publish;
+mod read;
+mod review;
+mod revision;
+mod selection;
+mod share;
+mod workspace;
+
+pub use annotation::{Annotation, AnnotationContent, Basis, Verdict};
+pub use compare::{CompareOptions, SideSource};
+pub use error::{Error, Result};
+pub use findings::{
+    BlobRef, CaseChange, CaseFinding, CoverageFinding, Equivalent, FileChange, FileFinding, Findings, LineTotals,
+    MaskUse, Note, PageFinding, Picture, Pictures, Reason, ReviewGap, TextChange, Uncompared,
+};
+pub use gate::Gate;
+pub use knowledge::{Knowledge, KnowledgeManifest, KnowledgePage};
+pub use publication::{
+    AppContext, CheckDescriptor, Descriptor, Manifest, Observed, Publication, Revision, TestSource, Trust,
+};
+pub use publish::{Expected, PublicationState, Reservation};
+pub use read::{Blob, Content, Hit, Page, PageRequest, Search, Slice, Verification};
+pub use review::{Review, ReviewSummary};
+pub use selection::{
+    Authored, CompareSettings, ConfigChange, ConfigChangeKind, KnowledgeRef, Media, RunRef, Scope, Selection,
+    SelectionSide, Side, Sides,
+};
+pub use share::check_pack;
+pub use workspace::{Resolved, Subject, Workspace};
+
+/// The JSON Schemas of the documents that this crate hashes, by name.
+pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
+    vec![
+        ("selection", schemars::schema_for!(Selection)),
+        ("publication", schemars::schema_for!(Manifest)),
+        ("findings", schemars::schema_for!(Findings)),
+        ("knowledge", schemars::schema_for!(KnowledgeManifest)),
+        ("line-map", schemars::schema_for!(line_map::LineMap)),
+    ]
+}
+
+/// Refuses a document of a newer format before the rest of it is read as ours.
+fn parse_versioned<T: serde::de::DeserializeOwned>(bytes: &[u8], what: &str, version: fn(&T) -> u64) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Versioned {
+        format_version: u64,
+    }
+    let parsed = exhibit_cas::canonical::from_slice::<T>(bytes);
+    let found = parsed
+        .as_ref()
+        .map(version)
+        .or_else(|_| serde_json::from_slice(bytes).map(|found: Versioned| found.format_version));
+    match (found, parsed) {
+        (Ok(version @ 2..), _) => Err(exhibit_cas::Error::NewerFormat { what: what.into(), version }.into()),
+        (Ok(0), _) => Err(Error::InvalidDocument(format!("{what} has no format version 0"))),
+        (_, parsed) => parsed.map_err(|reason| Error::InvalidDocument(format!("{what} cannot be read: {reason}"))),
+    }
+}

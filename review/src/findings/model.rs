@@ -1,0 +1,362 @@
+//! `findings.json`. Fields are declared in the order that RFC 8785 sorts them.
+
+use exhibit_capture::{CaseStatus, Counts, Failure, Kind, Mask, Original};
+use exhibit_cas::{Digest, Id};
+use exhibit_diff::{ImageDiff, JsonChange};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::selection::is_default;
+use crate::{Side, Sides};
+
+/// What differs between the two sides, with what a reviewer needs first at the top of each list.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Findings {
+    /// Tests whose outcome changed, or that still fail.
+    pub cases: Vec<CaseFinding>,
+    /// Each side's tests, counted.
+    pub counts: Sides<Counts>,
+    /// Source files whose coverage changed.
+    pub coverage: Vec<CoverageFinding>,
+    /// Files whose bytes differ, and whose compared content does not.
+    pub equivalent: Vec<Equivalent>,
+    /// Files and attachments that differ.
+    pub files: Vec<FileFinding>,
+    #[schemars(range(min = 1, max = 1))]
+    pub(super) format_version: u64,
+    /// What is missing or incomplete.
+    pub gaps: Vec<ReviewGap>,
+    /// Knowledge pages that differ.
+    pub knowledge: Vec<PageFinding>,
+    /// What each mask did.
+    pub masks: Vec<MaskUse>,
+    /// The version of the method that made them.
+    pub method_version: u64,
+    /// What a reviewer should know in order to weigh them.
+    pub notes: Vec<Note>,
+    /// Whether there are no gaps. It says nothing of passing.
+    pub ready: bool,
+    /// The selection that they are of.
+    pub selection_hash: Digest,
+}
+
+/// Evidence that one side lacks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ReviewGap {
+    /// Its check, unless it concerns the whole side.
+    pub check: Option<String>,
+    /// The stable name of this kind of gap.
+    pub code: String,
+    /// What is missing.
+    pub message: String,
+    /// Its side.
+    pub side: Side,
+}
+
+/// A disclosure. Unlike a gap, it leaves a review ready.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Note {
+    /// The stable name of this kind of note.
+    pub code: String,
+    /// What to know.
+    pub message: String,
+}
+
+/// A test whose outcome changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CaseFinding {
+    /// Its status at the base.
+    pub base: Option<CaseStatus>,
+    /// Why it failed at the base, if that is not why it fails now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_message: Option<String>,
+    /// What changed.
+    pub change: CaseChange,
+    /// Its check.
+    pub check: String,
+    /// Why it fails at the head or, if it is flaky, why it last did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Box<Failure>>,
+    /// Its status at the head.
+    pub head: Option<CaseStatus>,
+    /// Names it in every review.
+    pub id: String,
+    /// Its suites and title.
+    pub name: String,
+    /// Its project.
+    pub project: Option<String>,
+    /// For a test that still fails, whether it does so for another reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason_changed: Option<bool>,
+    /// How many earlier cases have the same project and name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeat: u32,
+    /// The step that failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+}
+
+/// What became of a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CaseChange {
+    /// It fails, and did not.
+    NewlyFailing,
+    /// It fails on both sides.
+    StillFailing,
+    /// It passed only when retried.
+    Flaky,
+    /// The head lacks it, and is partial or was cut short.
+    NotRun,
+    /// It is skipped, and was not.
+    NewlySkipped,
+    /// The head lacks it.
+    Removed,
+    /// It passes, and failed.
+    Fixed,
+    /// It passes, and was skipped.
+    Unskipped,
+    /// The base lacks it.
+    Added,
+}
+
+/// A file or attachment that differs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct FileFinding {
+    /// The base's original.
+    pub base: Option<BlobRef>,
+    /// The name of the test that attached it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case: Option<String>,
+    /// What changed.
+    pub change: FileChange,
+    /// Its check.
+    pub check: String,
+    /// The name that a moved file had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// The head's original.
+    pub head: Option<BlobRef>,
+    /// How an image changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<ImageDiff>,
+    /// How a JSON document changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub json: Option<Vec<JsonChange>>,
+    /// How many changes `json` leaves out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub json_omitted: u64,
+    /// Names it on both sides and in every review.
+    pub key: String,
+    /// How it was compared.
+    pub kind: Kind,
+    /// How many differing pixels each of the selection's masks hid in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub masked_pixels: Vec<u64>,
+    /// The attachment's name, or the file's path.
+    pub name: String,
+    /// The pictures of a changed image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pictures: Option<Pictures>,
+    /// Its test's project.
+    pub project: Option<String>,
+    /// Why one side lacks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    /// How a text changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<TextChange>,
+    /// Why an image was compared by hash alone. It is a gap too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uncompared: Option<Uncompared>,
+}
+
+/// What became of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FileChange {
+    /// Its content differs.
+    Changed,
+    /// Only the head has it.
+    Added,
+    /// Only the base has it.
+    Removed,
+    /// The same bytes have a new name.
+    Moved,
+}
+
+/// Why one side lacks a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// Its test is gone.
+    TestRemoved,
+    /// Its test was skipped.
+    TestSkipped,
+    /// Its test failed first, or did not run.
+    NotReached,
+    /// It was kept out of the run.
+    Withheld,
+}
+
+exhibit_capture::named!(CaseChange, FileChange, Reason);
+
+/// Names an original.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct BlobRef {
+    /// Its id within its source.
+    pub blob_id: String,
+    /// Its length.
+    pub bytes: u64,
+    /// The hash of its bytes.
+    pub content_hash: Digest,
+    /// Its media type.
+    pub content_type: String,
+    /// The publication or knowledge revision that has it.
+    pub source_id: Id,
+}
+
+impl BlobRef {
+    pub(super) fn new(source_id: Id, original: &Original) -> Self {
+        Self {
+            blob_id: original.blob_id.clone(),
+            bytes: original.bytes,
+            content_hash: original.content_hash,
+            content_type: original.content_type.clone(),
+            source_id,
+        }
+    }
+}
+
+/// The PNG files that show how an image changed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Pictures {
+    /// The change, before and after.
+    pub crop: Digest,
+    /// The whole head, with what changed marked.
+    pub diff: Digest,
+}
+
+/// How a text changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TextChange {
+    /// How many lines were added.
+    pub added: u64,
+    /// Whether nothing changed but its encoding.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub encoding_only: bool,
+    /// Whether nothing changed but how its lines end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub line_endings_only: bool,
+    /// The start of its unified diff, ending in `…` if there is more.
+    pub preview: String,
+    /// How many lines were removed.
+    pub removed: u64,
+}
+
+/// Why an image has no pixels to compare.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Uncompared {
+    /// The code of its gap.
+    pub code: String,
+    /// What is wrong with it.
+    pub reason: String,
+    /// Whose image it is.
+    pub side: Side,
+}
+
+/// A file with other bytes and the same content: another encoding, or changes that masks and rules hide.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Equivalent {
+    /// The key that its finding would have.
+    pub key: String,
+    /// How many differing pixels each of the selection's masks hid in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub masked_pixels: Vec<u64>,
+    /// The attachment's name, or the file's path.
+    pub name: String,
+}
+
+/// What a mask did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct MaskUse {
+    /// How many differing pixels it hid.
+    pub hidden_pixels: u64,
+    /// How many images its pattern matched.
+    pub images: u64,
+    /// The mask, as `GLOB:X,Y,W,H`.
+    pub mask: String,
+}
+
+impl MaskUse {
+    pub(super) fn new(mask: &Mask) -> Self {
+        Self { hidden_pixels: 0, images: 0, mask: mask.to_string() }
+    }
+}
+
+/// A source file whose coverage changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CoverageFinding {
+    /// Its totals at the base.
+    pub base: Option<LineTotals>,
+    /// Its totals at the head.
+    pub head: Option<LineTotals>,
+    /// Names it in every review.
+    pub key: String,
+    /// The head's lines that ran at the base and no longer do.
+    pub lost: Vec<u32>,
+    /// Whether its lines were followed through the source diff. If not, only the totals say anything.
+    pub mapped: bool,
+    /// The head's lines that are new or changed, and do not run.
+    pub new_uncovered: Vec<u32>,
+    /// The file.
+    pub path: String,
+}
+
+/// A file's lines, counted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LineTotals {
+    /// Those that ran.
+    pub covered: u64,
+    /// Those that could have.
+    pub total: u64,
+}
+
+/// A knowledge page that differs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PageFinding {
+    /// The base's page.
+    pub base: Option<BlobRef>,
+    /// What changed.
+    pub change: FileChange,
+    /// The head's page.
+    pub head: Option<BlobRef>,
+    /// Names it in every review.
+    pub key: String,
+    /// Its path.
+    pub path: String,
+}

@@ -1,0 +1,118 @@
+//! Searches text originals as streams.
+
+use std::ops::ControlFlow;
+
+use exhibit_capture::{Kind, text};
+use regex::bytes::{Regex, RegexBuilder};
+use serde::Serialize;
+
+use super::Blob;
+use super::encoding::{Encoding, Pieces, units};
+use crate::{Error, Result, Workspace};
+
+const PIECE_BYTES: usize = 1 << 20;
+
+/// A line longer than a piece is searched in parts that overlap by this much.
+const OVERLAP_BYTES: usize = 16 * 1024;
+const PREVIEW_BYTES: usize = 200;
+
+/// A pattern to look for.
+#[derive(Clone, Debug)]
+pub struct Search(Regex);
+
+/// The first match in a line.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Hit {
+    /// Its line, counting from 1.
+    pub line: u64,
+    /// Where it starts, in bytes.
+    pub byte_offset: u64,
+    /// Where it starts, in UTF-16 units.
+    pub text_offset: u64,
+    /// The part of the line around it.
+    pub text: String,
+}
+
+impl Search {
+    /// A regular expression or, if `is_literal`, a plain string.
+    pub fn new(pattern: &str, is_literal: bool, ignore_case: bool) -> Result<Self> {
+        let source = if is_literal { regex::escape(pattern) } else { pattern.to_owned() };
+        let built = RegexBuilder::new(&source).multi_line(true).crlf(true).case_insensitive(ignore_case).build();
+        let reason = |error: regex::Error| {
+            error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+        };
+        built.map(Self).map_err(|error| {
+            Error::Invalid(format!("`{}` is not a regular expression: {}", text::clip(pattern, 200), reason(error)))
+        })
+    }
+}
+
+impl Workspace {
+    /// Shows `each` the hits in a blob, in order, until it breaks. A blob that is not text has none.
+    pub fn search(
+        &self,
+        blob: &Blob,
+        search: &Search,
+        each: &mut dyn FnMut(Hit) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>> {
+        if !matches!(Kind::of(&blob.content_type), Kind::Text | Kind::Json) {
+            return Ok(ControlFlow::Continue(()));
+        }
+        let mut pieces = Pieces::new(&self.open_unverified(blob)?)?;
+        let encoding = pieces.encoding;
+        // Where `pending` starts, and the last line that had a hit.
+        let (mut pending, mut byte, mut unit, mut line, mut last_hit) = (Vec::new(), 0, 0, 1, 0);
+        loop {
+            let piece = pieces.next(PIECE_BYTES)?;
+            pending.extend(&*encoding.to_utf8(piece));
+            let (searched, settled) = match memchr::memrchr(b'\n', &pending) {
+                _ if piece.is_empty() => (pending.len(), pending.len()),
+                Some(last) => (last + 1, last + 1),
+                None => (
+                    pending.len(),
+                    Encoding::Utf8.whole_characters(&pending[..pending.len().saturating_sub(OVERLAP_BYTES)]),
+                ),
+            };
+            let mut passed = 0;
+            let mut pass_to = |to: usize| {
+                let stretch = &pending[std::mem::replace(&mut passed, to)..to];
+                (byte, unit, line) = (
+                    byte + stretch.len() as u64,
+                    unit + units(stretch),
+                    line + memchr::memchr_iter(b'\n', stretch).count() as u64,
+                );
+                (byte, unit, line)
+            };
+            let mut from = 0;
+            while let Some(found) = (from < settled)
+                .then(|| search.0.find_at(&pending[..searched], from))
+                .flatten()
+                .filter(|found| found.start() < settled)
+            {
+                let start = memchr::memrchr(b'\n', &pending[..found.start()])
+                    .map_or(0, |at| at + 1)
+                    .max(found.start().saturating_sub(PREVIEW_BYTES / 3));
+                from =
+                    memchr::memchr(b'\n', &pending[found.start()..]).map_or(pending.len(), |at| found.start() + at + 1);
+                let shown = String::from_utf8_lossy(&pending[start..from.min(start + 2 * PREVIEW_BYTES)]);
+                let text =
+                    text::clip(shown.trim_start_matches('\u{fffd}').trim_end_matches(['\r', '\n']), PREVIEW_BYTES)
+                        .into_owned();
+                let (byte, text_offset, line) = pass_to(found.start());
+                let byte_offset = if encoding == Encoding::Utf8 { byte } else { 2 + 2 * text_offset };
+                if std::mem::replace(&mut last_hit, line) != line
+                    && each(Hit { line, byte_offset, text_offset, text }).is_break()
+                {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+            pass_to(settled);
+            if piece.is_empty() {
+                return Ok(ControlFlow::Continue(()));
+            }
+            pending.drain(..settled);
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! The document that names a base and a head by hash.
+
+use exhibit_capture::{Comparison, Mask, Rule};
+use exhibit_cas::{Digest, Id, Timestamp, canonical};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{CheckDescriptor, Error, Result, Revision, Trust};
+
+pub(crate) const VERSION: u64 = 2;
+const MAX_BYTES: usize = 16 << 20;
+
+/// What a review is of.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Always 2.
+    #[schemars(range(min = 2, max = 2))]
+    pub format_version: u64,
+    pub(crate) kind: Kind,
+    /// Who vouches for the app, the repository and the revisions.
+    pub app_context_trust: Trust,
+    /// The review's id.
+    pub id: Id,
+    /// The team that it is published for.
+    pub team_id: String,
+    /// What its author calls it.
+    pub title: String,
+    /// The app's name.
+    pub app: String,
+    /// Its repository.
+    pub repository: String,
+    /// When it was made.
+    pub created_at: Timestamp,
+    /// What it covers.
+    pub scope: Scope,
+    /// What its author says of the change.
+    pub authored: Authored,
+    /// The side before the change.
+    pub base: SelectionSide,
+    /// The side after it.
+    pub head: SelectionSide,
+    /// The publications of both sides.
+    pub runs: Vec<RunRef>,
+    /// Each side's knowledge revision.
+    #[serde(default)]
+    pub knowledge: Sides<Option<KnowledgeRef>>,
+    /// The visuals to show, in order. By default the findings decide.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub media: Option<Vec<Media>>,
+    /// How originals are compared.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub compare: CompareSettings,
+    /// Checks that are a gap on a side that lacks them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected_checks: Vec<String>,
+    /// What the head's `exhibit.toml` lets through that the base's did not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub config_changes: Vec<ConfigChange>,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) enum Kind {
+    #[serde(rename = "change_review")]
+    ChangeReview,
+}
+
+/// One of the two sides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    /// Before the change.
+    Base,
+    /// After it.
+    Head,
+}
+
+exhibit_capture::named!(Side);
+
+/// Something for each side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub struct Sides<T> {
+    pub base: T,
+    pub head: T,
+}
+
+impl<T> Sides<T> {
+    /// Both, the base first.
+    pub fn each(&self) -> [(Side, &T); 2] {
+        [(Side::Base, &self.base), (Side::Head, &self.head)]
+    }
+
+    pub(crate) fn map<'a, U>(&'a self, mut make: impl FnMut(&'a T) -> U) -> Sides<U> {
+        Sides { base: make(&self.base), head: make(&self.head) }
+    }
+}
+
+/// What a review covers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Scope {
+    /// What is in it.
+    pub label: String,
+    /// What is not.
+    pub exclusions: Vec<String>,
+}
+
+/// An author's own words, in Markdown.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Authored {
+    /// What the change is for.
+    pub intent: String,
+    /// What it does.
+    pub summary: String,
+}
+
+/// What one side is declared to be.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SelectionSide {
+    /// The revision that each of its publications declares.
+    pub revision: Revision,
+    /// Each publication's `descriptor.check`, unchanged.
+    pub checks: Vec<CheckDescriptor>,
+}
+
+/// Names a publication.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RunRef {
+    /// Its side.
+    pub side: Side,
+    /// Its check's key.
+    pub key: String,
+    /// Its id.
+    pub id: Id,
+    /// The hash of its manifest.
+    pub manifest_hash: Digest,
+}
+
+/// Names a knowledge revision.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct KnowledgeRef {
+    /// Its id.
+    pub id: Id,
+    /// The hash of its manifest.
+    pub manifest_hash: Digest,
+}
+
+/// A visual to show.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Media {
+    /// The key of an image's finding.
+    pub key: String,
+    /// What to say of it.
+    #[serde(default)]
+    pub caption: String,
+}
+
+/// How originals are compared.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CompareSettings {
+    /// Rectangles of images to overlook.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub masks: Vec<Mask>,
+    /// From 0 to 1: how far colours may differ. Without it, images are compared exactly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
+    /// Text to overlook.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
+    /// The object that maps the base's line numbers to the head's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line_map: Option<Digest>,
+    /// Whether each side is one file, so that the two are paired whatever their names.
+    #[serde(skip_serializing_if = "is_default")]
+    pub single_file: bool,
+}
+
+/// A difference between the two sides' `exhibit.toml` that a reviewer should know of.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ConfigChange {
+    /// What happened.
+    pub change: ConfigChangeKind,
+    /// To which check, mask, rule or threshold.
+    pub subject: String,
+}
+
+/// What happened in `exhibit.toml`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum ConfigChangeKind {
+    CheckDropped,
+    CheckChanged,
+    MaskAdded,
+    RuleAdded,
+    ThresholdRaised,
+}
+
+exhibit_capture::named!(ConfigChangeKind);
+
+impl Selection {
+    /// Reads a selection, and gives its RFC 8785 text with it: exactly what was given, with no defaults added.
+    pub(crate) fn parse(bytes: &[u8]) -> Result<(Self, Vec<u8>)> {
+        if bytes.len() > MAX_BYTES {
+            return Err(exhibit_cas::Error::Limit { name: "selection_bytes", limit: MAX_BYTES as u64 }.into());
+        }
+        let text = exhibit_capture::text::decode(bytes);
+        let given: serde_json::Value = canonical::from_slice(text.as_bytes()).map_err(Error::InvalidSelection)?;
+        match given.get("formatVersion") {
+            Some(version) if *version == VERSION => {}
+            _ => return Err(Error::InvalidSelection(format!("`formatVersion` must be {VERSION}"))),
+        }
+        let selection: Self = canonical::from_slice(text.as_bytes()).map_err(Error::InvalidSelection)?;
+        let mut comparison = Comparison::default();
+        let CompareSettings { masks, rules, threshold, .. } = selection.compare.clone();
+        (comparison.masks, comparison.rules, comparison.threshold) = (masks, rules, threshold);
+        comparison.validate().map_err(|reason| Error::InvalidSelection(format!("`compare`: {reason}")))?;
+        Ok((selection, canonical::to_vec(&given)))
+    }
+
+    /// What `side` is declared to be.
+    pub fn side(&self, side: Side) -> &SelectionSide {
+        match side {
+            Side::Base => &self.base,
+            Side::Head => &self.head,
+        }
+    }
+}
