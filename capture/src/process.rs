@@ -28,7 +28,8 @@ pub enum Stream {
     Stderr,
 }
 
-/// Is shown a check's output as it comes, once secrets are out. It gets the check's name first.
+/// Is shown a check's output as it comes, once secrets are out. It gets the check's name first,
+/// and no bytes at the end of each stream.
 pub type Echo = Arc<dyn Fn(&str, Stream, &[u8]) + Send + Sync>;
 
 pub(crate) struct Watch<'a> {
@@ -67,7 +68,11 @@ pub(crate) fn execute(store: &Store, mut command: Command, pass_stdin: bool, wat
     let (mut redacting, mut write_error) = ([watch.redactor.stream(), watch.redactor.stream()], None);
     let mut keep = |stream: Stream, bytes: &[u8]| {
         let clean = redacting[stream as usize].push(bytes);
-        (watch.echo)(stream, &clean);
+        Some(&clean[..])
+            .filter(|clean| !clean.is_empty())
+            .into_iter()
+            .chain(bytes.is_empty().then_some(bytes))
+            .for_each(|part| (watch.echo)(stream, part));
         write_error = write_error.take().or(logs[stream as usize].write_all(&clean).err());
     };
     let started = Instant::now();

@@ -164,6 +164,8 @@ pub struct RunFilter {
     pub status: Option<Status>,
     /// Only those that failed or timed out.
     pub failed: bool,
+    /// Only those that have coverage.
+    pub covered: bool,
 }
 
 impl RunFilter {
@@ -172,12 +174,13 @@ impl RunFilter {
         let query = match self.status {
             _ if is_open => Query::new(START).without(END),
             Some(status) => Query::new(END).labelled("status", status),
-            None => Query::new(if self.failed { END } else { START }),
+            None => Query::new(if self.failed || self.covered { END } else { START }),
         };
         let labels = [
             ("commit", self.commit.clone()),
             ("check", self.check.clone()),
             ("failed", self.failed.then(|| "true".into())),
+            ("covered", self.covered.then(|| "true".into())),
             ("origin", self.origin.map(|origin| origin.to_string())),
         ];
         (
@@ -193,11 +196,7 @@ impl RunFilter {
         let (query, is_open) = self.query();
         // Only a probe tells running from interrupted, so those are paged here. There are few.
         let (query, skipped) = if is_open { (query, offset) } else { (query.page(offset, limit), 0) };
-        let summaries = store.list(&query)?.into_iter().map(|record| {
-            let (record, status) = latest(store, record)?;
-            let summary: RunSummary = record.summary()?;
-            Ok(RunSummary { status: status.unwrap_or(summary.status), ..summary })
-        });
+        let summaries = store.list(&query)?.into_iter().map(|record| summarise(store, record));
         let summaries = summaries
             .collect::<Result<Vec<_>>>()?
             .into_iter()
@@ -227,6 +226,12 @@ fn latest(store: &Store, record: Record) -> Result<(Record, Option<Status>)> {
     })
 }
 
+fn summarise(store: &Store, record: Record) -> Result<RunSummary> {
+    let (record, status) = latest(store, record)?;
+    let summary: RunSummary = record.summary()?;
+    Ok(RunSummary { status: status.unwrap_or(summary.status), ..summary })
+}
+
 pub(crate) fn lease_name(id: &impl fmt::Display) -> String {
     format!("run {id}")
 }
@@ -242,10 +247,19 @@ impl Run {
         Ok(Self { status: status.unwrap_or(run.status), ..run })
     }
 
-    /// Asks the recorder of the run `id` to stop it and keep what there is. One that has ended stays as it is.
-    pub fn cancel(store: &Store, id: Id) -> Result<()> {
-        store.commit(Draft::new(RecordKey::new(CANCEL, id), b"{}".to_vec()).needing([RecordKey::new(START, id)]))?;
-        Ok(())
+    /// What a list shows of the run `id`, without reading its manifest.
+    pub fn summary_of(store: &Store, id: Id) -> Result<RunSummary> {
+        summarise(store, store.record(&RecordKey::new(START, id))?)
+    }
+
+    /// Asks the recorder of the run `id` to stop it and keep what there is. Returns whether it was running.
+    pub fn cancel(store: &Store, id: Id) -> Result<bool> {
+        let is_running = Self::summary_of(store, id)?.status == Status::Running;
+        if is_running {
+            store
+                .commit(Draft::new(RecordKey::new(CANCEL, id), b"{}".to_vec()).needing([RecordKey::new(START, id)]))?;
+        }
+        Ok(is_running)
     }
 
     pub(crate) fn is_cancelled(store: &Store, id: Id) -> bool {
@@ -297,6 +311,7 @@ impl Run {
             .needing([RecordKey::new(START, self.id)])
             .labelled("status", [self.status])
             .labelled("failed", matches!(self.status, Status::Failed | Status::TimedOut).then_some(true))
+            .labelled("covered", (!self.evidence.coverage.is_empty()).then_some(true))
             .labelled("fingerprint", self.fingerprint)
     }
 }

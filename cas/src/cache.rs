@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use tempfile::TempPath;
 
 use crate::lock::{self, Mode};
-use crate::{Digest, Error, Objects, Result, Store, durable};
+use crate::{Digest, Error, Object, Result, Store, durable};
 
 /// How much of its budget the cache has used.
 #[derive(Clone, Copy, Debug)]
@@ -39,11 +39,11 @@ impl Store {
     /// Returns the path of a private, verified copy of an object, whose name ends in `extension`.
     ///
     /// A copy that was edited is replaced. It stays until later copies push it out of the cache.
-    pub fn copy(&self, digest: &Digest, extension: &str) -> Result<PathBuf> {
+    pub fn copy(&self, object: &Object, extension: &str) -> Result<PathBuf> {
+        let digest = object.digest();
         let extension: String = extension.chars().filter(char::is_ascii_alphanumeric).take(8).collect();
         let path = self.layout.copies().join(digest.hex()).with_extension(extension);
-        let object = self.open(digest)?;
-        let sound = open_cached(&path).filter(|file| Digest::of_reader(file).is_ok_and(|actual| actual == *digest));
+        let sound = open_cached(&path).filter(|file| Digest::of_reader(file).is_ok_and(|actual| actual == digest));
         if sound.is_some() {
             self.admit_to_cache(Vec::new(), Some(&path))?;
         } else {

@@ -50,13 +50,10 @@ impl Workspace {
         let sides = Sides { base, head: self.apply_checks(&project, apply)? };
         let mut options = options.clone();
         options.expected_checks.extend(wanted.into_iter().filter(|name| config.checks.contains_key(name)));
-        self.freeze(
-            &project,
-            &comparison,
-            sides,
-            &options,
-            &Circumstances { head_is_here: true, ..Circumstances::default() },
-        )
+        let circumstances = Circumstances { head_is_here: true, ..Circumstances::default() };
+        let (review, line_map) = self.select(&project, &comparison, sides, &options, &circumstances)?;
+        self.commit_review(&review, line_map.as_deref())?;
+        Ok(Arc::new(review))
     }
 
     /// The base's recorded runs of the checks `wanted`, and new ones in a temporary copy for the rest.

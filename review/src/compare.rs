@@ -14,8 +14,9 @@ use crate::line_map::LineMap;
 use crate::publication::UNKNOWN;
 use crate::selection::{self, Kind};
 use crate::{
-    Authored, CompareSettings, ConfigChange, ConfigChangeKind, Error, KnowledgeRef, Manifest, Publication, Result,
-    Review, Revision, RunRef, Scope, Selection, SelectionSide, Side, Sides, Subject, Trust, Workspace, review,
+    Authored, CompareSettings, ConfigChange, ConfigChangeKind, CoverageFinding, Error, KnowledgeRef, Manifest,
+    Publication, Result, Review, Revision, RunRef, Scope, Selection, SelectionSide, Side, Sides, Subject, Trust,
+    Workspace, review,
 };
 
 /// The record of a request to compare, which tells its retry from a conflict once newer runs exist.
@@ -153,21 +154,35 @@ impl Workspace {
             are_revisions: base.is_revision && head.is_revision,
             head_is_here: head.path.is_some(),
         };
-        let review =
-            self.freeze(&project, &comparison, Sides { base: base_kept?, head: head_kept? }, options, &circumstances)?;
+        let (review, line_map) =
+            self.select(&project, &comparison, Sides { base: base_kept?, head: head_kept? }, options, &circumstances)?;
+        self.commit_review(&review, line_map.as_deref())?;
         asked.map(|asked| self.store.commit(asked)).transpose()?;
-        Ok(review)
+        Ok(Arc::new(review))
     }
 
-    /// Writes the selection for two sides, and publishes it.
-    pub(crate) fn freeze(
+    /// Compares the coverage of two recorded sides. It writes nothing.
+    pub fn compare_coverage(&self, base: SideSource, head: SideSource) -> Result<Vec<CoverageFinding>> {
+        let sides = Sides { base: base.publications, head: head.publications };
+        let (review, _) = self.select(
+            &self.project()?,
+            &Comparison::default(),
+            sides,
+            &CompareOptions::default(),
+            &Circumstances::default(),
+        )?;
+        Ok(crate::findings::coverage::compare(&review))
+    }
+
+    /// Writes the selection for two sides. Returns its review, not yet published, and the bytes of its line map.
+    pub(crate) fn select(
         &self,
         project: &Project,
         comparison: &Comparison,
         sides: Sides<Vec<Arc<Publication>>>,
         options: &CompareOptions,
         circumstances: &Circumstances,
-    ) -> Result<Arc<Review>> {
+    ) -> Result<(Review, Option<Vec<u8>>)> {
         let id = options.id.unwrap_or_else(Id::random);
         let first = self
             .store
@@ -277,8 +292,7 @@ impl Workspace {
             all.into_iter().map(|(_, publication)| publication.clone()).collect(),
             &documents,
         )?;
-        self.commit_review(&review, line_map.as_deref())?;
-        Ok(Arc::new(review))
+        Ok((review, line_map))
     }
 }
 

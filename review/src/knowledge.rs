@@ -152,6 +152,31 @@ impl Workspace {
         Ok(knowledge)
     }
 
+    /// The pages that have every word of `query`, best first, each with its best line's number and text.
+    pub fn search_knowledge<'a>(
+        &self,
+        revision: &'a Knowledge,
+        query: &str,
+    ) -> Result<Vec<(&'a KnowledgePage, usize, String)>> {
+        let (query, mut found) = (query.to_lowercase(), Vec::new());
+        let hits = |text: &str| query.split_whitespace().filter(|word| text.to_lowercase().contains(word)).count();
+        for page in &revision.manifest.pages {
+            let text = String::from_utf8_lossy(&self.store.read(&page.content_hash)?)
+                .trim_start_matches('\u{feff}')
+                .to_owned();
+            if hits(&format!("{}\n{text}", page.path)) == query.split_whitespace().count() {
+                let (number, line) =
+                    (1..).zip(text.lines()).min_by_key(|(_, line)| std::cmp::Reverse(hits(line))).unwrap_or((1, ""));
+                found.push((
+                    (hits(&page.title), text.lines().map(hits).sum::<usize>()),
+                    (page, number, line.to_owned()),
+                ));
+            }
+        }
+        found.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
+        Ok(found.into_iter().map(|(_, result)| result).collect())
+    }
+
     /// The knowledge revision whose id starts with `prefix`, or else the newest one.
     pub fn knowledge(&self, prefix: Option<&str>) -> Result<Knowledge> {
         let record = match prefix {

@@ -49,7 +49,7 @@ pub use publication::{
     AppContext, CheckDescriptor, Descriptor, Manifest, Observed, Publication, Revision, TestSource, Trust,
 };
 pub use publish::{Expected, PublicationState, Reservation};
-pub use read::{Blob, Content, Hit, Page, PageRequest, Search, Slice, Verification};
+pub use read::{Blob, Content, Hit, Match, Page, PageRequest, Search, Slice, Verification};
 pub use review::{Review, ReviewSummary};
 pub use selection::{
     Authored, CompareSettings, ConfigChange, ConfigChangeKind, KnowledgeRef, Media, RunRef, Scope, Selection,

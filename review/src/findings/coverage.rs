@@ -37,7 +37,7 @@ fn merge(publications: &[Arc<Publication>]) -> BTreeMap<&str, Lines> {
     merged
 }
 
-pub(super) fn compare(review: &Review) -> Vec<CoverageFinding> {
+pub(crate) fn compare(review: &Review) -> Vec<CoverageFinding> {
     let (base, head) = (merge(&review.publications.base), merge(&review.publications.head));
     if head.is_empty() {
         return Vec::new();

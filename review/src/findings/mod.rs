@@ -5,7 +5,7 @@
 
 mod cases;
 mod contents;
-mod coverage;
+pub(crate) mod coverage;
 mod describe;
 mod files;
 mod gaps;

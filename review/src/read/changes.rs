@@ -13,8 +13,8 @@ use super::{Slice, utf8_reader};
 use crate::{Error, Result, Review, Sides, Workspace};
 
 impl Workspace {
-    /// Writes the unified diff of the text finding `key`. The review's rules apply, and line endings count.
-    pub fn write_changes(&self, review: &Review, key: &str, output: &mut dyn Write) -> Result<()> {
+    /// A temporary file with the unified diff of the text finding `key`. The review's rules apply, and line endings count.
+    pub fn changes(&self, review: &Review, key: &str) -> Result<std::fs::File> {
         let findings = self.findings(review)?;
         let files = findings.files.iter().map(|file| (&file.key, &file.name, &file.base, &file.head));
         let mut all =
@@ -34,17 +34,18 @@ impl Workspace {
         let label = |hash: Option<_>, side: &str| {
             hash.map_or("/dev/null".into(), |_| format!("{side}/{name}{}", if name.contains(' ') { "\t" } else { "" }))
         };
+        let mut output = BufWriter::new(self.store.scratch_file()?);
         writeln!(output, "--- {}\n+++ {}", label(hashes.base, "a"), label(hashes.head, "b"))?;
-        Ok(diff.write_unified(open(hashes.base)?, open(hashes.head)?, output)?)
+        diff.write_unified(open(hashes.base)?, open(hashes.head)?, &mut output)?;
+        output.rewind()?;
+        Ok(output.into_inner().map_err(io::IntoInnerError::into_error)?)
     }
 
     /// One page of that diff, from `offset` bytes into it.
     pub fn text_changes(&self, review: &Review, key: &str, offset: u64) -> Result<Slice> {
-        let diff = self.diffs.get(canonical::digest(&(review.hash(), key)), || {
-            let mut file = BufWriter::new(self.store.scratch_file()?);
-            self.write_changes(review, key, &mut file)?;
-            Ok(Arc::new(Mutex::new(file.into_inner().map_err(io::IntoInnerError::into_error)?)))
-        })?;
+        let diff = self
+            .diffs
+            .get(canonical::digest(&(review.hash(), key)), || Ok(Arc::new(Mutex::new(self.changes(review, key)?))))?;
         let (mut file, mut bytes) = (diff.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
         let size_bytes = file.seek(SeekFrom::End(0))?;
         if offset > size_bytes {

@@ -10,7 +10,7 @@ use exhibit_cas::{Digest, Object, Objects};
 
 pub(crate) use encoding::utf8_reader;
 pub use page::{Content, Page, PageRequest, Slice, Verification};
-pub use search::{Hit, Search};
+pub use search::{Hit, Match, Search};
 pub(crate) use text_index::TextIndex;
 
 use crate::{Error, Knowledge, Publication, Result, Review, Workspace};
@@ -93,6 +93,17 @@ impl Workspace {
         let object = self.open_unverified(blob)?;
         object.verify()?;
         Ok(object)
+    }
+
+    /// The path of a verified private copy of a blob, in the cache.
+    pub fn copy(&self, blob: &Blob) -> Result<std::path::PathBuf> {
+        let extension = match blob.content_type.rsplit(['/', '+']).next().unwrap_or_default() {
+            "plain" => "txt",
+            "markdown" => "md",
+            "octet-stream" => "bin",
+            subtype => subtype,
+        };
+        Ok(self.store.copy(&self.open_unverified(blob)?, extension)?)
     }
 
     /// Each byte is still proved as it is read.

@@ -172,7 +172,10 @@ impl Workspace {
         let (end, offset) = (index.end(), request.text_offset.unwrap_or(0));
         let mut at = match request.line {
             Some(line) if line > end.line => {
-                return Err(Error::InvalidOffset(format!("line {line} is past the end, which is in line {}", end.line)));
+                return Err(Error::InvalidOffset(format!(
+                    "line {line} is past the end, which is in line {}",
+                    end.line
+                )));
             }
             Some(line) => index.last(|checkpoint| checkpoint.line < line),
             None if offset > end.unit => {

@@ -1,14 +1,15 @@
 //! Searches text originals as streams.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use exhibit_capture::{Kind, text};
+use exhibit_capture::{Kind, Role, text};
+use exhibit_cas::{Id, Object, Objects};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Serialize;
 
-use super::Blob;
 use super::encoding::{Encoding, Pieces, units};
-use crate::{Error, Result, Workspace};
+use crate::{Error, Publication, Result, Side, Workspace};
 
 const PIECE_BYTES: usize = 1 << 20;
 
@@ -49,18 +50,70 @@ impl Search {
     }
 }
 
+/// A [`Hit`], and the original that it is in.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Match {
+    /// Its side, in a review.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side: Option<Side>,
+    /// The run or publication.
+    pub source_id: Id,
+    /// The original.
+    pub blob_id: String,
+    /// The original's path.
+    pub path: String,
+    /// The place.
+    #[serde(flatten)]
+    pub hit: Hit,
+}
+
 impl Workspace {
-    /// Shows `each` the hits in a blob, in order, until it breaks. A blob that is not text has none.
+    /// At most `limit` matches after the first `offset`, in the text originals of `sources`.
     pub fn search(
         &self,
-        blob: &Blob,
+        sources: &[(Option<Side>, Arc<Publication>)],
         search: &Search,
-        each: &mut dyn FnMut(Hit) -> ControlFlow<()>,
-    ) -> Result<ControlFlow<()>> {
-        if !matches!(Kind::of(&blob.content_type), Kind::Text | Kind::Json) {
-            return Ok(ControlFlow::Continue(()));
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<Match>> {
+        let (mut matches, mut seen) = (Vec::new(), 0);
+        for (side, publication) in sources {
+            let mut texts: Vec<_> = publication
+                .manifest()
+                .originals
+                .iter()
+                .filter(|original| matches!(original.kind(), Kind::Text | Kind::Json))
+                .collect();
+            // A report repeats what its attachments and logs say, and less legibly.
+            texts.sort_by_key(|original| original.role == Role::Report);
+            for batch in texts.chunks(1024) {
+                let small =
+                    batch.iter().filter(|original| original.bytes < 64 * 1024).map(|original| original.content_hash);
+                self.store.prefetch(&small.collect::<Vec<_>>())?;
+                for original in batch {
+                    let mut keep = |hit| {
+                        seen += 1;
+                        let (source_id, blob_id, path) =
+                            (publication.manifest().id, original.blob_id.clone(), original.path.clone());
+                        matches.extend((seen > offset).then_some(Match { side: *side, source_id, blob_id, path, hit }));
+                        if matches.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                    };
+                    if search.scan(&self.store.open(&original.content_hash)?, &mut keep)?.is_break() {
+                        return Ok(matches);
+                    }
+                }
+            }
         }
-        let mut pieces = Pieces::new(&self.open_unverified(blob)?)?;
+        Ok(matches)
+    }
+}
+
+impl Search {
+    /// Shows `each` the hits in an object, in order, until it breaks.
+    fn scan(&self, object: &Object, each: &mut dyn FnMut(Hit) -> ControlFlow<()>) -> Result<ControlFlow<()>> {
+        let mut pieces = Pieces::new(object)?;
         let encoding = pieces.encoding;
         // Where `pending` starts, and the last line that had a hit.
         let (mut pending, mut byte, mut unit, mut line, mut last_hit) = (Vec::new(), 0, 0, 1, 0);
@@ -87,7 +140,7 @@ impl Workspace {
             };
             let mut from = 0;
             while let Some(found) = (from < settled)
-                .then(|| search.0.find_at(&pending[..searched], from))
+                .then(|| self.0.find_at(&pending[..searched], from))
                 .flatten()
                 .filter(|found| found.start() < settled)
             {
