@@ -152,7 +152,7 @@ impl ImageComparison<'_> {
                             outer.contains(source_x, source_y) && !inner.contains(source_x, source_y)
                         })
                     {
-                        pixel = [CHANGED[0], CHANGED[1], CHANGED[2], 255];
+                        pixel = std::array::from_fn(|c| CHANGED.get(c).map_or(255, |red| mix(pixel[c], *red, 1, 2)));
                     } else if pixel[3] < 255 {
                         let square = if (x / 8 + y / 8).is_multiple_of(2) { 255 } else { 204 };
                         pixel =

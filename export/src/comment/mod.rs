@@ -47,10 +47,13 @@ pub(crate) fn render(contents: &Contents) -> String {
             return brief;
         }
     }
-    let tests = (findings.counts.base.total + findings.counts.head.total > 0)
-        .then(|| format!(" · head: {} · base: {}", findings.counts.head, findings.counts.base));
-    let title = prose(&exhibit_capture::text::clip(&selection.title, 100));
-    let opening = format!("{verdict}\n\nReview: {title}{}\n\n", tests.unwrap_or_default());
+    let has_tests = findings.counts.base.total + findings.counts.head.total > 0;
+    let tests = if has_tests {
+        format!("**Head:** {} · **Base:** {}", findings.counts.head, findings.counts.base)
+    } else {
+        "**No tests**".into()
+    };
+    let opening = format!("{verdict}\n\n{tests} · {}\n\n", prose(&exhibit_capture::text::clip(&selection.title, 100)));
     let closing = format!("---\n\n{footer}\n\n{MARKER}\n");
     // The verdict and the footer alone fit the smallest budget.
     let opening = if budget::length(&opening) + budget::length(&closing) + 100 <= budget {

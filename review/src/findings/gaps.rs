@@ -48,10 +48,9 @@ pub(super) fn is_head_incomplete(check: &Check, selection: &Selection) -> bool {
     let is_short = |run: &&Manifest| {
         run.partial || run.status.is_cut_short() || run.gaps.iter().any(|gap| LOSES_CASES.contains(&gap.code.as_str()))
     };
-    !is_dropped(check.name, selection)
-        && (head.iter().all(|run| run.cases.is_empty())
-            || head.iter().any(is_short)
-            || !missing_shards(head).is_empty())
+    let has_cases = check.runs.map(|runs| runs.iter().any(|run| !run.cases.is_empty()));
+    let is_absent = head.is_empty() || (has_cases.base && !has_cases.head);
+    !is_dropped(check.name, selection) && (is_absent || head.iter().any(is_short) || !missing_shards(head).is_empty())
 }
 
 pub(super) fn of_sides(review: &Review) -> Vec<ReviewGap> {

@@ -1,0 +1,5 @@
+//! Differences that miss nothing, and invent nothing.
+
+mod images;
+mod json;
+mod text;
