@@ -52,10 +52,14 @@ pub(crate) fn sniff(name: &str, head: &[u8]) -> &'static str {
         [0x1a, 0x45, 0xdf, 0xa3, ..] => return "video/webm",
         _ => {}
     }
-    let is_control = |byte: &u8| matches!(byte, 0..=6 | 0x0e..=0x1a | 0x1c..=0x1f);
-    let is_text = matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
-        || (memchr::memchr(0, head).is_none()
-            && head.iter().filter(|byte| is_control(byte)).count() * 50 <= head.len());
+    let is_text = || {
+        let is_control = |byte: &u8| (*byte <= 6) | (0x0e..=0x1a).contains(byte) | (0x1c..=0x1f).contains(byte);
+        // Summed in bytes, so that it is done many at a time.
+        let controls =
+            head.chunks(128).map(|part| usize::from(part.iter().map(|byte| u8::from(is_control(byte))).sum::<u8>()));
+        matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+            || (memchr::memchr(0, head).is_none() && controls.sum::<usize>() * 50 <= head.len())
+    };
     match extension(name).as_str() {
         // A file that should be an image and is not must fail to decode, not pass as something else.
         "png" => "image/png",
@@ -63,7 +67,7 @@ pub(crate) fn sniff(name: &str, head: &[u8]) -> &'static str {
         "webp" => "image/webp",
         "txt" | "log" => "text/plain",
         "bin" => BINARY,
-        _ if !is_text => BINARY,
+        _ if !is_text() => BINARY,
         "json" | "har" => "application/json",
         "xml" | "trx" => "application/xml",
         "svg" => "image/svg+xml",

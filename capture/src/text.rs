@@ -34,7 +34,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
-    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]);
+    let head = &bytes[..bytes.len().min(1024)];
+    let head = String::from_utf8_lossy(&head[memchr::memchr(b'<', head)?..]);
     let declaration = head.split_once("<?xml ")?.1.split_once("?>")?.0;
     let label = declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
     // Tools re-save a file and leave its declaration, so bytes that are sound UTF-8 are taken as that.

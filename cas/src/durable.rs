@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::{Error, Result};
 
+const SYNC_THREADS: usize = 8;
 const STAGING_PREFIX: &str = ".exhibit-part-";
 
 /// Makes the entries of `directory` durable.
@@ -18,6 +18,51 @@ pub(crate) fn sync_directory(directory: &Path) -> Result<()> {
         File::open(directory).and_then(|handle| handle.sync_all()).map_err(Error::io("sync", directory))?;
     }
     Ok(())
+}
+
+/// Makes the contents of `files` durable. Syncs mostly wait, and a disk takes many at once.
+pub(crate) fn sync_files(files: &[&Path]) -> Result<()> {
+    let sync = |path: &&Path| {
+        File::options().write(true).open(path).and_then(|file| file.sync_all()).map_err(Error::io("sync", path))
+    };
+    std::thread::scope(|scope| {
+        let shares = files.chunks(files.len().div_ceil(SYNC_THREADS).max(1));
+        let workers: Vec<_> = shares.map(|share| scope.spawn(move || share.iter().try_for_each(sync))).collect();
+        workers.into_iter().try_for_each(|worker| worker.join().expect("syncing does not panic"))
+    })
+}
+
+/// Has the system start writing part of a file to the disk, so that a later sync finds less to do.
+/// It is only a hint, and promises nothing.
+pub(crate) fn start_writeback(file: &File, range: std::ops::Range<u64>) {
+    #[cfg(target_os = "linux")]
+    let _ =
+        rustix::fs::fadvise(file, range.start, (range.end - range.start).try_into().ok(), rustix::fs::Advice::DontNeed);
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, range);
+}
+
+/// A long file that goes to the disk while the rest of it is still being made.
+pub(crate) struct Eager<'a> {
+    pub file: &'a mut File,
+    pub written: u64,
+    /// How much of it is on its way.
+    pub started: u64,
+}
+
+impl Write for Eager<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.file.write(bytes)?;
+        self.written += count as u64;
+        if self.written - self.started > 4 << 20 {
+            start_writeback(self.file, std::mem::replace(&mut self.started, self.written)..self.written);
+        }
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Creates `directory` and its missing parents, durably, with these Unix permissions.
@@ -140,13 +185,10 @@ impl NewDirectory {
     pub fn finish(mut self) -> Result<()> {
         let entries = walkdir::WalkDir::new(self.path()).into_iter().collect::<Result<Vec<_>, _>>();
         let entries = entries.map_err(|error| Error::io("list", self.path())(error.into()))?;
-        entries.par_iter().try_for_each(|entry| {
-            if entry.file_type().is_dir() {
-                return sync_directory(entry.path());
-            }
-            let file = File::options().write(true).open(entry.path());
-            file.and_then(|file| file.sync_all()).map_err(Error::io("sync", entry.path()))
-        })?;
+        let (directories, files): (Vec<&Path>, Vec<&Path>) =
+            entries.iter().map(walkdir::DirEntry::path).partition(|path| path.is_dir());
+        sync_files(&files)?;
+        directories.into_iter().try_for_each(sync_directory)?;
         rename_directory(self.path(), &self.target).map_err(|error| rename_error(error, &self.target))?;
         self.staged.disable_cleanup(true);
         sync_directory(parent(&self.target))

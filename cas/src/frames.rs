@@ -27,8 +27,7 @@ pub(crate) const MAX_STORED_FRAME_BYTES: u64 = FRAME_BYTES as u64 + 4096;
 /// Frames handled at once: enough to keep the cores busy, in a few megabytes.
 pub(crate) const BATCH_FRAMES: usize = 16;
 
-/// On logs, level 1 is about twice as fast as the default and the result hardly larger. Whatever
-/// does not compress, zstd stores raw.
+/// On logs, level 1 is about twice as fast as the default and the result hardly larger.
 const LEVEL: i32 = 1;
 
 const TRAILER_MAGIC: [u8; 4] = 0x184D_2A5B_u32.to_le_bytes();
@@ -43,7 +42,34 @@ thread_local! {
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
+/// Whether a sample of `bytes` is spread so evenly that they are compressed already, as images are.
+fn looks_random(bytes: &[u8]) -> bool {
+    const SAMPLE: usize = 4096;
+    let mut counts = [0_usize; 256];
+    bytes
+        .chunks((bytes.len() / 16).max(1))
+        .take(16)
+        .flat_map(|part| part.iter().take(SAMPLE / 16))
+        .for_each(|byte| counts[usize::from(*byte)] += 1);
+    // Two bytes of noise are equal once in 256 times, and two of text about once in 15.
+    bytes.len() >= 4 * SAMPLE && counts.iter().map(|count| count * count).sum::<usize>() < SAMPLE * SAMPLE / 180
+}
+
+/// A frame of raw blocks, as RFC 8878 has it: one segment with a four-byte size, and 128 KiB a block.
+fn raw_frame(bytes: &[u8]) -> Vec<u8> {
+    let (mut frame, mut blocks) = (Vec::with_capacity(bytes.len() + 15), bytes.chunks(128 * 1024).peekable());
+    frame.extend([0x28, 0xb5, 0x2f, 0xfd, 0xa0].into_iter().chain((bytes.len() as u32).to_le_bytes()));
+    while let Some(block) = blocks.next() {
+        frame.extend(&((block.len() as u32) << 3 | u32::from(blocks.peek().is_none())).to_le_bytes()[..3]);
+        frame.extend(block);
+    }
+    frame
+}
+
 pub(crate) fn compress(bytes: &[u8]) -> Vec<u8> {
+    if looks_random(bytes) {
+        return raw_frame(bytes);
+    }
     let mut frame = COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(bytes)).expect("the buffer holds the worst case");
     frame.shrink_to_fit();
     frame

@@ -19,6 +19,10 @@ use crate::{Digest, Draft, Error, Event, Object, Record, Result, Store, durable}
 /// Small objects wait in memory for the commit, up to this much.
 const STAGED_BYTES: usize = 24 << 20;
 
+/// An object whose stored form is longer gets a file. The database writes everything twice, first to
+/// its log, and past this size that costs more than a file's sync.
+const MAX_INLINE_BYTES: usize = 32 * 1024;
+
 /// Adds objects and records to a [`Store`], from any number of threads.
 ///
 /// It holds the store's shared lock, so collection cannot take what it is about to name.
@@ -59,14 +63,21 @@ impl Writer<'_> {
     }
 
     fn put_hashed(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
-        if self.has(&digest)? {
+        // Comparing with the bytes in hand proves a stored copy as surely as hashing it does, and sooner.
+        let is_kept = match self.store.database.read(|sql| sql.object(&digest))? {
+            None => self.staged().known.contains(&digest),
+            Some(Stored::Inline(stored)) => frames::decompress(&stored).is_some_and(|kept| kept == bytes),
+            Some(Stored::File { .. }) => self.has(&digest)?,
+        };
+        if is_kept {
+            self.staged().known.insert(digest);
             return Ok(());
         }
         if bytes.len() > FRAME_BYTES {
             return self.put_large(bytes).map(drop);
         }
         (self.store.observer)(Event::Progress(bytes.len() as u64));
-        self.stage_inline(digest, bytes.len() as u64, frames::compress(bytes))
+        self.stage_frame(digest, bytes.len() as u64, frames::compress(bytes))
     }
 
     /// Stores all that `input` yields, in bounded memory, and returns its digest and length.
@@ -99,7 +110,7 @@ impl Writer<'_> {
         if object.size() <= FRAME_BYTES as u64 {
             let mut stored = Vec::new();
             object.copy_stored(&mut stored, &Error::Input)?;
-            return self.stage_inline(digest, object.size(), stored);
+            return self.stage_frame(digest, object.size(), stored);
         }
         let mut file = self.staging_file()?;
         object.copy_stored(&mut file, &Error::io("write in", &self.store.layout.staging()))?;
@@ -124,7 +135,7 @@ impl Writer<'_> {
     fn put_large(&self, input: impl Read + Send) -> Result<(Digest, u64)> {
         let (mut file, staging) = (self.staging_file()?, self.store.layout.staging());
         let progress = |bytes| (self.store.observer)(Event::Progress(bytes));
-        let output: &mut (dyn Write + Send) = file.as_file_mut();
+        let output: &mut (dyn Write + Send) = &mut durable::Eager { file: file.as_file_mut(), written: 0, started: 0 };
         let (digest, size) = frames::encode(input, Some(output), &Error::io("write in", &staging), &progress)?;
         if !self.has(&digest)? {
             self.stage_file(digest, size, file)?;
@@ -137,8 +148,9 @@ impl Writer<'_> {
     }
 
     fn stage_file(&self, digest: Digest, size_bytes: u64, file: NamedTempFile) -> Result<()> {
-        let synced = file.as_file().sync_all().and_then(|()| file.as_file().metadata());
-        let stored = Stored::File { stored_bytes: synced.map_err(Error::io("sync", file.path()))?.len() };
+        let stored_bytes = file.as_file().metadata().map_err(Error::io("measure", file.path()))?.len();
+        let stored = Stored::File { stored_bytes };
+        durable::start_writeback(file.as_file(), stored_bytes.saturating_sub(4 << 20)..stored_bytes);
         let mut staged = self.staged();
         if staged.known.insert(digest) {
             staged.files.push((ObjectRow { digest, size_bytes, stored }, file.into_temp_path()));
@@ -146,7 +158,13 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn stage_inline(&self, digest: Digest, size_bytes: u64, stored: Vec<u8>) -> Result<()> {
+    /// Stages an object of one frame.
+    fn stage_frame(&self, digest: Digest, size_bytes: u64, stored: Vec<u8>) -> Result<()> {
+        if stored.len() > MAX_INLINE_BYTES {
+            let mut file = self.staging_file()?;
+            file.as_file_mut().write_all(&stored).map_err(Error::io("write", file.path()))?;
+            return self.stage_file(digest, size_bytes, file);
+        }
         let mut staged = self.staged();
         if staged.known.insert(digest) {
             staged.inline_bytes += stored.len() + size_of::<ObjectRow>();
@@ -193,6 +211,7 @@ impl Writer<'_> {
     pub(crate) fn finish<T>(self, name: impl FnOnce(&Sql, &HashSet<Digest>) -> Result<T>) -> Result<T> {
         let Staged { known, inline: mut rows, files, .. } = std::mem::take(&mut *self.staged());
         let renames = !files.is_empty();
+        durable::sync_files(&files.iter().map(|(_, path)| &**path).collect::<Vec<_>>())?;
         for (row, file) in files {
             let path = self.store.layout.object(&row.digest);
             file.persist(&path).map_err(|failure| Error::io("create", &path)(failure.error))?;

@@ -39,7 +39,7 @@ impl Subject {
 
     fn noun(self) -> &'static str {
         match self {
-            Self::Run => "run or publication",
+            Self::Run => "run",
             Self::Review => "review",
             Self::Knowledge => "knowledge revision",
             Self::Reservation => "reservation",
@@ -155,7 +155,7 @@ impl Workspace {
         let found = self
             .resolve_here(&typed, subjects)?
             .map_or_else(|| self.resolve_remote(&typed, subjects, false), |found| Ok(Some(found)))?;
-        let nouns = || subjects.iter().map(|subject| subject.noun()).collect::<Vec<_>>().join(", or ");
+        let nouns = || subjects.iter().map(|subject| subject.noun()).collect::<Vec<_>>().join(" or ");
         found.ok_or_else(|| Error::NotFound(format!("no {} has the id `{prefix}`", nouns())))
     }
 

@@ -33,7 +33,9 @@ impl<'a> Tidier<'a> {
     pub(crate) fn name(&self, name: &mut String) {
         self.redactor.redact_text(name);
         if name.contains(['/', '\\']) {
-            for (place, short) in &self.places {
+            for (place, short) in
+                self.places.iter().filter(|(place, _)| name.contains(place.as_str())).collect::<Vec<_>>()
+            {
                 let starts_a_path =
                     |(at, _): &(usize, &str)| !name[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '.');
                 let found: Vec<usize> =

@@ -67,6 +67,11 @@ enum Suite {
 
 pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
     let is_declared = document.contains("\"reportFormat\"");
+    if !is_declared
+        && !(document.contains("\"tests\"") && (document.contains("\"tool\"") || document.contains("\"summary\"")))
+    {
+        return Ok(false);
+    }
     let Some(Document { results }) = json::read(document, report)? else {
         return Ok(is_declared || document.contains("\"tool\""));
     };

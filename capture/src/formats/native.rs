@@ -83,6 +83,10 @@ struct NativeAttachment {
 }
 
 pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
+    // The schema itself mentions the marker.
+    if !document.contains("\"exhibit-report\"") || document.contains("\"$defs\"") {
+        return Ok(false);
+    }
     match json::read::<NativeReport>(document, report)? {
         Some(NativeReport { format_version: 1, cases, errors, .. }) => {
             errors
@@ -93,8 +97,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
         Some(other) => {
             report.gap("broken_report", format!("has format version {}, and only 1 is read", other.format_version))
         }
-        // The schema itself mentions the marker.
-        None => return Ok(!document.contains("\"$defs\"")),
+        None => {}
     }
     Ok(true)
 }

@@ -47,6 +47,8 @@ pub(crate) fn is_html_report(head: &[u8]) -> bool {
 
 fn by_content(document: &str, name: &str) -> Option<Format> {
     let has = |needle: &str| memchr::memmem::find(document.as_bytes(), needle.as_bytes()).is_some();
+    // A writer that orders keys its own way may put the format's name after megabytes of cases.
+    let opens_with = |key: &str| document[1..].trim_start().starts_with(key);
     let first_line = || document.lines().next().unwrap_or_default();
     match document.as_bytes().first()? {
         b'<' => match root_element(document) {
@@ -56,7 +58,8 @@ fn by_content(document: &str, name: &str) -> Option<Format> {
             Some(_) => None,
             None => (name.ends_with(".xml") && document.len() < HEAD_BYTES / 4).then_some(Format::Broken),
         },
-        b'{' if has("\"exhibit-report\"") => Some(Format::Native),
+        b'{' if has("\"exhibit-report\"") || opens_with("\"cases\"") => Some(Format::Native),
+        b'{' if opens_with("\"results\"") => Some(Format::Ctrf),
         b'{' if first_line().contains("\"Action\"") && (has("\"Package\"") || has("\"ImportPath\"")) => {
             Some(Format::Go)
         }

@@ -77,6 +77,17 @@ fn each_format_is_known_by_its_content() {
 }
 
 #[test]
+fn a_format_is_known_though_its_name_comes_last() {
+    let cases = vec![r#"{"name": "a", "status": "failed"}"#; 5000].join(",");
+    let native = format!(r#"{{"cases": [{cases}], "format": "exhibit-report", "formatVersion": 1}}"#);
+    let ctrf = format!(r#"{{"results": {{"tests": [{cases}], "tool": {{"name": "x"}}}}, "reportFormat": "CTRF"}}"#);
+    assert_eq!([native, ctrf].map(|report| read("a.json", report).evidence.counts.failed), [5000; 2]);
+    for other in [r#"{"cases": [1]}"#, r#"{"results": {"tests": []}}"#, r#"{"results": []}"#] {
+        assert_eq!(roles(&read("a.json", other)), ["file a.json"]);
+    }
+}
+
+#[test]
 fn a_report_reads_the_same_however_it_was_saved() {
     for (name, report) in REPORTS {
         let utf16 =

@@ -1,0 +1,15 @@
+//! The binary, end to end, in real processes.
+
+#![cfg(unix)]
+
+mod branch;
+mod bundle;
+mod crash;
+mod manual;
+mod mcp;
+mod released;
+mod run;
+mod sandbox;
+mod shop;
+mod store;
+mod wording;
