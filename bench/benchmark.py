@@ -1,0 +1,184 @@
+"""Runs `exhibit` beside its peers on seeded workloads, and checks its answers against their truth."""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from measure import Cost, Table, expect, shell
+
+GIT = "git --git-dir=peer.git -c gc.auto=0"
+RESTIC = "restic -q --no-cache --repo peer.restic"
+
+
+class Workload:
+    def __init__(self, directory: Path, kind: str, scale: float) -> None:
+        self.directory = directory / f"{kind}-{scale}"
+        if not (self.directory / "truth.json").exists():
+            generator = Path(__file__).with_name("workload.py")
+            subprocess.run([sys.executable, generator, kind, self.directory, f"--scale={scale}"], check=True)
+        self.truth = json.loads((self.directory / "truth.json").read_text())
+
+    def job(self, script: str, after: str = ":", exits: tuple[int, ...] = (0,)) -> Callable[[], Cost]:
+        """Times `script`, each time after the untimed `after`."""
+
+        def run() -> Cost:
+            shell(after, self.directory)
+            return shell(script, self.directory, exits)
+
+        return run
+
+    def record(self, side: str) -> str:
+        return str(shell(f"exhibit record {side} --json", self.directory).reply()["runId"])
+
+    def findings(self, review: Cost) -> Any:
+        return shell(f"exhibit show {review.reply()['id']} --full --json", self.directory).reply()["findings"]
+
+    def recording(self) -> Callable[[], Cost]:
+        return self.job("exhibit record base --json", after="rm -rf store")
+
+    def git_add(self) -> Callable[[], Cost]:
+        return self.job(f"{GIT} --work-tree=base add -A", after="rm -rf peer.git; git init -q --bare peer.git")
+
+    def restic(self) -> Callable[[], Cost]:
+        return self.job(f"{RESTIC} backup base", after=f"rm -rf peer.restic; {RESTIC} init")
+
+
+def mcp_pages(work: Workload, review: Any, source: Any) -> Cost:
+    """The median cost of a text page after the first, from anywhere in the log."""
+    server = subprocess.Popen(["exhibit", "mcp"], cwd=work.directory, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert server.stdin and server.stdout
+    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+    target = {"action": "file", "id": review["id"], "selectionHash": review["selectionHash"]}
+    target |= {"sourceId": source["sourceId"], "blobId": source["blobId"]}
+    times, chance = [], random.Random(1)
+    for number in range(500):
+        line = chance.choice(work.truth["changed_lines"]) if number % 10 == 0 else chance.randrange(1, work.truth["lines"])
+        params = {"name": "review_changes", "arguments": target | {"line": line}, "_meta": meta}
+        request = json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params})
+        started = time.perf_counter()
+        server.stdin.write(request.encode() + b"\n")
+        server.stdin.flush()
+        reply = server.stdout.readline()
+        times.append(time.perf_counter() - started)
+        page = json.loads(json.loads(reply)["result"]["content"][0]["text"])
+        expect("a page", "ERROR" in page["text"]["data"].split("\n")[0], line in work.truth["changed_lines"])
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{server.pid}/status").read_text().splitlines())
+    server.stdin.close()
+    server.wait()
+    return Cost(statistics.median(times[1:]), 0, int(status["VmHWM"].split()[0]) / 1024)
+
+
+def log(table: Table, work: Workload) -> None:
+    tar = work.job("tar -c base | zstd -q -3 -T2 > peer.zst")
+    table.race("Record a log", work.recording(), ("tar, zstd -3 -T2", tar, 0.7), ("restic", work.restic(), None))
+    table.race("Check the log", work.job("exhibit store check"), ("restic check", work.job(f"{RESTIC} check --read-data"), 0.3))
+    compare = work.job(f"exhibit compare {work.record('base')} {work.record('head')} --json")
+    review = table.race("Compare two logs", compare, ("diff -u", work.job("diff -u base/ci.log head/ci.log", exits=(1,)), 0.5))
+    found, count = work.findings(review)["files"][0], len(work.truth["changed_lines"])
+    expect("changed lines", (found["text"]["added"], found["text"]["removed"]), (count, count))
+    b3sum = ("b3sum", work.job("b3sum head/ci.log"), 0.02)
+    table.race("A page over MCP", lambda: mcp_pages(work, review.reply(), found["head"]), b3sum)
+
+
+def small(table: Table, work: Workload) -> None:
+    table.race("Record small files", work.recording(), ("git add", work.git_add(), 0.35), ("restic", work.restic(), None))
+    table.race("Check the small files", work.job("exhibit store check"), ("git fsck", work.job(f"{GIT} fsck"), 0.4))
+    ours = work.job("exhibit record head --json", after="rm -rf store; exhibit record base")
+    first = f"rm -rf peer.git; git init -q --bare peer.git; {GIT} --work-tree=base add -A"
+    head = table.race("Record them with 1% changed", ours, ("git add", work.job(f"{GIT} --work-tree=head add -A", first), 0.7))
+    review = shell(f"exhibit compare base {head.reply()['runId']} --json", work.directory)
+    expect("changed files", sorted(file["name"] for file in work.findings(review)["files"]), work.truth["changed"])
+
+
+def shots(table: Table, work: Workload) -> None:
+    table.race("Record screenshots", work.recording(), ("git add", work.git_add(), 0.25))
+    differing = [change["path"] for change in work.truth["changed"]] + work.truth["reencoded"]
+    odiff = f"for name in {' '.join(differing)}; do odiff base/$name head/$name diff/$name; done"
+    review = table.race(
+        "Compare and export screenshots",
+        work.job("exhibit compare base head --export bundle --json", after="rm -rf store bundle"),
+        ("reg-cli", work.job("reg-cli head base diff -R diff/report.html -J diff/reg.json", "rm -rf diff", (1,)), 0.15),
+        ("odiff, differing pairs only", work.job(odiff, "rm -rf diff; mkdir diff", (0, 22)), 1.0),
+    )
+    found = [(file["name"], file["image"]["differingPixels"], file["image"]["regions"]) for file in work.findings(review)["files"]]
+    box = {"x": "x", "y": "y", "width": "w", "height": "h"}
+    truth = [(one["path"], one["pixels"], [{ours: one[theirs] for ours, theirs in box.items()}]) for one in work.truth["changed"]]
+    expect("changed images", found, truth)
+
+
+def junit(table: Table, work: Workload) -> None:
+    parse = "import xml.etree.ElementTree as E; E.parse('base/junit.xml'); E.parse('head/junit.xml')"
+    ours = work.job("exhibit compare base/junit.xml head/junit.xml --json", after="rm -rf store")
+    review = table.race("Compare two reports", ours, ("ElementTree, parsing only", work.job(f'python3 -c "{parse}"'), 3))
+    cases = work.findings(review)["cases"]
+    for change in ("newly_failing", "removed", "added"):
+        names = sorted(case["name"].replace(" › ", "::") for case in cases if case["change"] == change)
+        expect(change, names, sorted(work.truth[change]))
+
+
+def memory(table: Table, work: Workload) -> None:
+    recorded = work.recording()()
+    table.alone("Record a log ten times as large", recorded, 128)
+    run = recorded.reply()["runId"]
+    for name, script in [
+        ("Page it", f"page {run} ci.log --line {work.truth['lines']}"),
+        ("Search it", f"grep {run} 'never there'"),
+        ("Pack it", f"pack {run} pack.tar.zst"),
+        ("Check it", "store check"),
+    ]:
+        table.alone(name, work.job(f"exhibit {script}", after="rm -f pack.tar.zst")(), 128)
+    table.alone("Compare it with its head", work.job(f"exhibit compare {run} {work.record('head')}")(), 256)
+
+
+def runs(table: Table, work: Workload) -> None:
+    (work.directory / "one.tap").write_text("1..1\nok 1\n")
+    for store, count in (("few", 10), ("many", 10_000)):
+        fill = f"test -d {store} || seq {count} | xargs -P2 -I@ exhibit --store {store} record one.tap >/dev/null"
+        shell(fill, work.directory)
+    for name, script in (("List runs", "runs --limit 10"), ("Show one by prefix", "show {}")):
+        jobs = []
+        for store in ("many", "few"):
+            run = shell(f"exhibit --store {store} runs --offset 5 --json", work.directory).reply()["runs"][0]["runId"]
+            jobs.append(work.job(f"for _ in $(seq 50); do exhibit --store {store} {script.format(run[:8])}; done"))
+        table.race(f"{name}, 50 times, among 10,000", jobs[0], ("among 10", jobs[1], None))
+
+
+# Each benchmark, with the kind and the scale of its workload.
+BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
+    "log": (log, "log", 1),
+    "small": (small, "small", 1),
+    "shots": (shots, "shots", 1),
+    "junit": (junit, "junit", 1),
+    "memory": (memory, "log", 10),
+    "runs": (runs, "junit", 0.001),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help=f"some of: {', '.join(BENCHMARKS)}")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies each workload's size")
+    parser.add_argument("--rounds", type=int, default=5, help="how many runs each median is of")
+    parser.add_argument("--keep", type=Path, help="a directory outside any checkout to keep the workloads in")
+    arguments = parser.parse_args()
+    if lacking := [tool for tool in ("time", "git", "zstd", "restic", "b3sum", "odiff", "reg-cli") if not shutil.which(tool)]:
+        parser.error(f"install {', '.join(lacking)} first")
+    os.environ.update(EXHIBIT_STORE="store", EXHIBIT_REMOTE="", RESTIC_PASSWORD="benchmark")
+    with tempfile.TemporaryDirectory() as temporary:
+        table = Table(arguments.rounds)
+        for benchmark, kind, scale in (BENCHMARKS[name] for name in arguments.only or BENCHMARKS):
+            benchmark(table, Workload(arguments.keep or Path(temporary), kind, scale * arguments.scale))
+
+
+if __name__ == "__main__":
+    main()

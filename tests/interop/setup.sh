@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Installs the programs that the interop tests and the linters need, and puts them on the PATH.
+# Source it from the repository's root. It needs Debian or Ubuntu, Node, Python and micromamba.
+
+tools="$PWD/target/tools"
+lacking=()
+for pair in b3sum chromium jq man:man-db openssl patch ps:procps shellcheck strace zstd; do
+  command -v "${pair%:*}" >/dev/null || lacking+=("${pair#*:}")
+done
+if ((${#lacking[@]})); then
+  as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${lacking[@]}" fonts-dejavu-core
+fi
+if [[ ! -x $tools/conda/bin/weed ]]; then
+  micromamba create -q -y -p "$tools/conda" -c conda-forge seaweedfs cosign actionlint gh
+fi
+if [[ ! -x $tools/python/bin/mypy ]]; then
+  python3 -m venv "$tools/python"
+  "$tools/python/bin/pip" install -q -r tests/interop/requirements.txt
+fi
+[[ -d tests/interop/node_modules ]] || npm ci --prefix tests/interop --no-audit --no-fund
+export PATH="$tools/python/bin:$PATH:$tools/conda/bin"
