@@ -18,7 +18,7 @@ async function github(t) {
       "GET /actions/runs": () => ({ workflow_runs: [{ id: 5 }] }),
       "GET /actions/runs/5/artifacts": () => ({ artifacts: [{ name: "exhibit-pack-base", archive_download_url: download }] }),
     };
-    response.writeHead(route === "GET /zip" || replies[route] ? 200 : 404, { "content-type": "application/json" });
+    response.writeHead(route === "GET /zip" || replies[route] ? 200 : 404, { "content-type": `application/${route === "GET /zip" ? "zip" : "json"}` });
     response.end(route === "GET /zip" ? state.zip : JSON.stringify((await replies[route]?.()) ?? {}));
   });
   t.after(() => server.close());

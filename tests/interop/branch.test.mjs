@@ -33,7 +33,6 @@ test("it finds the known transitions and lost coverage, and then runs only what 
   await box.sh('git init -q -b main; ln -s "$MODULES" node_modules');
   for (const side of ["base", "head"]) {
     fs.cpSync(`${fixtures}/source/${side}`, box.cwd, { recursive: true });
-    box.write("playwright.config.js", box.read("playwright.config.js").replace("['playwright-ctrf-json-reporter', {}], ", ""));
     // Baselines depend on the machine's fonts, so they are taken here.
     const first = "node_modules/.bin/playwright test -g baseline --update-snapshots; rm -r test-results";
     await box.sh(`${side === "base" ? first : "git checkout -qb change"}; git add -A; git commit -qm ${side}`);

@@ -42,7 +42,7 @@ const NATIVE: &str = r#"{"format": "exhibit-report", "formatVersion": 1, "cases"
  {"name": "boots é", "project": "pixel", "status": "failed", "failureKind": "environment", "message": "no device"}]}
 "#;
 
-const REPORTS: [(&str, &str); 7] = [
+pub(crate) const REPORTS: [(&str, &str); 7] = [
     ("junit.xml", JUNIT),
     ("results.json", PLAYWRIGHT),
     ("ctrf.json", CTRF),

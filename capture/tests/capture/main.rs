@@ -3,6 +3,7 @@
 mod config;
 mod files;
 mod formats;
+mod fuzz;
 mod privacy;
 mod public;
 

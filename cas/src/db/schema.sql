@@ -1,4 +1,4 @@
--- `data` is the stored form of a one-frame object. It is NULL for a larger one, which is a file.
+-- `data` is the stored form of a small object. It is NULL for a larger one, which is a file.
 CREATE TABLE objects (
     digest       BLOB    NOT NULL UNIQUE,
     size_bytes   INTEGER NOT NULL,
