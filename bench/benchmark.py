@@ -29,10 +29,10 @@ class Workload:
         self.truth = json.loads((self.directory / "truth.json").read_text())
 
     def job(self, script: str, after: str = ":", exits: tuple[int, ...] = (0,)) -> Callable[[], Cost]:
-        """Times `script`, each time after the untimed `after`."""
+        """Times `script`, each time after the untimed `after`, and with the workload in the page cache."""
 
         def run() -> Cost:
-            shell(after, self.directory)
+            shell(f"{after}; find base head -type f -exec cat {{}} + >/dev/null", self.directory)
             return shell(script, self.directory, exits)
 
         return run
@@ -62,7 +62,9 @@ def mcp_pages(work: Workload, review: Any, source: Any) -> Cost:
     target |= {"sourceId": source["sourceId"], "blobId": source["blobId"]}
     times, chance = [], random.Random(1)
     for number in range(500):
-        line = chance.choice(work.truth["changed_lines"]) if number % 10 == 0 else chance.randrange(1, work.truth["lines"])
+        line = (
+            chance.choice(work.truth["changed_lines"]) if number % 10 == 0 else chance.randrange(1, work.truth["lines"])
+        )
         params = {"name": "review_changes", "arguments": target | {"line": line}, "_meta": meta}
         request = json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params})
         started = time.perf_counter()
@@ -81,9 +83,13 @@ def mcp_pages(work: Workload, review: Any, source: Any) -> Cost:
 def log(table: Table, work: Workload) -> None:
     tar = work.job("tar -c base | zstd -q -3 -T2 > peer.zst")
     table.race("Record a log", work.recording(), ("tar, zstd -3 -T2", tar, 0.7), ("restic", work.restic(), None))
-    table.race("Check the log", work.job("exhibit store check"), ("restic check", work.job(f"{RESTIC} check --read-data"), 0.3))
+    table.race(
+        "Check the log", work.job("exhibit store check"), ("restic check", work.job(f"{RESTIC} check --read-data"), 0.3)
+    )
     compare = work.job(f"exhibit compare {work.record('base')} {work.record('head')} --json")
-    review = table.race("Compare two logs", compare, ("diff -u", work.job("diff -u base/ci.log head/ci.log", exits=(1,)), 0.5))
+    review = table.race(
+        "Compare two logs", compare, ("diff -u", work.job("diff -u base/ci.log head/ci.log", exits=(1,)), 0.5)
+    )
     found, count = work.findings(review)["files"][0], len(work.truth["changed_lines"])
     expect("changed lines", (found["text"]["added"], found["text"]["removed"]), (count, count))
     b3sum = ("b3sum", work.job("b3sum head/ci.log"), 0.02)
@@ -91,11 +97,15 @@ def log(table: Table, work: Workload) -> None:
 
 
 def small(table: Table, work: Workload) -> None:
-    table.race("Record small files", work.recording(), ("git add", work.git_add(), 0.35), ("restic", work.restic(), None))
+    table.race(
+        "Record small files", work.recording(), ("git add", work.git_add(), 0.35), ("restic", work.restic(), None)
+    )
     table.race("Check the small files", work.job("exhibit store check"), ("git fsck", work.job(f"{GIT} fsck"), 0.4))
     ours = work.job("exhibit record head --json", after="rm -rf store; exhibit record base")
     first = f"rm -rf peer.git; git init -q --bare peer.git; {GIT} --work-tree=base add -A"
-    head = table.race("Record them with 1% changed", ours, ("git add", work.job(f"{GIT} --work-tree=head add -A", first), 0.7))
+    head = table.race(
+        "Record them with 1% changed", ours, ("git add", work.job(f"{GIT} --work-tree=head add -A", first), 0.7)
+    )
     review = shell(f"exhibit compare base {head.reply()['runId']} --json", work.directory)
     expect("changed files", sorted(file["name"] for file in work.findings(review)["files"]), work.truth["changed"])
 
@@ -110,16 +120,24 @@ def shots(table: Table, work: Workload) -> None:
         ("reg-cli", work.job("reg-cli head base diff -R diff/report.html -J diff/reg.json", "rm -rf diff", (1,)), 0.15),
         ("odiff, differing pairs only", work.job(odiff, "rm -rf diff; mkdir diff", (0, 22)), 1.0),
     )
-    found = [(file["name"], file["image"]["differingPixels"], file["image"]["regions"]) for file in work.findings(review)["files"]]
+    found = [
+        (file["name"], file["image"]["differingPixels"], file["image"]["regions"])
+        for file in work.findings(review)["files"]
+    ]
     box = {"x": "x", "y": "y", "width": "w", "height": "h"}
-    truth = [(one["path"], one["pixels"], [{ours: one[theirs] for ours, theirs in box.items()}]) for one in work.truth["changed"]]
+    truth = [
+        (one["path"], one["pixels"], [{ours: one[theirs] for ours, theirs in box.items()}])
+        for one in work.truth["changed"]
+    ]
     expect("changed images", found, truth)
 
 
 def junit(table: Table, work: Workload) -> None:
     parse = "import xml.etree.ElementTree as E; E.parse('base/junit.xml'); E.parse('head/junit.xml')"
     ours = work.job("exhibit compare base/junit.xml head/junit.xml --json", after="rm -rf store")
-    review = table.race("Compare two reports", ours, ("ElementTree, parsing only", work.job(f'python3 -c "{parse}"'), 3))
+    review = table.race(
+        "Compare two reports", ours, ("ElementTree, parsing only", work.job(f'python3 -c "{parse}"'), 3)
+    )
     cases = work.findings(review)["cases"]
     for change in ("newly_failing", "removed", "added"):
         names = sorted(case["name"].replace(" › ", "::") for case in cases if case["change"] == change)
@@ -171,7 +189,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="how many runs each median is of")
     parser.add_argument("--keep", type=Path, help="a directory outside any checkout to keep the workloads in")
     arguments = parser.parse_args()
-    if lacking := [tool for tool in ("time", "git", "zstd", "restic", "b3sum", "odiff", "reg-cli") if not shutil.which(tool)]:
+    if lacking := [
+        tool for tool in ("time", "git", "zstd", "restic", "b3sum", "odiff", "reg-cli") if not shutil.which(tool)
+    ]:
         parser.error(f"install {', '.join(lacking)} first")
     os.environ.update(EXHIBIT_STORE="store", EXHIBIT_REMOTE="", RESTIC_PASSWORD="benchmark")
     with tempfile.TemporaryDirectory() as temporary:

@@ -66,7 +66,9 @@ class Table:
         for (name, _, target), cost in zip(peers, theirs, strict=True):
             ratio = mine.wall / cost.wall
             verdict = "" if target is None else f"{target}{'' if ratio <= target else ', missed'}"
-            print(f"| {work} | {mine} | {name} | {cost} | {ratio:.{3 if ratio < 0.1 else 2}f} | {verdict} |", flush=True)
+            print(
+                f"| {work} | {mine} | {name} | {cost} | {ratio:.{3 if ratio < 0.1 else 2}f} | {verdict} |", flush=True
+            )
         return rounds[-1][0]
 
     def alone(self, work: str, cost: Cost, most_mib: int) -> None:

@@ -58,7 +58,7 @@ pub fn run(store: &Store, execution: &Execution, options: &Options) -> Result<Ru
         drop(started);
         return Run::load(store, id);
     }
-    started.execute(store, &|| true)
+    started.execute(store, &|_, _| {})
 }
 
 /// A run that shows as running from when its draft is committed until this is dropped.
@@ -78,7 +78,7 @@ pub(crate) struct Started {
 /// One path or pattern to collect.
 pub(crate) struct Output {
     given: String,
-    start: PathBuf,
+    pub start: PathBuf,
     rest: Option<globset::GlobSet>,
 }
 
@@ -143,7 +143,7 @@ impl Started {
     }
 
     pub(crate) fn draft(&self) -> Draft {
-        self.run.draft(self.request)
+        self.run.draft().requested_by(self.request)
     }
 
     pub(crate) fn directory(&self) -> &Path {
@@ -178,15 +178,15 @@ impl Started {
         process::execute(store, command, self.passes_stdin, &watch)
     }
 
-    /// Runs the command and ends the run. It keeps its fingerprint only if its inputs `held` still.
-    pub(crate) fn execute(mut self, store: &Store, held: &dyn Fn() -> bool) -> Result<Run> {
+    /// Runs the command and ends the run. `afterwards` is called in between.
+    pub(crate) fn execute(mut self, store: &Store, afterwards: &dyn Fn(&mut Run, &mut Vec<Gap>)) -> Result<Run> {
         let stamp = |file: &Found| file.path.symlink_metadata().ok().map(|metadata| Stamp::of(&metadata));
         let before: HashMap<_, _> =
             self.list(store, &mut Vec::new())?.iter().map(|file| (file.path.clone(), stamp(file))).collect();
         let outcome = self.spawn(store, &self.execution.command)?;
-        self.run.fingerprint = self.run.fingerprint.filter(|_| held());
 
         let mut harvest = Harvest { logs: outcome.logs, ..Harvest::default() };
+        afterwards(&mut self.run, &mut harvest.gaps);
         let files = self.list(store, &mut harvest.gaps).unwrap_or_else(|error| {
             harvest.gaps.push(Gap::new(error.code(), error.to_string()));
             Vec::new()
@@ -253,7 +253,7 @@ impl Started {
         };
         let status = conclude(&mut evidence, declared, exit_code);
         let run = Run { ended_at: Some(Timestamp::now()), evidence, exit_code, status, ..self.run };
-        writer.commit(vec![run.draft(self.request)])?;
+        writer.commit(vec![run.draft().requested_by(self.request)])?;
         Ok(run)
     }
 }

@@ -81,8 +81,9 @@ pub fn record(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Run
     let run = Run { ended_at: Some(Timestamp::now()), evidence, status, ..start.clone() };
     let contents: Vec<_> =
         run.evidence.originals.iter().map(|original| (&original.path, original.content_hash)).collect();
-    let request = options.request(&Digest::of(&canonical::to_vec_presorted(&contents)));
-    let drafts = vec![start.draft(request), run.draft(request)];
+    let (request, end) =
+        rayon::join(|| options.request(&Digest::of(&canonical::to_vec_presorted(&contents))), || run.draft());
+    let drafts = vec![start.draft().requested_by(request), end.requested_by(request)];
     let manifest = drafts[1].record().manifest;
     if writer.commit(drafts)?[1].manifest == manifest { Ok(run) } else { Run::load(store, id) }
 }

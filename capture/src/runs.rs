@@ -294,11 +294,10 @@ impl Run {
     }
 
     /// Its start while it is running, and its end after.
-    pub(crate) fn draft(&self, request: Digest) -> Draft {
+    pub(crate) fn draft(&self) -> Draft {
         let has_ended = self.status != Status::Running;
         let draft =
             Draft::new(RecordKey::new(if has_ended { END } else { START }, self.id), canonical::to_vec_presorted(self))
-                .requested_by(request)
                 .labelled("check", [&self.check])
                 .labelled("commit", self.git.commit.iter().chain(&self.git.pull_request_head))
                 .labelled("origin", [self.origin])

@@ -43,6 +43,11 @@ fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
     (encoding != UTF_8 && std::str::from_utf8(bytes).is_err()).then_some(encoding)
 }
 
+/// A document whose lines all end in a lone CR, with LF in its place.
+pub(crate) fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
+    if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n").into() } else { text }
+}
+
 /// Removes terminal colour and cursor sequences.
 pub fn strip_ansi(text: &str) -> Cow<'_, str> {
     if text.contains(['\x1b', '\u{fffd}']) || text.contains("#x1B") { ANSI.replace_all(text, "") } else { text.into() }

@@ -171,7 +171,7 @@ impl Writer<'_> {
             staged.inline.push(ObjectRow { digest, size_bytes, stored: Stored::Inline(stored) });
         }
         if staged.inline_bytes > STAGED_BYTES {
-            self.store.database.write(|sql| staged.inline.iter().try_for_each(|object| sql.put_object(object)))?;
+            self.store.database.write(|sql| sql.put_objects(&staged.inline))?;
             (staged.inline, staged.inline_bytes) = (Vec::new(), 0);
         }
         Ok(())
@@ -221,7 +221,7 @@ impl Writer<'_> {
             durable::sync_directory(&self.store.layout.objects())?;
         }
         self.store.database.write(|sql| {
-            rows.iter().try_for_each(|object| sql.put_object(object))?;
+            sql.put_objects(&rows)?;
             name(sql, &known)
         })
     }

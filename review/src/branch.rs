@@ -41,7 +41,12 @@ impl Workspace {
             .filter(|config| !config.checks.is_empty())
             .unwrap_or_else(|| config.clone());
         for (name, check) in &mut base_config.checks {
-            check.setup = check.setup.take().or_else(|| config.checks.get(name)?.setup.clone());
+            // The base runs in this environment too, so what the head keeps out of its evidence stays out.
+            let Some(ours) = config.checks.get(name) else { continue };
+            check.setup = check.setup.take().or_else(|| ours.setup.clone());
+            for (theirs, ours) in [(&mut check.redact_env, &ours.redact_env), (&mut check.withhold, &ours.withhold)] {
+                theirs.extend(ours.iter().filter(|entry| !theirs.contains(entry)).cloned().collect::<Vec<_>>());
+            }
         }
         let is_wanted =
             |name: &&String| apply.only.is_empty() || planned.checks.iter().any(|planned| planned.check == **name);
@@ -70,7 +75,7 @@ impl Workspace {
                 && !run.partial
                 && !run.gaps.iter().any(|gap| NEVER_STARTED.contains(&gap.code.as_str()))
         };
-        let mut found = self.at_commit(commit, false)?;
+        let mut found = self.at_commit(commit, false)?.chosen;
         let has = |name: &String| {
             found.iter().any(|one| one.manifest().check == *name)
                 && found.iter().all(|one| one.manifest().check != *name || is_usable(one.manifest()))

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::line_map::LineMap;
 use crate::publication::UNKNOWN;
+use crate::revision::Standing;
 use crate::selection::{self, Kind};
 use crate::{
     Authored, CompareSettings, ConfigChange, ConfigChangeKind, CoverageFinding, Error, KnowledgeRef, Manifest,
@@ -28,6 +29,7 @@ pub struct SideSource {
     given: String,
     path: Option<PathBuf>,
     is_revision: bool,
+    passed_over: Vec<Id>,
     publications: Vec<Arc<Publication>>,
 }
 
@@ -81,6 +83,7 @@ impl Workspace {
                 given: String::new(),
                 path: Some(path),
                 is_revision: false,
+                passed_over: Vec::new(),
                 publications: Vec::new(),
             });
         }
@@ -91,17 +94,18 @@ impl Workspace {
     pub fn recorded_side(&self, given: &str) -> Result<SideSource> {
         let is_here = |prefix| self.resolve_here(&prefix, &[Subject::Run]).map(|found| found.is_some());
         let commit = if given.parse().map_or(Ok(false), is_here)? { None } else { self.commit_of(given)? };
+        let Standing { chosen, passed_over } =
+            commit.as_ref().map(|commit| self.at_commit(commit, false)).transpose()?.unwrap_or_default();
         let publications = match &commit {
-            Some(commit) => Some(self.at_commit(commit, false)?)
-                .filter(|found| !found.is_empty())
-                .ok_or_else(|| Error::NoRuns(given.into()))?,
+            Some(_) if chosen.is_empty() => return Err(Error::NoRuns(given.into())),
+            Some(_) => chosen,
             None if given.split(',').all(|id| id.parse::<exhibit_cas::IdPrefix>().is_ok()) => given
                 .split(',')
                 .map(|id| self.publication(self.resolve(id, &[Subject::Run])?.id))
                 .collect::<Result<_>>()?,
             None => return Err(Error::NotFound(format!("`{given}` is not a path, a run's id or a Git revision"))),
         };
-        Ok(SideSource { given: given.into(), path: None, is_revision: commit.is_some(), publications })
+        Ok(SideSource { given: given.into(), path: None, is_revision: commit.is_some(), passed_over, publications })
     }
 
     /// Publishes both sides and their review. A side that is a path is recorded first.
@@ -148,6 +152,16 @@ impl Workspace {
             Ok(vec![Publication::new(Manifest::of(record(&self.store, std::slice::from_ref(path), &recording)?))])
         };
         let (base_kept, head_kept) = rayon::join(|| keep(Side::Base, &base, &head), || keep(Side::Head, &head, &base));
+        let mut options = options.clone();
+        for (side, id) in [(Side::Base, &base), (Side::Head, &head)]
+            .into_iter()
+            .flat_map(|(side, source)| source.passed_over.iter().map(move |id| (side, id)))
+        {
+            options.scope.exclusions.push(format!(
+                "the {side}'s newer run `{}`, which is incomplete and may show failures that these runs do not",
+                id.short()
+            ));
+        }
         let single_file = [&base, &head].iter().all(|source| source.path.as_ref().is_some_and(|path| path.is_file()));
         let circumstances = Circumstances {
             single_file,
@@ -155,7 +169,7 @@ impl Workspace {
             head_is_here: head.path.is_some(),
         };
         let (review, line_map) =
-            self.select(&project, &comparison, Sides { base: base_kept?, head: head_kept? }, options, &circumstances)?;
+            self.select(&project, &comparison, Sides { base: base_kept?, head: head_kept? }, &options, &circumstances)?;
         self.commit_review(&review, line_map.as_deref())?;
         asked.map(|asked| self.store.commit(asked)).transpose()?;
         Ok(Arc::new(review))

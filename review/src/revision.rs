@@ -74,7 +74,16 @@ pub(crate) fn index_entries(manifest: &Manifest) -> impl Iterator<Item = Vec<Str
     })
 }
 
-fn choose(commit: &str, mut candidates: Vec<Candidate>) -> Vec<Id> {
+/// The runs that a commit stands for.
+#[derive(Default)]
+pub(crate) struct Standing {
+    pub chosen: Vec<Arc<Publication>>,
+    /// Newer runs that were not chosen, since they are incomplete.
+    pub passed_over: Vec<Id>,
+}
+
+/// The runs that are chosen, and the newer ones that are not.
+fn choose(commit: &str, mut candidates: Vec<Candidate>) -> (Vec<Id>, Vec<Id>) {
     candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.rank()));
     // One side has one revision: the commit itself, or else CI's latest merge of it.
     let itself = candidates.iter().find(|candidate| candidate.tested == hashed(commit));
@@ -84,10 +93,17 @@ fn choose(commit: &str, mut candidates: Vec<Candidate>) -> Vec<Id> {
     for candidate in candidates.iter().filter(|candidate| Some(&candidate.tested) == tested) {
         let split = candidate.shard.map(|shard| shard.total);
         if *splits.entry(&candidate.check).or_insert(split) == split {
-            chosen.entry((&candidate.check, candidate.shard)).or_insert(candidate.id);
+            chosen.entry((&candidate.check, candidate.shard)).or_insert(candidate);
         }
     }
-    chosen.into_values().collect()
+    let is_newer = |other: &&Candidate| {
+        chosen
+            .get(&(&other.check, other.shard))
+            .is_some_and(|taken| other.started_ms > taken.started_ms && other.tested == taken.tested)
+    };
+    let passed_over: std::collections::BTreeSet<Id> =
+        candidates.iter().filter(is_newer).map(|other| other.id).collect();
+    (chosen.values().map(|taken| taken.id).collect(), passed_over.into_iter().collect())
 }
 
 impl Workspace {
@@ -101,7 +117,7 @@ impl Workspace {
 
     /// The publications that stand for `commit`, from the store and the remote. With `keep`, those from
     /// the remote become local.
-    pub(crate) fn at_commit(&self, commit: &str, keep: bool) -> Result<Vec<Arc<Publication>>> {
+    pub(crate) fn at_commit(&self, commit: &str, keep: bool) -> Result<Standing> {
         let mut filter = RunFilter::default();
         filter.commit = Some(commit.to_owned());
         let runs = filter
@@ -148,6 +164,7 @@ impl Workspace {
                 ))
             })
         };
-        choose(commit, candidates).into_par_iter().map(load).collect()
+        let (chosen, passed_over) = choose(commit, candidates);
+        Ok(Standing { chosen: chosen.into_par_iter().map(load).collect::<Result<_>>()?, passed_over })
     }
 }

@@ -121,6 +121,7 @@ impl Workspace {
         })?;
         let pulled: Vec<_> = self
             .at_commit(&commit, keep)?
+            .chosen
             .iter()
             .map(|publication| (Subject::Run, publication.manifest().id))
             .collect();

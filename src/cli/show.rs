@@ -204,6 +204,7 @@ fn review_text(review: &Review, findings: &Findings, most: usize) -> Text {
     listed(&mut text, &findings.notes, most, "note", |text, note| {
         text.item(if note.is_about_format() { DIM } else { YELLOW }, "note", &note.message)
     });
+    review.selection().scope.exclusions.iter().for_each(|exclusion| text.item(YELLOW, "excluded", exclusion));
     text.line(format!(
         "Review {} is {}",
         review.selection().id.short(),

@@ -64,6 +64,38 @@ fn only_passing_evidence_of_the_same_inputs_is_reused() {
 }
 
 #[test]
+fn a_check_never_runs_on_what_its_need_made_from_other_inputs() {
+    let sandbox = project();
+    sandbox.sh("exhibit apply; echo also sound > build.txt; exhibit apply; git checkout -q build.txt; echo >> unit/a");
+    assert_eq!(decisions(&sandbox), "run reuse run");
+    sandbox.sh("exhibit apply; echo >> unit/a");
+    assert_eq!(decisions(&sandbox), "reuse reuse run");
+}
+
+#[test]
+fn ignored_inputs_count_when_named_and_a_check_that_rewrites_its_inputs_has_a_gap() {
+    let sandbox = project();
+    sandbox.write("exhibit.toml", "[checks.a]\ncommand = 'true'\ninputs = ['made/*']\n[checks.b]\ncommand = 'echo >> docs.txt'\ninputs = ['docs.txt']");
+    sandbox.sh("echo made > .gitignore; mkdir made; echo 1 > made/a");
+    let run = sandbox.attempt(&["apply"]).1["checks"][1]["runId"].take();
+    assert_eq!(
+        (column(&sandbox.ok(&["show", text(&run)])["gaps"], "code"), decisions(&sandbox)),
+        (vec!["inputs_changed"], "reuse run".into())
+    );
+    sandbox.write("made/a", "2");
+    assert_eq!(decisions(&sandbox), "run run");
+}
+
+#[test]
+fn the_base_keeps_out_the_secrets_that_the_head_declares() {
+    let sandbox = project().with("TOKEN", "hunter2");
+    sandbox.write("exhibit.toml", "[checks.a]\ncommand = 'echo $TOKEN'\n");
+    sandbox.sh("git commit -qam leaky; echo \"redact_env = ['TOKEN']\" >> exhibit.toml");
+    let id = sandbox.ok(&["review"])["id"].take();
+    assert_eq!(column(&sandbox.ok(&["grep", text(&id), "."])["matches"], "text"), ["[REDACTED:TOKEN]"; 2]);
+}
+
+#[test]
 fn a_changed_plan_is_refused_and_a_request_never_executes_twice() {
     let sandbox = project();
     let stale = sandbox.ok(&["plan"])["fingerprint"].take();
@@ -101,10 +133,10 @@ fn a_branch_is_reviewed_with_one_command_and_again_for_next_to_nothing() {
     sandbox.sh("git checkout -qb change; printf '1..1\\nnot ok 1 - adds\\n' > unit/a; git commit -qam break");
     let git_before = files(&sandbox.path(".git"));
     let first = sandbox.ok(&["review"]);
-    assert_eq!([text(&first["headline"]), &ran(&sandbox)], ["1 new failure", "build setup docs unit unit"]);
+    assert_eq!([text(&first["headline"]), &ran(&sandbox)], ["1 new failure", "build setup docs unit build unit"]);
     assert_eq!(
         (notes(&first), sandbox.sh("git --no-optional-locks status --porcelain")),
-        (vec!["reused"; 2], "?? out/".into())
+        (vec!["reused"], "?? out/".into())
     );
     assert!(files(&sandbox.path(".git")) == git_before);
     sandbox.ok(&[

@@ -127,8 +127,8 @@ fn a_slow_call_blocks_no_other() {
 #[test]
 fn no_reply_is_large_whatever_the_run() {
     let (sandbox, long) = (Sandbox::new(), "\"\\\u{1}😀".repeat(500));
-    let steps: Vec<Value> = (0..20).map(|_| json!({"title": long, "status": "failed"})).collect();
     for (side, status) in [("base", "passed"), ("head", "failed")] {
+        let steps: Vec<Value> = (0..20).map(|_| json!({"title": long, "status": status})).collect();
         let body = json!(
             (0..9)
                 .map(|n| (format!("{n}{long}"), format!("{side}{long}")))

@@ -43,7 +43,9 @@ async def author_then_review(client, bundle):
         request = {"id": str(uuid.uuid4()), "title": side, "appContext": context}
         request |= {"runId": source["runId"], "expected": source["expected"]}
         reserved = await call("manage_execution", action="prepare_review", review=request)
-        await call("manage_execution", action="publish_review", id=request["id"], manifest_hash=reserved["manifest_hash"])
+        await call(
+            "manage_execution", action="publish_review", id=request["id"], manifest_hash=reserved["manifest_hash"]
+        )
         descriptor = (await call("manage_execution", action="review_publication", id=request["id"]))["descriptor"]
         check = descriptor.pop("check")
         selection[side] = {"revision": revision, "checks": [check]}
@@ -74,7 +76,7 @@ async def author_then_review(client, bundle):
     assert details["failures"][0]["file"].startswith("e2e/") and len(details["images"]) == 4
     assert (await review("prepare_comment"))["state"] == "ready"
     await review("export_comment", outputDirectory=str(bundle))
-    subprocess.run(["exhibit", "verify", bundle, "--expect-selection", published["selectionHash"]], check=True)
+    return published["selectionHash"]
 
 
 @pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
@@ -85,6 +87,6 @@ def test_an_author_and_a_reviewer(tmp_path, mode):
 
     async def main():
         async with Client(server, mode=mode) as client:
-            await author_then_review(client, tmp_path / "review")
+            return await author_then_review(client, tmp_path / "review")
 
-    asyncio.run(main())
+    subprocess.run(["exhibit", "verify", tmp_path / "review", "--expect-selection", asyncio.run(main())], check=True)

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use exhibit_cas::{Digest, Draft, Id, Lease, RecordKey, Store, canonical};
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{Inputs, Sources};
+use super::inputs::{Inputs, Sources, State};
 use super::{Decision, Plan, Project};
 use crate::collect::Harvest;
 use crate::execution::{PATIENCE, Started};
@@ -70,7 +70,7 @@ struct Task {
     needs: Vec<String>,
     blocked: Option<String>,
     setup: Option<Vec<OsString>>,
-    inputs: (Inputs, Digest),
+    inputs: (Inputs, State),
 }
 
 impl Project {
@@ -134,7 +134,9 @@ impl Project {
             tasks.push(Task { started, needs: check.needs.clone(), blocked, setup, inputs });
         }
         let application = Application { request_id, plan };
-        let record = Draft::new(key, canonical::to_vec(&application)).requested_by(request);
+        let record = Draft::new(key, canonical::to_vec(&application))
+            .requested_by(request)
+            .labelled("ran", tasks.iter().map(|task| self.ran_label(&task.started.run.check)));
         store.writer()?.commit(tasks.iter().map(|task| task.started.draft()).chain([record]).collect())?;
         Ok(admission(application, tasks))
     }
@@ -188,7 +190,7 @@ impl Admission {
 impl Task {
     /// `set_up` has the setup commands that have succeeded, so that checks which share one run it once.
     fn execute(self, store: &Store, set_up: &Mutex<Vec<(Vec<OsString>, std::path::PathBuf)>>) -> Result<Run> {
-        let Self { started, blocked, setup, inputs: (inputs, digest), .. } = self;
+        let Self { started, blocked, setup, inputs: (inputs, planned), .. } = self;
         let gap = |code, message| Harvest { gaps: vec![Gap::new(code, message)], ..Harvest::default() };
         if started.is_cancelled(store) {
             return started.end(store, Harvest::default(), Some(Status::Cancelled), None);
@@ -202,7 +204,7 @@ impl Task {
             );
         }
         // They may have been edited while the check waited for its turn.
-        let held_at_start = inputs.digest() == digest;
+        let (at_start, has_setup) = (inputs.state(), setup.is_some());
         if let Some(setup) = setup.map(|words| (words, started.directory().to_owned())) {
             let mut set_up = set_up.lock().unwrap_or_else(PoisonError::into_inner);
             if !set_up.contains(&setup) {
@@ -217,6 +219,17 @@ impl Task {
                 set_up.push(setup);
             }
         }
-        started.execute(store, &|| held_at_start && inputs.digest() == digest)
+        // What setup does to tracked files, as to a lockfile, is how the project is installed.
+        let before = if has_setup { inputs.state() } else { planned };
+        started.execute(store, &|run, gaps| {
+            let after = inputs.state();
+            run.fingerprint = run.fingerprint.filter(|_| at_start == planned && after == planned);
+            if at_start.tracked != planned.tracked || after.tracked != before.tracked {
+                gaps.push(Gap::new(
+                    "inputs_changed",
+                    "tracked inputs changed while the check ran, so it did not test the checkout as it was",
+                ));
+            }
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! The files that a check's result depends on.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +17,7 @@ pub(super) struct Sources<'a> {
     outputs: Vec<Output>,
     store: &'a Path,
     files: Vec<PathBuf>,
+    tracked: HashSet<PathBuf>,
 }
 
 fn files_under(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -32,8 +34,13 @@ impl<'a> Sources<'a> {
             .checks
             .values()
             .flat_map(|check| check.collect.iter().map(|given| Output::new(given, &project.directory_of(check))));
-        let mut sources =
-            Self { project, outputs: collected.collect::<Result<_>>()?, store: store.path(), files: Vec::new() };
+        let mut sources = Self {
+            project,
+            outputs: collected.collect::<Result<_>>()?,
+            store: store.path(),
+            files: Vec::new(),
+            tracked: HashSet::new(),
+        };
         let (tracked, untracked) = match &project.git {
             Some(git) => (git.tracked()?, git.untracked()?),
             None => (Vec::new(), vec![project.root.clone()]),
@@ -42,7 +49,7 @@ impl<'a> Sources<'a> {
         let untracked: Vec<PathBuf> =
             untracked.iter().flat_map(|path| files_under(path)).filter(|path| !sources.is_output(path)).collect();
         sources.files = tracked.iter().flat_map(|path| files_under(path)).chain(untracked).collect();
-        Ok(sources)
+        Ok(Self { tracked: tracked.into_iter().collect(), ..sources })
     }
 
     pub(super) fn is_output(&self, path: &Path) -> bool {
@@ -57,31 +64,46 @@ impl<'a> Sources<'a> {
             [] => **path != root.join(CONFIG_NAME),
             patterns => patterns.iter().any(|pattern| pattern.holds(path)),
         };
-        // A file that is named outright counts even if Git ignores it.
-        let named = check.inputs.iter().map(|given| directory.join(given)).filter(|path| path.is_file());
-        let mut files: Vec<_> = self
-            .files
-            .iter()
-            .filter(is_input)
-            .cloned()
-            .chain(named)
-            .map(|path| (collect::name_of(&path, root), path))
-            .collect();
+        let (mut paths, mut unmatched): (Vec<PathBuf>, _) =
+            (self.files.iter().filter(is_input).cloned().collect(), Vec::new());
+        // A pattern that has nothing but what Git ignores can only mean that.
+        for (pattern, given) in
+            patterns.iter().zip(&check.inputs).filter(|(pattern, _)| !self.files.iter().any(|path| pattern.holds(path)))
+        {
+            let count = paths.len();
+            paths.extend(files_under(&pattern.start).filter(|path| pattern.holds(path)));
+            unmatched.extend((paths.len() == count).then(|| given.clone()));
+        }
+        let describe = |path: PathBuf| {
+            (collect::name_of(&path, root), self.tracked.contains(&path) && !self.is_output(&path), path)
+        };
+        let mut files: Vec<_> = paths.into_iter().map(describe).collect();
         files.sort();
         files.dedup();
-        Ok(Inputs(files))
+        Ok(Inputs { files, unmatched })
     }
 }
 
-pub(super) struct Inputs(Vec<(String, PathBuf)>);
+pub(super) struct Inputs {
+    /// Each one's name, whether it is tracked and no check's output, and its path.
+    files: Vec<(String, bool, PathBuf)>,
+    /// The patterns that match no file.
+    pub unmatched: Vec<String>,
+}
+
+/// Digests of the names, contents and modes of some inputs.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct State {
+    pub all: Digest,
+    pub tracked: Digest,
+}
 
 impl Inputs {
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.files.is_empty()
     }
 
-    /// The digest of their names, contents and modes as they are now.
-    pub(super) fn digest(&self) -> Digest {
+    pub(super) fn state(&self) -> State {
         let state = |path: &Path| {
             let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
             #[cfg(unix)]
@@ -91,7 +113,12 @@ impl Inputs {
             Some((Digest::of_reader(File::open(path).ok()?).ok()?, is_program))
         };
         let link = |path: &Path| path.read_link().ok().map(|target| target.to_string_lossy().into_owned());
-        let states: Vec<_> = self.0.par_iter().map(|(name, path)| (name, state(path), link(path))).collect();
-        Digest::of(&canonical::to_vec_presorted(&states))
+        let all: Vec<_> = self.files.par_iter().map(|(name, _, path)| (name, state(path), link(path))).collect();
+        let tracked: Vec<_> =
+            all.iter().zip(&self.files).filter(|(_, (_, is_tracked, _))| *is_tracked).map(|(state, _)| state).collect();
+        State {
+            all: Digest::of(&canonical::to_vec_presorted(&all)),
+            tracked: Digest::of(&canonical::to_vec_presorted(&tracked)),
+        }
     }
 }

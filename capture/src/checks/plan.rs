@@ -3,8 +3,8 @@
 use exhibit_cas::{Digest, Draft, Id, Query, RecordKey, Store, canonical};
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{Inputs, Sources};
-use super::{Config, Project};
+use super::inputs::{Inputs, Sources, State};
+use super::{Application, Config, Project};
 use crate::{Error, GitFacts, Result, Run, Status};
 
 const TAINT: &str = Plan::TAINT_KIND;
@@ -87,6 +87,22 @@ impl Project {
         Ok(())
     }
 
+    /// The label of each application that ran `check` in this directory.
+    pub(super) fn ran_label(&self, check: &str) -> String {
+        canonical::digest(&(self.root.to_string_lossy(), check)).hex()
+    }
+
+    /// The fingerprint that `check` had when it last ran in this directory, if it passed then.
+    fn last_run_here(&self, store: &Store, check: &str) -> Result<Option<Digest>> {
+        let newest =
+            store.list(&Query::new(Application::KIND).labelled("ran", self.ran_label(check)).page(0, 1))?.pop();
+        let application: Option<Application> = newest.map(|record| record.parse_manifest(store)).transpose()?;
+        let planned = application
+            .and_then(|application| application.plan.checks.into_iter().find(|planned| planned.check == check));
+        let has_passed = |id| Run::summary_of(store, id).is_ok_and(|run| run.status == Status::Passed);
+        Ok(planned.filter(|planned| planned.run_id.is_some_and(has_passed)).map(|planned| planned.fingerprint))
+    }
+
     fn in_order(&self, config: &Config, only: &[String]) -> Result<Vec<String>> {
         fn visit(config: &Config, name: &String, order: &mut Vec<String>) {
             if !order.contains(name) {
@@ -112,19 +128,19 @@ impl Project {
         Ok(order)
     }
 
-    /// The plan, and each check's inputs with their digest.
+    /// The plan, and each check's inputs with their state.
     pub(super) fn plan_with(
         &self,
         store: &Store,
         config: &Config,
         sources: &Sources,
         only: &[String],
-    ) -> Result<(Plan, Vec<(Inputs, Digest)>)> {
+    ) -> Result<(Plan, Vec<(Inputs, State)>)> {
         let (mut checks, mut all_inputs, key) = (Vec::<PlannedCheck>::new(), Vec::new(), self.key());
         for name in self.in_order(config, only)? {
             let check = &config.checks[&name];
             let inputs = sources.inputs_of(check)?;
-            let digest = inputs.digest();
+            let state = inputs.state();
             let needs: Vec<&PlannedCheck> =
                 checks.iter().filter(|planned| check.needs.contains(&planned.check)).collect();
             let taint = store
@@ -132,7 +148,7 @@ impl Project {
                 .pop()
                 .map(|record| record.key.id);
             let needed: Vec<Digest> = needs.iter().map(|need| need.fingerprint).collect();
-            let fingerprint = canonical::digest(&(&key, &name, check, digest, needed, &taint));
+            let fingerprint = canonical::digest(&(&key, &name, check, state.all, needed, &taint));
             let need_that = |decision| needs.iter().find(|need| need.decision == decision).map(|need| &need.check);
             let newest = Run::newest_with(store, &fingerprint)?;
 
@@ -144,8 +160,6 @@ impl Project {
                 (Decision::Blocked, format!("it needs `{need}`, which is blocked"))
             } else if let Some(need) = need_that(Decision::Run) {
                 (Decision::Run, format!("it needs `{need}`, which runs"))
-            } else if self.copy_of.is_some() && config.checks.values().any(|other| other.needs.contains(&name)) {
-                (Decision::Run, "another check needs what it makes, and this copy is new".to_owned())
             } else {
                 match &newest {
                     None if taint.is_some() => {
@@ -163,9 +177,29 @@ impl Project {
                     }
                 }
             };
+            let unmatched = inputs
+                .unmatched
+                .iter()
+                .filter(|_| decision != Decision::Blocked)
+                .map(|pattern| format!("; its input `{pattern}` matches no file"));
+            let reason = [reason].into_iter().chain(unmatched).collect();
             let run_id = newest.filter(|_| decision == Decision::Reuse).map(|run| run.run_id);
             checks.push(PlannedCheck { check: name, decision, reason, fingerprint, run_id });
-            all_inputs.push((inputs, digest));
+            all_inputs.push((inputs, state));
+        }
+        // Evidence can come from anywhere. What a check leaves on the disk for another must be from here.
+        for position in (0..checks.len()).rev() {
+            let (planned, later) = checks[position..].split_first_mut().expect("the position is in range");
+            let user = later.iter().find(|other| {
+                other.decision == Decision::Run && config.checks[&other.check].needs.contains(&planned.check)
+            });
+            if let Some(user) = user.filter(|_| planned.decision == Decision::Reuse)
+                && self.last_run_here(store, &planned.check)? != Some(planned.fingerprint)
+            {
+                let reason =
+                    format!("`{}` needs what it makes, and it has not made that here from these inputs", user.check);
+                *planned = PlannedCheck { decision: Decision::Run, reason, run_id: None, ..planned.clone() };
+            }
         }
         let decided: Vec<_> = checks.iter().map(|planned| (planned.fingerprint, planned.decision)).collect();
         Ok((Plan { fingerprint: canonical::digest(&decided), checks }, all_inputs))

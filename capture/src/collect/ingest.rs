@@ -135,7 +135,7 @@ fn parse(
     (format, banner_lines): (Format, usize),
     bytes: &[u8],
 ) -> Result<Option<Box<(Format, Report)>>, limits::Limit> {
-    let document = text::decode(bytes);
+    let document = text::with_line_feeds(text::decode(bytes));
     let document = document.splitn(banner_lines + 1, '\n').last().unwrap_or_default();
     Ok(formats::read(format, document.trim_start_matches([' ', '\t', '\u{feff}']))?
         .map(|report| Box::new((format, report))))

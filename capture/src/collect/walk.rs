@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::fs::Metadata;
 use std::path::{Component, Path, PathBuf};
 
+use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::{Gap, Result, limits, text};
@@ -46,14 +47,13 @@ pub(crate) fn walk(
 ) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     for start in paths {
-        for entry in
-            WalkDir::new(start).into_iter().filter_entry(|entry| entry.file_name() != ".git" && entry.path() != store)
+        for entry in WalkDir::new(start)
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != ".git" && entry.path().as_os_str() != store.as_os_str())
         {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() || !wanted(entry.path()) => {}
-                Ok(entry) if entry.file_type().is_file() => {
-                    found.push(Found { name: name_of(entry.path(), root), path: entry.into_path() })
-                }
+                Ok(entry) if entry.file_type().is_file() => found.push(entry.into_path()),
                 Ok(entry) if entry.file_type().is_symlink() => {
                     gaps.push(Gap::new(
                         "symlink",
@@ -66,7 +66,8 @@ pub(crate) fn walk(
             limits::ORIGINALS.check(found.len()).map_err(|limit| limit.exceeded_by("the files to record"))?;
         }
     }
-    found.sort_unstable_by(|a, b| (&a.name, a.path.as_os_str()).cmp(&(&b.name, b.path.as_os_str())));
+    let mut found: Vec<Found> = found.into_par_iter().map(|path| Found { name: name_of(&path, root), path }).collect();
+    found.par_sort_unstable_by(|a, b| (&a.name, a.path.as_os_str()).cmp(&(&b.name, b.path.as_os_str())));
     found.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
     gaps.sort_by(|a, b| a.message.cmp(&b.message));
     gaps.dedup();

@@ -30,8 +30,16 @@ struct Tool {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Summary {
+    #[serde(deserialize_with = "claim")]
     tests: u32,
+    #[serde(deserialize_with = "claim")]
     failed: u32,
+}
+
+/// A summary only claims, so an odd number in it must not cost the cases.
+fn claim<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    let value = serde_json::Value::deserialize(deserializer)?;
+    Ok(value.as_f64().or_else(|| value.as_str()?.parse().ok()).unwrap_or(0.0) as u32)
 }
 
 /// A test, or one attempt at it, which has the same fields but fewer.

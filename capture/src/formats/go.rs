@@ -37,7 +37,10 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     let (mut packages, mut tests, mut latest) =
         (BTreeMap::<String, Package>::new(), Vec::<Test>::new(), HashMap::new());
     let mut is_cut = false;
-    // The compiler's complaints come between the events, as plain text.
+    // The compiler's complaints come between the events as plain text, and before Go 1.24 so did its verdict.
+    for line in document.lines().filter(|line| line.starts_with("FAIL\t") && line.ends_with(" failed]")) {
+        report.gap("runner_error", format!("has a package whose tests never ran: {}", line.replace('\t', " ")));
+    }
     for line in document.lines().filter(|line| line.starts_with('{')) {
         let Ok(event) = serde_json::from_str::<Event>(line) else {
             is_cut = true;

@@ -116,6 +116,9 @@ fn read_case(element: &Element, path: &[String], project: Option<&str>, report: 
         [&status, &result].into_iter().flatten().any(|mark| words.iter().any(|word| mark.eq_ignore_ascii_case(word)))
     };
     let (failure, skip) = (children(&FAILURES).next(), children(&["skipped"]).next());
+    // Node writes the failure of a test that is marked as to do, and does not fail for it.
+    let failure = failure
+        .filter(|_| !skip.is_some_and(|skip| matches!(skip.attributes(["type"]), [Some(kind)] if kind == "todo")));
     let retries: Vec<&Element> = children(&RETRIES).collect();
     case.status = if failure.is_some() || marked(&["failed", "fail", "failure", "error", "timedout"]) {
         CaseStatus::Failed

@@ -11,13 +11,21 @@ const MAX_BANNER_LINES: usize = 100;
 pub(crate) fn sniff(path: &str, head: &[u8]) -> Option<(Format, usize)> {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
     let extension = content_type::extension(&name);
-    let head = text::decode(&head[..head.len().min(HEAD_BYTES)]);
+    let head = text::with_line_feeds(text::decode(&head[..head.len().min(HEAD_BYTES)]));
     let has_report_extension = matches!(extension.as_str(), "xml" | "trx" | "json" | "jsonl" | "ndjson" | "tap");
+    if matches!(extension.as_str(), "" | "log" | "txt" | "out")
+        && memchr::memmem::find(head.as_bytes(), b"\nTAP version 1").is_some()
+    {
+        return Some((Format::Tap, 0));
+    }
     let mut rest = &head[..];
     for banner_lines in 0..MAX_BANNER_LINES {
         let document = rest.trim_start_matches([' ', '\t', '\u{feff}']);
-        if let Some(format) = by_content(document, &name) {
-            return Some((format, banner_lines));
+        match by_content(document, &name) {
+            // These pass over what is not theirs, and a line before their first may tell of a failure.
+            Some(format @ (Format::Go | Format::Tap)) => return Some((format, 0)),
+            Some(format) => return Some((format, banner_lines)),
+            None => {}
         }
         // In a file of any other name, only a package manager's lines may come first. Otherwise a page
         // of documentation that quotes a report would count as one.
@@ -34,7 +42,7 @@ pub(crate) fn sniff(path: &str, head: &[u8]) -> Option<(Format, usize)> {
         }
         rest = next;
     }
-    is_broken(&name, &extension, head.trim_matches(|c: char| c.is_whitespace() || c == '\0'))
+    is_broken(path, &name, &extension, head.trim_matches(|c: char| c.is_whitespace() || c == '\0'))
         .then_some((Format::Broken, 0))
 }
 
@@ -80,9 +88,14 @@ fn by_content(document: &str, name: &str) -> Option<Format> {
         }
         b'T' if document.starts_with("TAP version ") => Some(Format::Tap),
         b'1' if super::tap::plan(first_line()).is_some() && (has("ok") || name.ends_with(".tap")) => Some(Format::Tap),
-        b'o' | b'n' if document.starts_with("ok ") || document.starts_with("not ok ") => {
-            let is_first_point = matches!(first_line().trim_start_matches("not ").split_whitespace().nth(1), Some("1"));
-            (is_first_point || name.ends_with(".tap")).then_some(Format::Tap)
+        b'#' if document.starts_with("# Subtest") && has("ok ") => Some(Format::Tap),
+        b'n' if document.starts_with("not ok ") => Some(Format::Tap),
+        // Much that is not TAP starts with `ok`, so something else must say that it is.
+        b'o' if document.starts_with("ok ") => {
+            let is_tap = |line: &str| {
+                super::tap::plan(line).is_some() || line.starts_with("not ok ") || line.starts_with("ok 2 ")
+            };
+            (name.ends_with(".tap") || document.lines().any(is_tap)).then_some(Format::Tap)
         }
         _ => None,
     }
@@ -103,13 +116,26 @@ fn root_element(document: &str) -> Option<&str> {
 }
 
 /// Whether a file that matched no format is nonetheless a report, or what a killed runner left of one.
-fn is_broken(name: &str, extension: &str, content: &str) -> bool {
+fn is_broken(path: &str, name: &str, extension: &str, content: &str) -> bool {
     let mentions = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    let is_named_as_one = || {
+        let words = path
+            .rsplit('/')
+            .take(2)
+            .flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric()))
+            .map(str::to_ascii_lowercase);
+        words.into_iter().any(|word| {
+            ["go", "e2e", "ctrf", "playwright"].contains(&&*word)
+                || word.starts_with("test")
+                || word.contains("result")
+                || word.contains("report")
+        })
+    };
     match extension {
         "trx" | "tap" | "lcov" => true,
         "xml" => content.is_empty() || name.starts_with("test-") && !content.starts_with('<') || mentions(&["junit"]),
         "info" => mentions(&["lcov", "coverage"]),
-        "json" | "jsonl" | "ndjson" if mentions(&["result", "report", "ctrf", "test"]) => {
+        "json" | "jsonl" | "ndjson" if is_named_as_one() => {
             // Past this length, the start of any format that we read would have been recognised.
             content.len() < 4096
                 && serde_json::from_str::<serde::de::IgnoredAny>(content).is_err_and(|error| error.is_eof())

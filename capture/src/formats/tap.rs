@@ -78,7 +78,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     }
     report.weigh_claim((top.planned.unwrap_or(0), 0), (top.points, 0));
     if let Some(planned) = top.planned.filter(|planned| top.points > *planned) {
-        report.gap("broken_report", format!("plans {planned} tests and has {}", top.points));
+        report.gap("broken_report", format!("plans {} and has {}", crate::text::counted(planned, "test"), top.points));
     }
     report.cases.extend(top.cases.into_iter().chain(unfinished).map(|case| Reported { case, attached: Vec::new() }));
     Ok(())

@@ -46,7 +46,7 @@ impl Search<'_> {
         entry.by_ref().take(MAX_BUFFERED_BYTES).read_to_end(&mut head)?;
         let has_secret = self.policy.redactor.finds_in(head.chain(&mut entry))?;
         self.allowance = entry.limit();
-        if has_secret {
+        if has_secret || (super::is_text(crate::content_type::sniff("", &head)) && self.policy.hides_secret(&head)) {
             Ok(Some(WithheldReason::Secret))
         } else if self.policy.forbids(&head) {
             Ok(Some(WithheldReason::Pattern))

@@ -90,16 +90,15 @@ impl Policy {
             }
         }
         let clean = self.redactor.redact(&self.clean_bodies(bytes)).into_owned();
-        if self.redactor.is_idle() {
-            return Ok(clean.into());
-        }
-        // An escape that none of the known forms has must not let a secret through.
-        let document = text::decode(&clean);
-        let hides = |unescaped: &str| self.redactor.finds(unescaped.as_bytes());
-        if hides(&formats::unescape_json(&document)) || hides(&formats::unescape_xml(&document)) {
-            return Err(WithheldReason::Secret);
-        }
-        Ok(clean.into())
+        if self.hides_secret(&clean) { Err(WithheldReason::Secret) } else { Ok(clean.into()) }
+    }
+
+    /// Whether text holds a secret behind an escape that none of the known forms has.
+    fn hides_secret(&self, bytes: &[u8]) -> bool {
+        let finds = |unescaped: &str| self.redactor.finds(unescaped.as_bytes());
+        let search =
+            |document: &str| finds(&formats::unescape_json(document)) || finds(&formats::unescape_xml(document));
+        !self.redactor.is_idle() && search(&text::decode(bytes))
     }
 
     /// Redacts each base64 body of a report, and empties those that are withheld.

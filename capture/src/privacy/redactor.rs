@@ -16,6 +16,7 @@ const MIN_SECRET_BYTES: usize = 4;
 
 /// A shorter stretch of base64 turns up by chance in any large image.
 const MIN_BASE64_CHARS: usize = 8;
+const MIN_LINE_BYTES: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Redactor {
@@ -207,7 +208,7 @@ fn spellings(value: &str) -> BTreeSet<Vec<u8>> {
             let percent =
                 |c: char| c.to_string().bytes().map(|byte| to_case(&format!("%{byte:02x}"))).collect::<String>();
             let text = escape(value, &|c| (!c.is_ascii_alphanumeric() && !kept.contains(c)).then(|| percent(c)));
-            texts.extend([text.replace("%20", "+"), text]);
+            texts.extend([text.replace("%20", "+"), text.replace('%', "%25"), text]);
         }
     }
 
@@ -218,8 +219,31 @@ fn spellings(value: &str) -> BTreeSet<Vec<u8>> {
         let encoded = STANDARD_NO_PAD.encode([&[0; 2][..lead], value.as_bytes()].concat());
         let own = &encoded[(lead * 8).div_ceil(6)..(lead + value.len()) * 8 / 6];
         encodings.extend((own.len() >= MIN_BASE64_CHARS).then(|| own.to_owned()));
+        // MIME and PEM break their lines, and a break may come after any group of four characters.
+        let first_group_end = 4 - (lead * 8).div_ceil(6) % 4;
+        for (width, first) in [76, 64]
+            .into_iter()
+            .flat_map(|width| (first_group_end..=width.min(own.len())).step_by(4).map(move |first| (width, first)))
+        {
+            let lines: Vec<&str> = [&own[..first]]
+                .into_iter()
+                .chain((first..own.len()).step_by(width).map(|at| &own[at..own.len().min(at + width)]))
+                .collect();
+            texts.extend(
+                ["\n", "\r\n"].map(|ending| lines.join(ending)).into_iter().filter(|_| own.len() >= MIN_BASE64_CHARS),
+            );
+        }
     }
     texts.extend(encodings.into_iter().flat_map(|text| [text.replace('+', "-").replace('/', "_"), text]));
+
+    // Logs indent and rejoin what has several lines. Short lines and a key's armour give nothing away.
+    texts.extend(
+        value
+            .lines()
+            .map(str::trim)
+            .filter(|line| line.len() >= MIN_LINE_BYTES && !line.starts_with("-----"))
+            .map(str::to_owned),
+    );
 
     let latin1 = value.chars().map(|character| u8::try_from(character).ok()).collect::<Option<Vec<u8>>>();
     texts.into_iter().map(String::into_bytes).chain(latin1).collect()
@@ -228,6 +252,24 @@ fn spellings(value: &str) -> BTreeSet<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn wrapped_base64_and_the_lines_of_a_key_are_found() {
+        let key =
+            "-----BEGIN KEY-----\nMC4CAQAwBQYDK2VwBCIEIJ3x9fGm1Qp7Tz0aV5rLk8uW2cHd6YsNbE4oPiXjR0A\n-----END KEY-----";
+        let redactor = Redactor::new([("KEY".to_owned(), Some(key.to_owned()))]).unwrap();
+        assert_eq!(
+            *redactor.redact(key.replace('\n', "\n  ").as_bytes()),
+            *b"-----BEGIN KEY-----\n  [REDACTED:KEY]\n  -----END KEY-----"
+        );
+        for (lead, width) in (0..60).flat_map(|lead| [(lead, 76), (lead, 64)]) {
+            let encoded = STANDARD.encode("x".repeat(lead) + key + "and more");
+            assert!(
+                redactor.finds(&encoded.as_bytes().chunks(width).collect::<Vec<_>>().join(&b'\n')),
+                "{lead} {width}"
+            );
+        }
+    }
 
     #[test]
     fn a_stream_cut_anywhere_is_redacted_as_the_whole_is() {

@@ -100,6 +100,7 @@ fn a_report_reads_the_same_however_it_was_saved() {
         let texts = [
             format!("\u{feff}{report}"),
             report.replace('\n', "\r\n"),
+            report.replace('\n', "\r"),
             format!("\n\n{report}"),
             format!("\n> shop@1.0.0 test\n> jest\n\n{report}"),
             report.replace('é', "e\u{301}"),
@@ -143,10 +144,14 @@ fn a_failure_that_no_case_shows_is_not_a_pass() {
         (r#"<testsuite name="s"><error message="cannot import"/><testcase name="a"/></testsuite>"#, "runner_error"),
         (r#"{"config": {"rootDir": "/"}, "suites": [], "errors": [{"message": "SyntaxError"}]}"#, "runner_error"),
         ("{\"Action\":\"start\",\"Package\":\"p\"}\n{\"Action\":\"fail\",\"Package\":\"p\"}\n", "runner_error"),
+        (
+            "FAIL\tx [build failed]\n{\"Action\":\"pass\",\"Package\":\"p\",\"Test\":\"T\"}\n{\"Action\":\"pass\",\"Package\":\"p\"}\n",
+            "runner_error",
+        ),
         ("1..2\nok 1 - a\nBail out! no database\n", "runner_error"),
     ];
     for (report, code) in reports {
-        let run = read("report", report);
+        let run = read("report.json", report);
         assert!(
             run.status == Status::Failed && gaps(&run.evidence).contains(&code),
             "{report}: {:?}",
@@ -155,6 +160,35 @@ fn a_failure_that_no_case_shows_is_not_a_pass() {
     }
     let run = read("report", r#"<testsuite failures="0"><testcase name="a"><failure/></testcase></testsuite>"#);
     assert_eq!((run.status, run.evidence.counts.failed), (Status::Failed, 1));
+}
+
+#[test]
+fn what_is_a_report_is_told_from_what_only_resembles_one() {
+    let files: [(&str, &str, Status, u64); 9] = [
+        ("out.txt", "ok - a\nnot ok - b\n1..2\n", Status::Failed, 2),
+        ("tests.log", "Running tests...\nTAP version 13\n1..1\nnot ok 1\n", Status::Failed, 1),
+        ("perl", "# Subtest: inner\n    ok 1 - a\n    1..1\nok 1 - inner\n1..1\n", Status::Passed, 1),
+        ("health.txt", "ok 1 replica\n", Status::Passed, 0),
+        ("latest.json", "", Status::Passed, 0),
+        ("go.json", "", Status::Failed, 0),
+        ("test-results/web.json", "{\n  \"con", Status::Failed, 0),
+        (
+            "ctrf.json",
+            r#"{"results": {"summary": {"tests": "1", "failed": 0.0}, "tests": [{"name": "a", "status": "passed"}]}}"#,
+            Status::Passed,
+            1,
+        ),
+        (
+            "node.xml",
+            "<testsuites><testcase name='a'/><testcase name='b'><skipped type='todo'/><failure/></testcase></testsuites>",
+            Status::Passed,
+            2,
+        ),
+    ];
+    for (name, content, status, total) in files {
+        let run = read(name, content);
+        assert_eq!((run.status, run.evidence.counts.total), (status, total), "{name}: {:?}", run.evidence.gaps);
+    }
 }
 
 #[test]

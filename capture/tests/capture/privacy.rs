@@ -69,7 +69,7 @@ fn a_secret_is_replaced_in_every_form_and_place() {
 fn what_a_secret_cannot_be_cut_out_of_is_withheld_and_is_a_gap() {
     let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     zip.start_file("trace.network", zip::write::SimpleFileOptions::default()).unwrap();
-    zip.write_all(SECRET.repeat(50).as_bytes()).unwrap();
+    zip.write_all(serde_json::to_string(SECRET).unwrap().replace('+', "\\u002B").repeat(50).as_bytes()).unwrap();
     let (zip, binary) = (zip.finish().unwrap().into_inner(), [b"\0\0", SECRET.as_bytes()].concat());
     let page = format!("<html><script>data:application/zip;base64,{}</script>", STANDARD.encode(&zip));
     let odd_escape = serde_json::to_string(SECRET).unwrap().replace('h', "\\u0068");

@@ -60,18 +60,22 @@ impl Sql<'_> {
         self.one("SELECT EXISTS (SELECT 1 FROM objects WHERE data IS NULL AND size_bytes = ?)", [size_bytes])
     }
 
-    /// Adds an object, or replaces a damaged copy of it.
-    pub(crate) fn put_object(&self, object: &ObjectRow) -> Result<()> {
-        let data = match &object.stored {
-            Stored::Inline(data) => Some(data),
-            Stored::File { .. } => None,
-        };
-        self.run(
-            "INSERT INTO objects VALUES (?1, ?2, ?3, ?4)
-             ON CONFLICT DO UPDATE SET size_bytes = ?2, stored_bytes = ?3, data = ?4",
-            params![object.digest.0, object.size_bytes, object.stored.bytes(), data],
-        )
-        .map(drop)
+    /// Adds objects, or replaces damaged copies of them.
+    pub(crate) fn put_objects(&self, objects: &[ObjectRow]) -> Result<()> {
+        let mut added_bytes = 0;
+        for object in objects {
+            let data = match &object.stored {
+                Stored::Inline(data) => Some(data),
+                Stored::File { .. } => None,
+            };
+            let row = params![object.digest.0, object.size_bytes, object.stored.bytes(), data];
+            if self.run("INSERT OR IGNORE INTO objects VALUES (?, ?, ?, ?)", row)? == 1 {
+                added_bytes += object.stored.bytes();
+            } else {
+                self.run("UPDATE objects SET size_bytes = ?2, stored_bytes = ?3, data = ?4 WHERE digest = ?1", row)?;
+            }
+        }
+        self.run("UPDATE totals SET stored_bytes = stored_bytes + ?1 WHERE ?1 > 0", [added_bytes]).map(drop)
     }
 
     pub(crate) fn delete_object(&self, digest: &Digest) -> Result<()> {

@@ -7,11 +7,10 @@ CREATE TABLE objects (
 ) STRICT;
 CREATE INDEX files_by_size ON objects (size_bytes) WHERE data IS NULL;
 
--- One row, so that admitting a run does not sum the objects.
+-- One row, so that admitting a run does not sum the objects. Writers add to it themselves: a trigger
+-- on INSERT would have SQLite journal each statement, which doubles the cost of a small object.
 CREATE TABLE totals (stored_bytes INTEGER NOT NULL) STRICT;
 INSERT INTO totals VALUES (0);
-CREATE TRIGGER object_added AFTER INSERT ON objects
-    BEGIN UPDATE totals SET stored_bytes = stored_bytes + new.stored_bytes; END;
 CREATE TRIGGER object_repaired AFTER UPDATE ON objects
     BEGIN UPDATE totals SET stored_bytes = stored_bytes + new.stored_bytes - old.stored_bytes; END;
 CREATE TRIGGER object_removed AFTER DELETE ON objects

@@ -5,7 +5,8 @@ use std::io::Cursor;
 use image::codecs::jpeg::JpegDecoder;
 use image::codecs::png::PngDecoder;
 use image::codecs::webp::WebPDecoder;
-use image::{ImageDecoder, ImageFormat};
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder, ImageFormat};
 
 use super::{Region, Size};
 
@@ -62,15 +63,18 @@ impl Image {
         }
     }
 
-    fn read(decoder: impl ImageDecoder) -> Result<Self, ImageError> {
+    fn read(mut decoder: impl ImageDecoder) -> Result<Self, ImageError> {
         let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
         match u64::from(width) * u64::from(height) {
             0 => return Err(ImageError::Undecodable),
             pixels if pixels > MAX_PIXELS || width.max(height) > MAX_SIDE => return Err(ImageError::TooLarge),
             _ => {}
         }
-        let mut samples = vec![0; decoder.total_bytes() as usize];
-        decoder.read_image(&mut samples).map_err(|_| ImageError::Undecodable)?;
+        // A picture that its metadata turns is seen turned.
+        let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+        let mut image = DynamicImage::from_decoder(decoder).map_err(|_| ImageError::Undecodable)?;
+        image.apply_orientation(orientation);
+        let (width, height, samples) = (image.width(), image.height(), image.as_bytes());
         let widen = |samples: &[u8]| -> Vec<Pixel> {
             match colour.channel_count() {
                 1 => samples.iter().map(|&y| [y, y, y, 255]).collect(),
@@ -92,7 +96,7 @@ impl Image {
         let (mut pixels, mut low) = if colour.bytes_per_pixel() > colour.channel_count() {
             (plane(0), Some(plane(1)))
         } else {
-            (widen(&samples), None)
+            (widen(samples), None)
         };
         match &mut low {
             _ if !colour.has_alpha() => {}

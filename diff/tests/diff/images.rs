@@ -44,6 +44,19 @@ fn the_same_pixels_in_another_encoding_are_the_same() {
 }
 
 #[test]
+fn an_image_is_seen_as_its_metadata_turns_it() {
+    let (upright, mut file) = (page(&lines(1)), Vec::new());
+    let mut encoder = image::codecs::webp::WebPEncoder::new_lossless(&mut file);
+    image::ImageEncoder::set_exif_metadata(
+        &mut encoder,
+        b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x03\0\0\0\0\0\0\0".into(),
+    )
+    .unwrap();
+    upright.write_with_encoder(encoder).unwrap();
+    assert!(Image::decode(&file).unwrap() == decoded(image::imageops::rotate180(&upright)));
+}
+
+#[test]
 fn alpha_and_low_bytes_count() {
     let [white, clear] = [255, 0].map(|alpha| decoded(RgbaImage::from_pixel(3, 2, Rgba([255, 255, 255, alpha]))));
     let [low, lower] = [0x1201_u16, 0x1200].map(|red| decoded(ImageBuffer::from_pixel(3, 2, Rgb([red, 0, 0]))));

@@ -13,10 +13,10 @@ use crate::{Manifest, Sides};
 /// ports, temporary folders, UUIDs and times.
 static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
-        r"0x[0-9a-fA-F]{6,}|@[0-9a-f]{6,8}\b",
+        r"0x[0-9a-fA-F]{8,}|@[0-9a-f]{6,8}\b|\bid='?\d{12,}",
         r"(?i:thread '[^'\n]*' \(\d+\)|ThreadId\(\d+\)|\b(?:thread|goroutine|pid|tid)[ =:#-]*\d+)",
-        r"[^\s:'(\[]+\.[A-Za-z]{1,5}(?::\d+)+|\bline \d+",
-        r"(?:localhost|127\.0\.0\.1):\d+|/(?:tmp|var/folders)/[^\s'\x22]+",
+        r"(?:[^\s:'(\[]*/)?(?<file>[^\s:'(\[/]+\.[A-Za-z]{1,5})(?::\d+)+|\bline \d+",
+        r"(?:localhost|127\.0\.0\.1|::1\]?):\d+|/(?:tmp|var/folders)/[^\s'\x22]+",
         r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
         r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?|\b(?:after|in|took) \d+(?:\.\d+)? ?m?s\b",
     ];
@@ -97,7 +97,7 @@ impl Pair<'_> {
         };
         let messages =
             self.sides.map(|case| case.and_then(|case| case.failure.as_ref()).map_or("", |failure| &failure.message));
-        let reason = |message| INCIDENTAL.replace_all(message, "");
+        let reason = |message| INCIDENTAL.replace_all(message, "$file");
         let reason_changed = (change == CaseChange::StillFailing)
             .then(|| messages.base != messages.head && reason(messages.base) != reason(messages.head));
         let failed_step =

@@ -42,13 +42,13 @@ fn each_pair_of_statuses_has_the_change_of_the_table() {
 fn addresses_and_thread_ids_are_not_reasons() {
     let report = |address, thread, value| {
         junit(&format!(
-            "a:failed:thread 'a' ({thread}) panicked at a.rs:{thread}:1 with 0x7f00{address}, b:failed:got {value}"
+            "a:failed:thread 'a' ({thread}) panicked at a.rs:{thread}:1 with 0x7f00{address} ::1:{thread}, b:failed:got 0x00ff0{value}, c:failed:db{value}.example.com:5432"
         ))
     };
     let (_, findings) = Scene::new().compare(&[("a.xml", &report("aa11", 7, 1))], &[("a.xml", &report("bb22", 9, 2))]);
     assert_eq!(
         findings.cases.iter().map(|case| (case.name.as_str(), case.reason_changed)).collect::<Vec<_>>(),
-        [("b", Some(true)), ("a", Some(false))]
+        [("b", Some(true)), ("c", Some(true)), ("a", Some(false))]
     );
 }
 
@@ -96,7 +96,8 @@ fn an_empty_run_is_a_gap_on_either_side_and_never_preferred() {
     let commit = "d".repeat(40);
     let [whole, _] = [&some[..], none]
         .map(|report| scene.record(&[("a.xml", report)], |options| options.commit = Some(commit.clone())));
-    assert!(scene.review(&commit, whole, &CompareOptions::default()).1.ready);
+    let (review, findings) = scene.review(&commit, whole, &CompareOptions::default());
+    assert!(findings.ready && review.selection().scope.exclusions[0].starts_with("the base's newer run"));
 }
 
 #[test]
