@@ -30,6 +30,7 @@ pub(crate) const CODES: &[(&str, Exit, &str)] = &[
     ),
     ("invalid_argument", Refused, "correct the argument; `--help` or the tool's schema describes each one"),
     ("invalid_path", Refused, "check the path, and that you may read it"),
+    ("invalid_report", Refused, "check the runner's reporter, or record the file's directory to keep it with a gap"),
     ("outside_root", Refused, "give a `--root` that holds every path; over MCP, stay inside the project"),
     ("not_found", Refused, "check the spelling; `exhibit runs`, `reviews` and `ls` list what there is"),
     ("ambiguous_id", Refused, "give more of the id"),
@@ -79,7 +80,11 @@ pub(crate) const CODES: &[(&str, Exit, &str)] = &[
         "a person must start the server with `--profile author`, and with `--allow-exec` to run checks",
     ),
     ("missing", Broken, "record the file again, or pull or unpack it from where it still is"),
-    ("corrupt", Broken, "`exhibit store check` lists all damage; recording a file again repairs its copy"),
+    (
+        "corrupt",
+        Broken,
+        "`exhibit store check` lists all damage; record a file again to repair it, or delete a remote's file and push again",
+    ),
     (
         "store_full",
         Broken,

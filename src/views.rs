@@ -1,6 +1,6 @@
 //! The JSON that both front ends give for the same thing.
 
-use exhibit_capture::{Application, Run, RunFilter};
+use exhibit_capture::{Application, Run, RunFilter, RunSummary};
 use exhibit_cas::Id;
 use exhibit_review::{Findings, Resolved, Review, Workspace};
 use serde_json::{Value, json};
@@ -62,8 +62,14 @@ pub(crate) fn application(workspace: &Workspace, application: &Application) -> R
     application.plan.checks.iter().map(with_status).collect()
 }
 
-/// Narrows `filter` to the commit that `revision` names.
-pub(crate) fn at_revision(workspace: &Workspace, mut filter: RunFilter, revision: Option<&str>) -> Result<RunFilter> {
+/// A page of the runs that `filter` and `revision` select or, if `published`, of all publications.
+pub(crate) fn runs(
+    workspace: &Workspace,
+    mut filter: RunFilter,
+    revision: Option<&str>,
+    published: bool,
+    page: (usize, usize),
+) -> Result<Vec<RunSummary>> {
     if let Some(revision) = revision {
         let unknown = || {
             Failure::invalid(format!(
@@ -72,7 +78,11 @@ pub(crate) fn at_revision(workspace: &Workspace, mut filter: RunFilter, revision
         };
         filter.commit = Some(workspace.commit_of(revision)?.ok_or_else(unknown)?);
     }
-    Ok(filter)
+    match published {
+        false => Ok(filter.list(workspace.store(), page.0, page.1)?),
+        true if filter != RunFilter::default() => Err(Failure::invalid("`published` takes no other filter")),
+        true => Ok(workspace.publications(page.0, page.1)?.iter().map(|one| one.manifest().summary()).collect()),
+    }
 }
 
 /// A request's id: the UUID that was given, or the one that any other text always leads to.

@@ -26,6 +26,8 @@ pub enum Error {
     #[error("the limit `{name}` of {limit} is exceeded by {what}")]
     Limit { name: &'static str, limit: u64, what: String },
     #[error("{0}")]
+    Report(String),
+    #[error("{0}")]
     Git(String),
     #[error("there is no `exhibit.toml` with checks in `{}`", .0.display())]
     NoChecks(PathBuf),
@@ -46,6 +48,7 @@ impl Error {
             Self::OutsideRoot { .. } => "outside_root",
             Self::Invalid(_) => "invalid_argument",
             Self::Limit { .. } => "limit_exceeded",
+            Self::Report(_) => "invalid_report",
             Self::Git(_) => "git_failed",
             Self::NoChecks(_) => "no_checks",
             Self::Config(_) => "invalid_config",

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use exhibit_cas::{Digest, Draft, Id, Lease, RecordKey, Store, Timestamp};
+use exhibit_cas::{Digest, Draft, Id, Lease, Store, Timestamp};
 
 use crate::collect::{self, Found, Harvest, Stamp, Tidier};
 use crate::privacy::Policy;
@@ -49,10 +49,7 @@ pub fn run(store: &Store, execution: &Execution, options: &Options) -> Result<Ru
     let id = options.id.unwrap_or_else(Id::random);
     let mut started = Started::new(store, id, execution.clone(), options.clone(), None)?;
     started.passes_stdin = true;
-    let is_retry = store.find(&RecordKey::new(Run::KINDS[0], id))?.is_some();
-    if !is_retry {
-        store.admit()?;
-    }
+    let is_retry = Run::admit(store, id)?;
     store.commit(started.draft())?;
     if is_retry {
         drop(started);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use exhibit_cas::{Digest, Id, RecordKey, Store, Timestamp, canonical};
+use exhibit_cas::{Digest, Id, Store, Timestamp, canonical};
 use serde::Serialize;
 
 use crate::collect::{self, Harvest};
@@ -59,10 +59,7 @@ pub fn record(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Run
         _ => options.root_for(&paths, &here)?,
     };
     let id = options.id.unwrap_or_else(Id::random);
-    let is_retry = store.find(&RecordKey::new(Run::KINDS[0], id))?.is_some();
-    if !is_retry {
-        store.admit()?;
-    }
+    Run::admit(store, id)?;
     let holder = if paths[0].is_dir() { &paths[0] } else { paths[0].parent().unwrap_or(&root) };
     let checkout = (!options.detached && options.commit.is_none()).then(|| Git::discover(holder)).flatten();
     let is_output =
@@ -77,6 +74,11 @@ pub fn record(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Run
 
     let writer = store.writer()?;
     let mut evidence = collect::collect(&writer, &mut policy, &root, checkout.as_ref().map(Git::root), &harvest)?;
+    // Among other files, or cut short, a broken report is evidence of a run. Given alone, it is a mistake.
+    let is_alone = matches!(&paths[..], [path] if path.is_file()) && evidence.cases.is_empty();
+    if let Some(gap) = evidence.gaps.iter().find(|gap| is_alone && gap.code == "broken_report") {
+        return Err(Error::Report(gap.message.clone()));
+    }
     let status = conclude(&mut evidence, options.status, None);
     let run = Run { ended_at: Some(Timestamp::now()), evidence, status, ..start.clone() };
     let contents: Vec<_> =

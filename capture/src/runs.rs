@@ -150,8 +150,16 @@ pub struct RunSummary {
     pub started_at: Timestamp,
 }
 
+impl RunSummary {
+    /// A summary with what every run has. Set the other fields as they are known.
+    pub fn new(run_id: Id, check: String, status: Status, origin: Origin, started_at: Timestamp) -> Self {
+        let (shard, counts, gap_count, partial, commit, branch, dirty) = Default::default();
+        Self { run_id, check, shard, status, counts, gap_count, partial, commit, branch, dirty, origin, started_at }
+    }
+}
+
 /// Which runs to list.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct RunFilter {
     /// Only those of this check.
@@ -239,6 +247,20 @@ pub(crate) fn lease_name(id: &impl fmt::Display) -> String {
 impl Run {
     /// The kinds of record that make up a run. The first is the one that every run has.
     pub const KINDS: [&str; 3] = [START, END, CANCEL];
+
+    /// The kind of the record that shares a run. By default it has the run's id.
+    pub const PUBLICATION_KIND: &str = "publication";
+
+    /// Whether the run `id` has started before. If not, the id must be free and the store have room.
+    pub(crate) fn admit(store: &Store, id: Id) -> Result<bool> {
+        if store.find(&RecordKey::new(START, id))?.is_some() {
+            return Ok(true);
+        }
+        match store.find(&RecordKey::new(Self::PUBLICATION_KIND, id))? {
+            Some(foreign) => Err(exhibit_cas::Error::Conflict(foreign.key).into()),
+            None => Ok(store.admit().map(|()| false)?),
+        }
+    }
 
     /// Reads the run `id`.
     pub fn load(store: &Store, id: Id) -> Result<Self> {

@@ -154,7 +154,7 @@ impl Layout {
                 Err(format!("`{url}` is not an http or https URL of a folder, with special characters percent-encoded"))
             }
             _ if !(MIN_COMMENT_CHARS..=1 << 30).contains(&self.max_comment_chars) => {
-                Err(format!("a comment needs a budget of {MIN_COMMENT_CHARS} characters or more"))
+                Err(format!("a comment's budget must be from {MIN_COMMENT_CHARS} to 2^30 characters"))
             }
             _ => Ok(()),
         }

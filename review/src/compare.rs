@@ -33,13 +33,6 @@ pub struct SideSource {
     publications: Vec<Arc<Publication>>,
 }
 
-impl SideSource {
-    /// The file or directory that it is, if it has yet to be recorded.
-    pub fn path(&self) -> Option<&std::path::Path> {
-        self.path.as_deref()
-    }
-}
-
 /// What to say of a comparison, and what it overlooks beyond `exhibit.toml`.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]

@@ -3,7 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use exhibit_capture::{
-    Case, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource, Role, Run, Shard, Status,
+    Case, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource, Role, Run, RunSummary, Shard,
+    Status,
 };
 use exhibit_cas::{Digest, Draft, Id, Object, RecordKey, Timestamp, canonical};
 use schemars::JsonSchema;
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-pub(crate) const KIND: &str = "publication";
+pub(crate) const KIND: &str = Run::PUBLICATION_KIND;
 
 /// The label of an app or repository that nobody declared.
 pub(crate) const UNKNOWN: &str = "unknown";
@@ -218,6 +219,16 @@ impl Manifest {
         let id = Id::derived(&[&run.id.to_string(), &canonical::digest(now).hex()]);
         let (app_context, observed) = describe(now.clone(), run.origin);
         Self { id, app_context, observed: Observed { reused_from, ..observed }, ..Self::of(run) }
+    }
+
+    /// What a list shows of it.
+    pub fn summary(&self) -> RunSummary {
+        let (observed, commit) = (&self.observed, self.app_context.revision.commit.clone());
+        let mut summary = RunSummary::new(self.id, self.check.clone(), self.status, observed.origin, self.started_at);
+        (summary.shard, summary.counts, summary.gap_count, summary.partial) =
+            (self.shard, self.counts, self.gaps.len(), self.partial);
+        (summary.commit, summary.branch, summary.dirty) = (commit, observed.branch.clone(), observed.dirty);
+        summary
     }
 
     /// The same run, under an author's own labels.

@@ -84,7 +84,10 @@ impl Workspace {
         }
         let publication = Publication::new(manifest.relabelled(request));
         let key = RecordKey::new(publication::KIND, request.id);
-        if self.store.find(&key)?.is_some_and(|published| published.manifest != publication.bytes().digest()) {
+        let hides_a_run = request.id != run && self.store.find(&RecordKey::new(Run::KINDS[0], request.id))?.is_some();
+        if hides_a_run
+            || self.store.find(&key)?.is_some_and(|published| published.manifest != publication.bytes().digest())
+        {
             return Err(exhibit_cas::Error::Conflict(key).into());
         }
         self.store.commit(publication.draft(RESERVATION)?)?;

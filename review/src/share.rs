@@ -6,6 +6,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use exhibit_capture::Run;
 use exhibit_cas::{Draft, Id, Objects, Pack, Record, RecordKey};
 
 use crate::{Annotation, Error, Knowledge, Publication, Resolved, Result, Review, Selection, Subject, Workspace};
@@ -57,6 +58,16 @@ pub fn check_pack(pack: &Pack) -> Result<Vec<Review>> {
 }
 
 impl Workspace {
+    /// Refuses a publication from outside that has the id of another run here, which it would hide.
+    fn check_id(&self, record: &Record) -> Result<()> {
+        let has_run = record.key.kind == publication::KIND
+            && self.store.find(&RecordKey::new(Run::KINDS[0], &record.key.id))?.is_some();
+        if has_run && self.publication(record.key.id.parse()?)?.bytes().digest() != record.manifest {
+            return Err(exhibit_cas::Error::Conflict(record.key.clone()).into());
+        }
+        Ok(())
+    }
+
     /// The records to share for `found`. A run's default publication is made on the way.
     fn roots(&self, found: &Resolved) -> Result<Vec<RecordKey>> {
         Ok(match found.subject {
@@ -85,6 +96,7 @@ impl Workspace {
     pub fn unpack(&self, path: &Path) -> Result<Vec<RecordKey>> {
         let pack = Pack::open(path)?;
         check_pack(&pack)?;
+        pack.records().iter().try_for_each(|record| self.check_id(record))?;
         self.store.unpack(&pack)?;
         Ok(pack.records().iter().map(|record| record.key.clone()).collect())
     }
@@ -135,6 +147,7 @@ impl Workspace {
             .offer(key)?
             .ok_or_else(|| exhibit_cas::Error::Expired { key: key.clone(), remote: remote.name().into() })?;
         check_record(offer.record(), &offer)?;
+        self.check_id(offer.record())?;
         for held in offer.record().records.iter().filter(|_| key.kind == review::KIND) {
             if self.store.find(held)?.is_none() || (keep && self.store.is_remote(held)?) {
                 self.fetch(held, keep)?;
@@ -149,8 +162,10 @@ impl Workspace {
                 .iter()
                 .map(|id| RecordKey::new(annotation::KIND, id))
             {
-                if self.store.find(&note)?.is_none() {
-                    self.fetch(&note, keep)?;
+                // A note is advisory, so one that the remote has dropped keeps no evidence back.
+                match self.store.find(&note)?.map_or_else(|| self.fetch(&note, keep), |_| Ok(())) {
+                    Err(Error::Store(exhibit_cas::Error::Expired { .. })) => {}
+                    fetched => fetched?,
                 }
             }
         }

@@ -232,6 +232,15 @@ impl Workspace {
         Review::join(selection, text, publications, &|digest| Ok(self.store.read(digest)?))
     }
 
+    /// At most `limit` publications after the first `offset`, newest first. They may come from other stores.
+    pub fn publications(&self, offset: usize, limit: usize) -> Result<Vec<Arc<Publication>>> {
+        self.store
+            .list(&Query::new(publication::KIND).page(offset, limit))?
+            .iter()
+            .map(|record| self.published(record))
+            .collect()
+    }
+
     /// At most `limit` reviews after the first `offset`, newest first.
     pub fn reviews(&self, offset: usize, limit: usize) -> Result<Vec<ReviewSummary>> {
         Ok(self

@@ -70,6 +70,9 @@ pub(super) struct Runs {
     /// Only those of this Git revision
     #[arg(long, value_name = "REV")]
     commit: Option<String>,
+    /// List publications instead, with those that were pulled or unpacked
+    #[arg(long)]
+    published: bool,
     #[command(flatten)]
     paging: Paging,
 }
@@ -78,11 +81,8 @@ impl Runs {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let (workspace, limit, mut filter) = (context.workspace()?, self.paging.limit(50), RunFilter::default());
         (filter.failed, filter.status, filter.check) = (self.failed, self.status, self.check);
-        let runs = views::at_revision(&workspace, filter, self.commit.as_deref())?.list(
-            workspace.store(),
-            self.paging.offset(),
-            limit + 1,
-        )?;
+        let runs =
+            views::runs(&workspace, filter, self.commit.as_deref(), self.published, (self.paging.offset(), limit + 1))?;
         Ok(self.paging.reply("runs", runs, limit, |run| {
             let commit = short_commit(run.commit.as_deref()) + if run.dirty { " (dirty)" } else { "" };
             let gaps = if run.gap_count > 0 {

@@ -40,7 +40,8 @@ pub(super) struct ReviewChanges {
     /// For `compare`: what the change does, in Markdown.
     summary: Option<String>,
     /// A version-2 selection. get_guide has its fields.
-    selection: Option<Map<String, Value>>,
+    #[schemars(with = "Option<Map<String, Value>>")]
+    selection: Option<String>,
     /// Where to go on, from `nextOffset`.
     offset: Option<u64>,
     /// A finding's key.
@@ -110,9 +111,7 @@ impl Call for ReviewChanges {
     fn call(self, server: &Arc<Server>) -> Result<Reply> {
         let workspace = &server.workspace;
         let window = Window::new(Some(self.offset.unwrap_or(0).try_into().unwrap_or(u32::MAX)), None)?;
-        let selection = || {
-            required(self.selection.as_ref(), "selection").map(|selection| json!(selection).to_string().into_bytes())
-        };
+        let selection = || required(self.selection.as_deref(), "selection").map(str::as_bytes);
         let published = |review: &Review| {
             Ok(Reply::untrusted(merged(
                 packet::overview(review, &*workspace.findings(review)?),
@@ -141,9 +140,9 @@ impl Call for ReviewChanges {
                     &options,
                 )?)
             }
-            "publish" => published(&workspace.publish(&selection()?)?),
+            "publish" => published(&workspace.publish(selection()?)?),
             "prepare_walkthrough" => {
-                let (review, findings) = workspace.rehearse(&selection()?)?;
+                let (review, findings) = workspace.rehearse(selection()?)?;
                 let images = findings
                     .files
                     .iter()

@@ -201,6 +201,10 @@ impl ManageExecution {
 
     fn record(self, server: &Server, id: Option<Id>) -> Result<Reply> {
         let project = server.workspace.project()?;
+        let reply = |id: Id| {
+            runs::open(server, &id.to_string())
+                .map(|(found, run)| Reply::untrusted(runs::compact(run.manifest(), &found)))
+        };
         let inside = |given: &String| {
             let path = project.root().join(given);
             let real =
@@ -211,7 +215,13 @@ impl ManageExecution {
                 .then_some(real)
                 .ok_or_else(|| exhibit_capture::Error::OutsideRoot { path: given.into(), root: project.root().into() })
         };
-        let paths = required(self.paths, "paths")?.iter().map(inside).collect::<Result<Vec<_>, _>>()?;
+        let paths = required(self.paths, "paths")?.iter().map(inside).collect::<Result<Vec<_>, _>>();
+        let earlier = id.and_then(|id| Run::summary_of(server.workspace.store(), id).ok());
+        let paths = match (paths, earlier.filter(|run| self.check.as_ref().is_none_or(|check| *check == run.check))) {
+            // A retry may come after the files were cleared away.
+            (Err(exhibit_capture::Error::Path { .. }), Some(run)) => return reply(run.run_id),
+            (paths, _) => paths?,
+        };
         let mut options = Options::default();
         // A declared check's secrets stay out however its files are recorded.
         if let Some(declared) = project.config()?.checks.remove(self.check.as_deref().unwrap_or_default()) {
@@ -219,9 +229,7 @@ impl ManageExecution {
         }
         options.root = (!matches!(&paths[..], [directory] if directory.is_dir())).then(|| project.root().into());
         (options.check, options.id) = (self.check, id);
-        let id = exhibit_capture::record(server.workspace.store(), &paths, &options)?.id;
-        let (found, publication) = runs::open(server, &id.to_string())?;
-        Ok(Reply::untrusted(runs::compact(publication.manifest(), &found)))
+        reply(exhibit_capture::record(server.workspace.store(), &paths, &options)?.id)
     }
 
     fn apply(self, server: &Arc<Server>, request_id: Id, window: Window) -> Result<Value> {

@@ -7,6 +7,7 @@ mod coverage;
 mod evidence;
 mod execution;
 mod guide;
+mod input;
 mod knowledge;
 mod packet;
 mod reply;
@@ -142,7 +143,7 @@ pub(crate) fn serve(workspace: Workspace, settings: Settings) -> Result<()> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|error| broken(&error))?;
     let served = runtime.block_on(async {
-        match Handler(server.clone()).serve(rmcp::transport::stdio()).await {
+        match Handler(server.clone()).serve((input::prepared_stdin(), tokio::io::stdout())).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|error| broken(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(broken(&error)),

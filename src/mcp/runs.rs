@@ -34,6 +34,8 @@ pub(super) struct ListRuns {
     commit: Option<String>,
     /// Only those made in `ci`, or `local` ones.
     origin: Option<Origin>,
+    /// List publications instead, with those that came from other machines.
+    published: Option<bool>,
 }
 
 impl Call for ListRuns {
@@ -44,10 +46,12 @@ impl Call for ListRuns {
         let (window, mut filter) = (Window::new(self.offset, self.limit)?, RunFilter::default());
         (filter.failed, filter.status, filter.check, filter.origin) =
             (self.failed_only == Some(true), self.status, self.check, self.origin);
-        let runs = views::at_revision(&server.workspace, filter, self.commit.as_deref())?.list(
-            server.workspace.store(),
-            window.offset,
-            window.limit + 1,
+        let runs = views::runs(
+            &server.workspace,
+            filter,
+            self.commit.as_deref(),
+            self.published == Some(true),
+            (window.offset, window.limit + 1),
         )?;
         let (runs, next) = window.fill(runs.iter().map(|run| {
             pruned(merged(json!(run), json!({"run_id": run.run_id, "partial": run.partial.then_some(true)})), 100)

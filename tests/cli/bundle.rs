@@ -178,6 +178,14 @@ fn expectations_make_it_a_gate() {
 }
 
 #[test]
+fn a_claim_that_content_is_the_same_opens_no_gate_until_it_is_proved() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo '[1]' > a.json; echo '[ 1 ]' > b.json; exhibit compare a.json b.json --export review");
+    assert_eq!(problems(&sandbox, &["--fail-on", "changes"]), ["gate_closed -"]);
+    sandbox.sh("exhibit compare a.json b.json --export whole --originals; exhibit verify whole --fail-on changes");
+}
+
+#[test]
 fn exports_that_race_leave_one_whole_bundle() {
     let (sandbox, reply) = exported(&[]);
     for round in 0..5 {

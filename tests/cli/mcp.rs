@@ -106,6 +106,26 @@ fn hosts_can_take_every_tool_and_a_bad_line_ends_nothing() {
 }
 
 #[test]
+fn half_an_emoji_a_repeated_field_and_a_late_retry_are_all_answered() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "1");
+    let mut client = Client::start(&sandbox, &[]);
+    let record = json!({"action": "record", "paths": ["a.txt"], "request_id": "one"});
+    let first = client.call("manage_execution", record.clone());
+    sandbox.sh("rm a.txt");
+    assert_eq!(client.call("manage_execution", record), first);
+
+    let meta = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
+    let arguments = r#"{"action":"publish","selection":{"formatVersion":2,"title":"\ud83d \\ud83d","title":""}}"#;
+    let request = format!(
+        r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"review_changes","arguments":{arguments},{meta}}}}}"#
+    );
+    writeln!(client.child.stdin.as_ref().unwrap(), "{request}").unwrap();
+    assert!(client.receive().to_string().contains("duplicate field `title`"));
+    client.end();
+}
+
+#[test]
 fn a_slow_call_blocks_no_other() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", "1");

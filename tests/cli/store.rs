@@ -77,6 +77,17 @@ fn a_pack_carries_a_review_and_a_damaged_one_adds_nothing() {
 }
 
 #[test]
+fn evidence_from_elsewhere_never_hides_a_run_with_its_id() {
+    let (sandbox, id) = (Sandbox::new().with("EXHIBIT_REMOTE", "../remote"), "11111111-2222-4333-8444-555555555555");
+    sandbox.sh(&format!("echo theirs > a; export EXHIBIT_STORE=../theirs; exhibit record a --id {id}; exhibit pack {id} pack; exhibit push {id}"));
+    sandbox.sh(&format!("echo ours > a; exhibit record a --id {id}; exhibit --store ../empty unpack pack"));
+    let clashes: [&[&str]; 3] =
+        [&["unpack", "pack"], &["pull", id], &["--store", "../empty", "record", "a", "--id", id]];
+    assert_eq!(clashes.map(|command| sandbox.fails(command)), ["2 conflict"; 3]);
+    assert_eq!(column(&sandbox.ok(&["--store", "../empty", "runs", "--published"])["runs"], "runId"), [id]);
+}
+
+#[test]
 fn an_empty_store_finds_runs_by_commit_and_fetches_only_what_differs() {
     let sandbox = Sandbox::new().with("EXHIBIT_REMOTE", "../remote");
     let commits = ["a", "b"].map(|digit| digit.repeat(40));
@@ -105,7 +116,10 @@ fn an_empty_store_finds_runs_by_commit_and_fetches_only_what_differs() {
         (&third["selectionHash"], third["annotations"].as_array().unwrap().len()),
         (&review["selectionHash"], 1)
     );
-    sandbox.sh("mv ../remote ../away");
+    sandbox.sh(&format!(
+        "rm -r ../remote/v1/objects/annotation; exhibit --store ../fourth pull {}; mv ../remote ../away",
+        review["id"]
+    ));
     assert_eq!(sandbox.fails(&["compare", &commits[0], &commits[1]]), "3 remote_unreachable");
     sandbox.ok(&["page", text(&third["sources"][1]["sourceId"]), "same.bin"]);
     assert_eq!(sandbox.fails(&["--remote", "s3://bucket", "pull", &commits[0]]), "3 remote_credentials");

@@ -20,8 +20,10 @@ fn compare_prints_a_short_summary() {
 fn bad_input_gets_one_message_with_a_hint_and_leaves_the_store_as_it_was() {
     let sandbox = Sandbox::new();
     sandbox.write("out/a.txt", "1");
+    sandbox.write("junit.xml", "Segmentation fault");
     sandbox.write("selection.json", r#"{"formatVersion": 1}"#);
-    let commands: [&[&str]; 7] = [
+    let commands: [&[&str]; 8] = [
+        &["record", "junit.xml"],
         &["record", "out", "gone"],
         &["compare", "out", "gone"],
         &["compare", "out", "out", "--export", "out"],
@@ -31,6 +33,9 @@ fn bad_input_gets_one_message_with_a_hint_and_leaves_the_store_as_it_was() {
         &["verify", "out", "--key", "selection.json"],
     ];
     insta::assert_snapshot!(commands.map(|command| sandbox.transcript(command).replace("--- stdout\n--- stderr\n", "")).concat(), @r"
+    exit 2
+    error: `junit.xml` is named or begins like a report, and cannot be read as one
+    hint: check the runner's reporter, or record the file's directory to keep it with a gap
     exit 2
     error: cannot read `gone`: No such file or directory (os error 2)
     hint: check the path, and that you may read it

@@ -45,7 +45,8 @@ pub(super) fn prose(text: &str) -> String {
         // Backticks that do not pair up are text like any other.
         let words: Vec<_> = match (text.matches('`').count() % 2, position % 2) {
             (1, _) => part.split_inclusive(' ').map(|word| (!is_inert(word), word)).chain([(true, "`")]).collect(),
-            (_, 1) => vec![(true, part)],
+            // An empty span would vanish, and what is on either side of it would join.
+            (_, 1) => vec![(true, if part.is_empty() { "``" } else { part })],
             _ => part.split_inclusive(' ').map(|word| (!is_inert(word), word)).collect(),
         };
         for (is_code, word) in words {

@@ -60,6 +60,8 @@ const PIECES: &[&str] = &[
     "\0",
     "- [x] ",
     "[^1]",
+    "https:``//a.``b/",
+    "GH``-7",
 ];
 
 fn hostile() -> impl Strategy<Value = String> {

@@ -207,6 +207,16 @@ impl Verification {
                 ),
             );
         }
+        let is_unproved = self.recomputed != Recomputed::All && self.signature != Signature::Verified;
+        if let Some(same) =
+            findings.equivalent.first().filter(|_| is_unproved && expected.gates.contains(&Gate::Changes))
+        {
+            let reason = "only the originals or a verified signature can show that its content is the same";
+            self.problem(
+                "gate_closed",
+                format!("the gate `changes` is closed: `{}` has other bytes, and {reason}", same.name),
+            );
+        }
         for name in &expected.checks {
             let mut head = review
                 .publications()

@@ -1,5 +1,6 @@
 //! Searches text originals as streams.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -111,12 +112,26 @@ impl Workspace {
 }
 
 impl Search {
+    /// The first match from `from` on that lies within one line.
+    fn find<'a>(&self, text: &'a [u8], mut from: usize) -> Option<regex::bytes::Match<'a>> {
+        while from < text.len() {
+            let start = self.0.find_at(text, from)?.start();
+            let end = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |at| start + at);
+            match self.0.find_at(&text[..end], start) {
+                None => from = end + 1,
+                found => return found,
+            }
+        }
+        None
+    }
+
     /// Shows `each` the hits in an object, in order, until it breaks.
     fn scan(&self, object: &Object, each: &mut dyn FnMut(Hit) -> ControlFlow<()>) -> Result<ControlFlow<()>> {
         let mut pieces = Pieces::new(object)?;
         let encoding = pieces.encoding;
         // Where `pending` starts, and the last line that had a hit.
         let (mut pending, mut byte, mut unit, mut line, mut last_hit) = (Vec::new(), 0, 0, 1, 0);
+        let mut is_mid_line = false;
         loop {
             let piece = pieces.next(PIECE_BYTES)?;
             pending.extend(&*encoding.to_utf8(piece));
@@ -128,7 +143,7 @@ impl Search {
                     Encoding::Utf8.whole_characters(&pending[..pending.len().saturating_sub(OVERLAP_BYTES)]),
                 ),
             };
-            let mut passed = 0;
+            let (mut passed, byte_at_start) = (0, byte);
             let mut pass_to = |to: usize| {
                 let stretch = &pending[std::mem::replace(&mut passed, to)..to];
                 (byte, unit, line) = (
@@ -138,13 +153,15 @@ impl Search {
                 );
                 (byte, unit, line)
             };
-            let mut from = 0;
-            while let Some(found) = (from < settled)
-                .then(|| self.0.find_at(&pending[..searched], from))
-                .flatten()
-                .filter(|found| found.start() < settled)
+            // A BOM is no part of the first line. In a line that goes on, the last part had the first place.
+            let has_bom = byte_at_start == 0 && pending.starts_with("\u{feff}".as_bytes());
+            let mut from = if has_bom { 3 } else { usize::from(is_mid_line) };
+            is_mid_line = settled < searched;
+            let haystack = searchable(&pending[..searched], has_bom);
+            while let Some(found) =
+                self.find(&haystack, from).filter(|found| found.start() < settled + usize::from(is_mid_line))
             {
-                let start = memchr::memrchr(b'\n', &pending[..found.start()])
+                let start = memchr::memrchr(b'\n', &haystack[..found.start()])
                     .map_or(0, |at| at + 1)
                     .max(found.start().saturating_sub(PREVIEW_BYTES / 3));
                 from =
@@ -168,4 +185,17 @@ impl Search {
             pending.drain(..settled);
         }
     }
+}
+
+/// `text` with a stand-in for each faulty byte, which no pattern would match, and line breaks for its BOM.
+fn searchable(text: &[u8], has_bom: bool) -> Cow<'_, [u8]> {
+    if !has_bom && std::str::from_utf8(text).is_ok() {
+        return text.into();
+    }
+    let mut mended: Vec<u8> = text
+        .utf8_chunks()
+        .flat_map(|chunk| chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| 0x1a)))
+        .collect();
+    mended.iter_mut().take(if has_bom { 3 } else { 0 }).for_each(|byte| *byte = b'\n');
+    mended.into()
 }

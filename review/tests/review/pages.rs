@@ -122,6 +122,27 @@ fn hits_open_by_line_and_by_both_offsets_in_any_encoding() {
 }
 
 #[test]
+fn a_hit_is_a_line_that_matches() {
+    let long = [&b"a"[..], &vec![b'b'; 3_000_000]].concat();
+    let searches: [(&[u8], &str, usize); 5] = [
+        (b"error \xe9 late", "error.*late", 1),
+        (b"\xef\xbb\xbffirst", "^first", 1),
+        (b"foo\nbar\n", r"foo\sbar", 0),
+        (b"a\r\n\r\nb", "^$", 1),
+        (&long, "^b{5}", 0),
+    ];
+    for (bytes, pattern, count) in searches {
+        let (scene, id, _) = stored("a.txt", bytes);
+        let sources = [(None, scene.workspace.publication(id).unwrap())];
+        assert_eq!(
+            scene.workspace.search(&sources, &Search::new(pattern, false, false).unwrap(), 0, 9).unwrap().len(),
+            count,
+            "{pattern}"
+        );
+    }
+}
+
+#[test]
 fn pages_of_a_diff_join_to_the_whole() {
     let scene = Scene::new();
     let (review, findings) = scene
