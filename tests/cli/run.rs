@@ -9,9 +9,13 @@ use crate::sandbox::{Sandbox, column, text, wait_until};
 
 const ID: &str = "11111111-2222-4333-8444-555555555555";
 
-/// Starts a command with a grandchild that ignores SIGTERM, and waits for its first output.
-fn start_sleeper(sandbox: &Sandbox, more: &[&str]) -> Child {
-    let script = "(trap '' TERM; exec sleep 100) & echo $! > pid; echo started; wait";
+/// Starts a command with a grandchild that ignores SIGTERM, and waits for its first output. The thread
+/// ends when the grandchild does.
+fn start_sleeper(sandbox: &Sandbox, more: &[&str]) -> (Child, std::thread::JoinHandle<()>) {
+    let script = "(trap '' TERM; exec 3> alive; echo started; exec sleep 100) & echo $! > pid; wait";
+    sandbox.sh("mkfifo alive");
+    let pipe = sandbox.path("alive");
+    let grandchild = std::thread::spawn(move || drop(std::fs::read(pipe).unwrap()));
     let mut child = sandbox
         .command(&[&["run", "--id", ID], more, &["--", "sh", "-c", script]].concat())
         .stdout(Stdio::piped())
@@ -19,7 +23,7 @@ fn start_sleeper(sandbox: &Sandbox, more: &[&str]) -> Child {
         .spawn()
         .unwrap();
     assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "started");
-    child
+    (child, grandchild)
 }
 
 #[test]
@@ -63,20 +67,20 @@ fn it_keeps_the_output_and_fresh_files_and_exits_as_the_command_did() {
 fn a_timeout_or_an_interrupt_ends_the_whole_group_and_keeps_what_there_is() {
     for (more, exit, status) in [(&["--timeout", "1s"][..], 124, "timed_out"), (&[], 130, "cancelled")] {
         let sandbox = Sandbox::new();
-        let mut child = start_sleeper(&sandbox, more);
+        let (mut child, grandchild) = start_sleeper(&sandbox, more);
         if more.is_empty() {
             sandbox.sh(&format!("kill -INT {}", child.id()));
         }
         assert_eq!((child.wait().unwrap().code(), &sandbox.ok(&["show", ID])["status"]), (Some(exit), &json!(status)));
         assert_eq!(sandbox.sh(&format!("exhibit cat {ID} stdout")), "started");
-        wait_until("the grandchild died", || sandbox.sh("ps -o stat= -p $(cat pid) | grep -v Z || true").is_empty());
+        wait_until("the grandchild died", || grandchild.is_finished());
     }
 }
 
 #[test]
 fn a_run_is_running_while_its_recorder_lives_and_interrupted_after() {
     let sandbox = Sandbox::new();
-    let mut child = start_sleeper(&sandbox, &[]);
+    let (mut child, _) = start_sleeper(&sandbox, &[]);
     assert_eq!(column(&sandbox.ok(&["runs"])["runs"], "status"), ["running"]);
     assert_eq!([sandbox.fails(&["compare", ID, ID]), sandbox.fails(&["pack", ID, "pack"])], ["2 nonterminal"; 2]);
     child.kill().and_then(|()| child.wait()).unwrap();

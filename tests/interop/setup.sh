@@ -4,7 +4,7 @@
 
 tools="$PWD/target/tools"
 lacking=()
-for pair in b3sum chromium jq man:man-db openssl patch ps:procps shellcheck strace zstd; do
+for pair in b3sum chromium jq man:man-db openssl patch curl shellcheck strace zstd; do
   command -v "${pair%:*}" >/dev/null || lacking+=("${pair#*:}")
 done
 if ((${#lacking[@]})); then
