@@ -30,18 +30,19 @@ impl Digest {
 
     /// The 64 hex digits.
     pub fn hex(&self) -> String {
-        blake3::Hash::from(self.0).to_hex().to_string()
+        let digits = self.0.map(|byte| [byte >> 4, byte & 15].map(|half| b"0123456789abcdef"[usize::from(half)]));
+        String::from_utf8(digits.as_flattened().into()).expect("hex digits are UTF-8")
     }
 
     /// The first 16 hex digits, for names that need only be distinct within one document.
     pub fn short(&self) -> String {
-        blake3::Hash::from(self.0).to_hex()[..16].to_owned()
+        self.hex()[..16].to_owned()
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{PREFIX}{}", blake3::Hash::from(self.0).to_hex())
+        write!(f, "{PREFIX}{}", self.hex())
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use foldhash::HashSet;
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::db::{ObjectRow, Sql, Stored};
+use crate::db::{ObjectRow, Snapshots, Sql, Stored};
 use crate::frames::{self, FRAME_BYTES};
 use crate::lock::{self, Mode};
 use crate::{Digest, Draft, Error, Event, Object, Record, Result, Store, durable};
@@ -29,6 +29,8 @@ const MAX_INLINE_BYTES: usize = 32 * 1024;
 pub struct Writer<'a> {
     store: &'a Store,
     staged: Mutex<Staged>,
+    /// Nothing is deleted while the lock is held, so an old view can only cost a needless put.
+    snapshots: Snapshots<'a>,
     _lock: File,
 }
 
@@ -46,7 +48,7 @@ impl Store {
     pub fn writer(&self) -> Result<Writer<'_>> {
         let lock =
             lock::acquire(&self.layout.lock(), Mode::Shared, "a collection to end", lock::PATIENCE, &*self.observer)?;
-        Ok(Writer { store: self, staged: Mutex::default(), _lock: lock })
+        Ok(Writer { store: self, staged: Mutex::default(), snapshots: Snapshots::new(&self.database), _lock: lock })
     }
 
     /// Writes one record that brings no new objects but its manifest. See [`Writer::commit`].
@@ -64,7 +66,7 @@ impl Writer<'_> {
 
     fn put_hashed(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
         // Comparing with the bytes in hand proves a stored copy as surely as hashing it does, and sooner.
-        let is_kept = match self.store.database.read(|sql| sql.object(&digest))? {
+        let is_kept = match self.snapshots.read(|sql| sql.object(&digest))? {
             None => self.staged().known.contains(&digest),
             Some(Stored::Inline(stored)) => frames::decompress(&stored).is_some_and(|kept| kept == bytes),
             Some(Stored::File { .. }) => self.has(&digest)?,
@@ -210,6 +212,7 @@ impl Writer<'_> {
     /// Makes the staged objects durable, and runs `name` in the transaction that lists them.
     pub(crate) fn finish<T>(self, name: impl FnOnce(&Sql, &HashSet<Digest>) -> Result<T>) -> Result<T> {
         let Staged { known, inline: mut rows, files, .. } = std::mem::take(&mut *self.staged());
+        drop(self.snapshots);
         let renames = !files.is_empty();
         durable::sync_files(&files.iter().map(|(_, path)| &**path).collect::<Vec<_>>())?;
         for (row, file) in files {

@@ -99,6 +99,8 @@ pub(crate) fn collect(
         .map_err(|limit| limit.exceeded_by("the files and attachments"))?;
     evidence.gaps = tidier.gaps(std::mem::take(&mut evidence.gaps));
     evidence.privacy.redacted = policy.redactor.record();
+    // Freeing a large run takes a while, and nothing waits for it.
+    rayon::spawn(move || drop(stock));
     Ok(evidence)
 }
 

@@ -5,7 +5,7 @@ mod records;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
@@ -24,6 +24,49 @@ pub(crate) struct Database {
 pub(crate) struct Sql<'a> {
     connection: &'a Connection,
     path: &'a Path,
+}
+
+/// Many small reads in few transactions, since starting one costs more than a look-up. What they see
+/// may be a little out of date.
+pub(crate) struct Snapshots<'a> {
+    database: &'a Database,
+    /// For each worker thread, a connection in a transaction, and how many more reads that is for.
+    slots: Vec<Mutex<Option<(Connection, u32)>>>,
+}
+
+impl<'a> Snapshots<'a> {
+    /// An open transaction keeps the log from being reset, so none lasts longer than this.
+    const READS: u32 = 256;
+
+    pub(crate) fn new(database: &'a Database) -> Self {
+        Self { database, slots: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect() }
+    }
+
+    pub(crate) fn read<T>(&self, work: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
+        let Some(slot) = rayon::current_thread_index().and_then(|index| self.slots.get(index)) else {
+            return self.database.read(work);
+        };
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let (connection, reads_left) =
+            slot.take().map_or_else(|| self.database.connection().map(|fresh| (fresh, 0)), Ok)?;
+        let sql = Sql { connection: &connection, path: &self.database.path };
+        if reads_left == 0 {
+            let start = if connection.is_autocommit() { "BEGIN" } else { "COMMIT; BEGIN" };
+            connection.execute_batch(start).map_err(|error| explain(error, sql.path))?;
+        }
+        let result = work(&sql);
+        *slot = Some((connection, reads_left.checked_sub(1).unwrap_or(Self::READS)));
+        result
+    }
+}
+
+impl Drop for Snapshots<'_> {
+    fn drop(&mut self) {
+        let open = self.slots.drain(..).filter_map(|slot| slot.into_inner().ok().flatten());
+        self.database.idle().extend(
+            open.map(|(connection, _)| connection).filter(|connection| connection.execute_batch("COMMIT").is_ok()),
+        );
+    }
 }
 
 /// Creates the database, unless an earlier attempt got that far.
@@ -79,12 +122,19 @@ impl Database {
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let pooled = idle().pop();
-        let mut connection = pooled.map_or_else(|| self.connect(), Ok)?;
+        let mut connection = self.connection()?;
         let result = work(&mut connection);
-        idle().push(connection);
+        self.idle().push(connection);
         result
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn connection(&self) -> Result<Connection> {
+        let pooled = self.idle().pop();
+        pooled.map_or_else(|| self.connect(), Ok)
     }
 
     fn connect(&self) -> Result<Connection> {
