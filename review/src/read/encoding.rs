@@ -68,14 +68,13 @@ impl Encoding {
 
 /// How many UTF-16 units UTF-8 `bytes` decode to.
 pub(super) fn units(bytes: &[u8]) -> u64 {
-    let of_valid = |text: &str| {
-        text.bytes().map(|byte| usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0)).sum::<usize>()
-    };
-    if bytes.is_ascii() {
-        return bytes.len() as u64;
-    }
-    bytes.utf8_chunks().map(|chunk| of_valid(chunk.valid()) + usize::from(!chunk.invalid().is_empty())).sum::<usize>()
-        as u64
+    let weight = |byte: &u8| u8::from(byte & 0xc0 != 0x80) + u8::from(*byte >= 0xf0);
+    // Summed in bytes, so that it is done many at a time.
+    let of_valid =
+        |text: &str| text.as_bytes().chunks(96).map(|part| u64::from(part.iter().map(weight).sum::<u8>())).sum::<u64>();
+    let of_faulty =
+        |_| bytes.utf8_chunks().map(|chunk| of_valid(chunk.valid()) + u64::from(!chunk.invalid().is_empty())).sum();
+    std::str::from_utf8(bytes).map_or_else(of_faulty, of_valid)
 }
 
 /// Reads an object in pieces that end between characters.
