@@ -48,7 +48,7 @@ pub struct Execution {
 pub fn run(store: &Store, execution: &Execution, options: &Options) -> Result<Run> {
     let id = options.id.unwrap_or_else(Id::random);
     let mut started = Started::new(store, id, execution.clone(), options.clone(), None)?;
-    started.passes_stdin = true;
+    started.is_declared = false;
     let is_retry = Run::admit(store, id)?;
     store.commit(started.draft())?;
     if is_retry {
@@ -68,7 +68,8 @@ pub(crate) struct Started {
     root: PathBuf,
     checkout: Option<Git>,
     request: Digest,
-    passes_stdin: bool,
+    /// Whether `exhibit.toml` chose the command, and not a person at a shell.
+    is_declared: bool,
     _lease: Lease,
 }
 
@@ -134,7 +135,7 @@ impl Started {
             policy,
             root,
             checkout,
-            passes_stdin: false,
+            is_declared: true,
             _lease: store.lease(&runs::lease_name(&id), "another process's run under this id", PATIENCE)?,
         })
     }
@@ -155,6 +156,10 @@ impl Started {
     pub(crate) fn spawn(&self, store: &Store, words: &[OsString]) -> Result<Outcome> {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).envs(&self.execution.env).current_dir(self.directory());
+        if self.is_declared {
+            // A declared check is the pull request's code, and must not be able to sign.
+            command.env_remove("EXHIBIT_SIGNING_KEY");
+        }
         let asked = Cell::new(Instant::now());
         let cancelled = || match self.execution.cancel.load(Ordering::Relaxed) {
             0 if asked.get().elapsed() < CANCEL_POLL => None,
@@ -172,7 +177,7 @@ impl Started {
             echo: &echo,
             redactor: &self.policy.redactor,
         };
-        process::execute(store, command, self.passes_stdin, &watch)
+        process::execute(store, command, !self.is_declared, &watch)
     }
 
     /// Runs the command and ends the run. `afterwards` is called in between.

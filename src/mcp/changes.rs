@@ -31,7 +31,7 @@ pub(super) struct ReviewChanges {
     selection_hash: Option<String>,
     /// A Git revision, or the ids of runs with commas between them.
     base: Option<String>,
-    /// The same, for the head.
+    /// The head, named as `base` is.
     head: Option<String>,
     /// For `compare`: what to call the review.
     title: Option<String>,

@@ -27,7 +27,7 @@ pub(super) struct QueryCodeCoverage {
     path: Option<String>,
     /// A run's id or a Git revision.
     base: Option<String>,
-    /// The same, for the head.
+    /// The head, named as `base` is.
     head: Option<String>,
     /// How many to list: 20 by default, 50 at most.
     limit: Option<u32>,

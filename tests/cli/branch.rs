@@ -96,6 +96,13 @@ fn the_base_keeps_out_the_secrets_that_the_head_declares() {
 }
 
 #[test]
+fn a_declared_check_does_not_inherit_the_signing_key() {
+    let sandbox = project().with("EXHIBIT_SIGNING_KEY", "private");
+    sandbox.write("exhibit.toml", "[checks.a]\ncommand = 'test -z \"$EXHIBIT_SIGNING_KEY\"'");
+    sandbox.ok(&["apply"]);
+}
+
+#[test]
 fn a_changed_plan_is_refused_and_a_request_never_executes_twice() {
     let sandbox = project();
     let stale = sandbox.ok(&["plan"])["fingerprint"].take();

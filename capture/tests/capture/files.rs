@@ -36,6 +36,20 @@ fn what_is_not_a_regular_file_is_a_gap_and_odd_names_survive() {
 }
 
 #[test]
+fn a_file_that_grows_while_it_is_read_is_a_gap() {
+    use std::io::Write;
+    let scene = Scene::new(&[("server.log", &vec![b'a'; 8 << 20])]);
+    let mut log = std::fs::File::options().append(true).open(scene.path("server.log")).unwrap();
+    std::thread::scope(|scope| {
+        let recorder = scope.spawn(|| (0..50).any(|_| gaps(&scene.record().evidence) == ["file_changed"]));
+        while !recorder.is_finished() {
+            log.write_all(b"more").unwrap();
+        }
+        assert!(recorder.join().unwrap());
+    });
+}
+
+#[test]
 fn attachments_are_found_again_under_the_root() {
     let report = attaching(&["/home/ci/shop/shots/a.txt", r"D:\a\shop\shots\b.txt", "../shots/c.txt"]);
     let run = Scene::new(&[
