@@ -113,18 +113,20 @@ impl Git {
         self.output(&["cat-file", "blob", &format!("{commit}:{path}")]).ok()
     }
 
-    /// The paths of the files at `commit`.
-    pub fn files_at(&self, commit: &str) -> Result<Vec<String>> {
-        Ok(self
-            .list(&["ls-tree", "-r", "-z", "--name-only", commit])?
-            .iter()
-            .map(|path| collect::name_of(path, &self.root))
-            .collect())
+    /// The paths of the files at `commit` or, without one, of those on disk that are not ignored.
+    pub fn files_at(&self, commit: Option<&str>) -> Result<Vec<String>> {
+        let paths = match commit {
+            Some(commit) => self.list(&["ls-tree", "-r", "-z", "--name-only", commit])?,
+            None => [self.tracked()?, self.untracked()?].concat(),
+        };
+        Ok(paths.iter().map(|path| collect::name_of(path, &self.root)).collect())
     }
 
-    /// Each file that differs between two commits, by its path at `base` and at `head`.
-    pub fn changes(&self, base: &str, head: &str) -> Result<Vec<(Option<String>, Option<String>)>> {
-        let output = self.output(&["diff-tree", "-r", "-z", "--name-status", "-M", base, head])?;
+    /// Each file that differs between two commits or, without a `head`, the disk, by its path at `base` and at `head`.
+    pub fn changes(&self, base: &str, head: Option<&str>) -> Result<Vec<(Option<String>, Option<String>)>> {
+        let command =
+            [if head.is_some() { "diff-tree" } else { "diff-index" }, "-r", "-z", "--name-status", "-M", base];
+        let output = self.output(&[&command, head.as_slice()].concat())?;
         let mut fields = output.split(|byte| *byte == 0).map(|field| String::from_utf8_lossy(field).into_owned());
         let mut next = || {
             let (status, path) = (fields.next()?, fields.next());

@@ -182,7 +182,7 @@ impl JsonChanges {
 
 /// Pairs changed elements in order, so that the pairs share as many members as they can.
 fn pair(old: &[(String, Node)], new: &[(String, Node)]) -> Vec<(Option<usize>, Option<usize>)> {
-    if old.len() == new.len() || old.len() * new.len() > MAX_PAIRINGS {
+    if old.len() * new.len() > MAX_PAIRINGS {
         return (0..old.len().max(new.len()))
             .map(|at| ((at < old.len()).then_some(at), (at < new.len()).then_some(at)))
             .collect();

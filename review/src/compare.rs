@@ -139,10 +139,23 @@ impl Workspace {
             (recording.redact_env, recording.withhold) =
                 (options.recording.redact_env.clone(), options.recording.withhold.clone());
             recording.id = options.id.map(|id| Id::derived(&[&id.to_string(), &side.to_string()]));
-            recording.check = other.publications.first().map(|publication| publication.manifest().check.clone());
+            let mut checks: BTreeSet<&String> =
+                other.publications.iter().map(|publication| &publication.manifest().check).collect();
+            recording.check = checks.pop_first().cloned();
+            if !checks.is_empty() {
+                return Err(Error::Invalid(format!(
+                    "`{}` has several checks, and a path can stand for only one; name a run",
+                    other.given
+                )));
+            }
             // Two folders in one checkout cannot both be of its commit, and a base seldom is.
             recording.detached = side == Side::Base || other.path.is_some();
-            Ok(vec![Publication::new(Manifest::of(record(&self.store, std::slice::from_ref(path), &recording)?))])
+            match (record(&self.store, std::slice::from_ref(path), &recording), options.id) {
+                (Err(error), Some(id)) if error.code() == "conflict" => {
+                    Err(exhibit_cas::Error::Conflict(RecordKey::new(review::KIND, id)).into())
+                }
+                (run, _) => Ok(vec![Publication::new(Manifest::of(run?))]),
+            }
         };
         let (base_kept, head_kept) = rayon::join(|| keep(Side::Base, &base, &head), || keep(Side::Head, &head, &base));
         let mut options = options.clone();

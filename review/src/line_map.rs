@@ -70,22 +70,11 @@ impl LineMap {
         uncommitted: bool,
         covered: &BTreeSet<&str>,
     ) -> Result<Self> {
-        let mut files = git.files_at(commits.head)?;
-        if uncommitted {
-            files.extend(
-                covered
-                    .iter()
-                    .filter(|path| !files.iter().any(|known| known == *path) && git.root().join(path).is_file())
-                    .map(|path| (*path).to_owned())
-                    .collect::<Vec<_>>(),
-            );
-        }
+        let head = (!uncommitted).then_some(commits.head);
+        let files = git.files_at(head)?;
         let matcher = PathMatcher::new(files.iter().map(String::as_str));
-        let changes: HashMap<String, Option<String>> = git
-            .changes(commits.base, commits.head)?
-            .into_iter()
-            .filter_map(|(base, head)| Some((head?, base)))
-            .collect();
+        let changes: HashMap<String, Option<String>> =
+            git.changes(commits.base, head)?.into_iter().filter_map(|(base, head)| Some((head?, base))).collect();
         let ends_in = |long: &str, short: &str| {
             long.strip_suffix(short).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
         };

@@ -149,8 +149,22 @@ fn coverage_is_followed_through_the_source_diff() {
         [json!(["pyshop/pricing.py", [19, 20, 21, 22, 26, 27], [14]]), json!(["lib/money.mjs", [10, 11, 12], []])]
     );
     assert_eq!(sandbox.ok(&["compare", "HEAD", "HEAD"])["changes"]["coverage"], 0);
+    assert_eq!(sandbox.fails(&["compare", "HEAD", "lib"]), "2 invalid_argument");
     assert!(!sandbox.read("../review/line-map.json").contains("def "));
     sandbox.sh("rm -rf .git ../store; exhibit verify ../review");
+}
+
+#[test]
+fn coverage_follows_a_rename_that_is_not_committed() {
+    let sandbox = Sandbox::new();
+    let report =
+        |file, hits| sandbox.write("out/lcov.info", format!("SF:/ci/{file}\nDA:1,1\nDA:2,{hits}\nend_of_record\n"));
+    sandbox.sh("git init -q -b main; mkdir src; seq 9 > src/a.py; git add .; git commit -qm one");
+    report("src/a.py", 1);
+    sandbox.sh("exhibit record out; git mv src/a.py src/b.py");
+    report("src/b.py", 0);
+    sandbox.ok(&["compare", "main", "out", "--export", "../review"]);
+    assert_eq!(sandbox.read_json("../review/findings.json")["coverage"][0]["lost"], json!([2]));
 }
 
 #[test]

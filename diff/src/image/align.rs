@@ -19,25 +19,40 @@ const MAX_NAMESAKES: usize = 16;
 const ROW_COST: u32 = 8;
 const SHIFT_COST: u32 = 4 * ROW_COST;
 
-type Signature = [u64; BLOCKS];
+struct Signature {
+    hashes: [u64; BLOCKS],
+    /// The blocks that a mask touches, which may be anything. Blanking them instead would make the
+    /// masks of the two sides attract each other.
+    masked: [bool; BLOCKS],
+}
+
+impl Signature {
+    fn cost(&self, other: &Self) -> u32 {
+        let differs = |block: &usize| {
+            self.hashes[*block] != other.hashes[*block] && !self.masked[*block] && !other.masked[*block]
+        };
+        match (0..BLOCKS).filter(differs).count() as u32 {
+            0 => 0,
+            blocks => ROW_COST + blocks,
+        }
+    }
+}
 
 fn signatures(image: &Image, width: u32, masks: &[Region]) -> Vec<Signature> {
+    let block_width = width.div_ceil(BLOCKS as u32);
     let signature = |y: u32| {
-        let (high, low) = image.planes(y, width);
-        let (mut signature, mut masked) = ([0; BLOCKS], Vec::new());
-        for mut plane in [high].into_iter().chain(low) {
-            let mut crossing = masks.iter().filter(|mask| (mask.y..mask.bottom()).contains(&y)).peekable();
-            if crossing.peek().is_some() {
-                plane.clone_into(&mut masked);
-                crossing
-                    .for_each(|mask| masked[mask.x.min(width) as usize..mask.right().min(width) as usize].fill([0; 4]));
-                plane = &masked;
-            }
-            for (hash, block) in signature.iter_mut().zip(plane.chunks(plane.len().div_ceil(BLOCKS))) {
+        let ((high, low), mut hashes) = (image.planes(y, width), [0; BLOCKS]);
+        for plane in [high].into_iter().chain(low) {
+            for (hash, block) in hashes.iter_mut().zip(plane.chunks(block_width as usize)) {
                 *hash = xxh3_64_with_seed(block.as_flattened(), *hash);
             }
         }
-        signature
+        let touches =
+            |mask: &Region, left: u32| mask.contains(mask.x, y) && mask.x < left + block_width && left < mask.right();
+        Signature {
+            hashes,
+            masked: std::array::from_fn(|block| masks.iter().any(|mask| touches(mask, block as u32 * block_width))),
+        }
     };
     (0..image.height).map(signature).collect()
 }
@@ -45,13 +60,15 @@ fn signatures(image: &Image, width: u32, masks: &[Region]) -> Vec<Signature> {
 /// The distances that rows may have moved down by, in ascending order.
 fn offsets(base: &[Signature], head: &[Signature]) -> Vec<i64> {
     // Only an edge between unlike rows says where anything is.
-    fn edges(rows: &[Signature]) -> impl Iterator<Item = (i64, &[Signature])> {
-        (0..).zip(rows.windows(2)).filter(|(_, pair)| pair[0] != pair[1])
+    fn edges(rows: &[Signature]) -> impl Iterator<Item = (i64, [&[u64; BLOCKS]; 2])> {
+        (0..)
+            .zip(rows.windows(2).map(|pair| [&pair[0].hashes, &pair[1].hashes]))
+            .filter(|(_, [above, below])| above != below)
     }
     let (mut places, mut votes) = (HashMap::<_, Vec<i64>>::default(), HashMap::<i64, usize>::default());
     edges(base).for_each(|(y, edge)| places.entry(edge).or_default().push(y));
     for (y, edge) in edges(head) {
-        let Some(places) = places.get(edge) else { continue };
+        let Some(places) = places.get(&edge) else { continue };
         let nearest = places.partition_point(|place| *place < y).saturating_sub(MAX_NAMESAKES / 2);
         for base_y in places[nearest..].iter().take(MAX_NAMESAKES) {
             *votes.entry(y - base_y).or_default() += 1 + 256 / (places.len() * places.len());
@@ -74,12 +91,8 @@ fn offsets(base: &[Signature], head: &[Signature]) -> Vec<i64> {
 pub(super) fn align(base: &Image, head: &Image, masks: &[Region]) -> (Vec<Option<u32>>, Vec<Shift>) {
     let width = base.width.min(head.width);
     let (base, head) = (signatures(base, width, masks), signatures(head, width, masks));
-    let row_cost = |a: &Signature, b: &Signature| {
-        if a == b { 0 } else { ROW_COST + a.iter().zip(b).filter(|(a, b)| a != b).count() as u32 }
-    };
     let in_place = || ((0..head.len() as u32).map(Some).collect(), Vec::new());
-    let cost_in_place =
-        (base.len() == head.len()).then(|| base.iter().zip(&head).map(|(a, b)| row_cost(a, b)).sum::<u32>());
+    let cost_in_place = (base.len() == head.len()).then(|| base.iter().zip(&head).map(|(a, b)| a.cost(b)).sum::<u32>());
     if cost_in_place.is_some_and(|cost| cost <= 4 * SHIFT_COST) {
         return in_place();
     }
@@ -99,7 +112,7 @@ pub(super) fn align(base: &Image, head: &Image, masks: &[Region]) -> (Vec<Option
             for next in 0..count {
                 let rows = offsets[next] - offsets[state];
                 let (to, step) = match (rows, base.get(base_y as usize).zip(head.get(y))) {
-                    (0, Some((a, b))) => (y + 1, row_cost(a, b)),
+                    (0, Some((a, b))) => (y + 1, a.cost(b)),
                     (0, None) => continue,
                     _ => (y + rows.max(0) as usize, SHIFT_COST + ROW_COST * rows.unsigned_abs() as u32),
                 };

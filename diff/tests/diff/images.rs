@@ -95,6 +95,14 @@ fn insertions_and_removals_among_blank_rows_leave_only_the_real_edit() {
 }
 
 #[test]
+fn a_mask_below_an_insertion_invents_no_shift() {
+    let (base, head) =
+        (decoded(page(&Vec::from_iter(1..200))), decoded(page(&Vec::from_iter((500..530).chain(1..200)))));
+    let masks = [Region { x: 0, y: 90, width: 200, height: 40 }];
+    assert_eq!(compare_images(&base, &head, &masks, None).diff.shifts, [Shift { y: 0, rows: 30 }]);
+}
+
+#[test]
 fn any_two_images_differ_exactly_when_their_pixels_do() {
     let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..300 {

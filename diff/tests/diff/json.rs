@@ -21,7 +21,8 @@ fn order_spacing_and_spelling_are_no_change() {
 
 #[test]
 fn each_change_is_named_once_and_exactly() {
-    let cases: [(&str, &str, &[&str]); 6] = [
+    let cases: [(&str, &str, &[&str]); 7] = [
+        (r#"[0, {"a": 1, "b": 1, "c": 1}]"#, r#"[{"a": 1, "b": 1, "c": 2}, 9]"#, &["/0 0 -", "/0/c 1 2", "/1 - 9"]),
         ("[1, 2, 3]", "[0, 1, 2, 3]", &["/0 - 0"]),
         ("9007199254740993", "9007199254740992", &[" 9007199254740993 9007199254740992"]),
         (r#"{"a/b": {"~": null}}"#, r#"{"a/b": {}}"#, &["/a~1b/~0 null -"]),

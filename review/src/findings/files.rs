@@ -6,7 +6,7 @@ use exhibit_capture::{CaseStatus, Kind};
 
 use super::cases::Paired;
 use super::{BlobRef, Check, FileChange, FileFinding, Reason, stable_key};
-use crate::{Manifest, Side, Sides};
+use crate::{Side, Sides};
 
 /// The position of its case among the pairs, and its name.
 type Identity = (Option<usize>, String);
@@ -19,7 +19,7 @@ pub(super) fn pair(
     see_image: &mut dyn FnMut(&str),
 ) -> Vec<FileFinding> {
     let mut files = BTreeMap::<Identity, Sides<Option<BlobRef>>>::new();
-    let mut withheld = HashSet::<(Side, Identity)>::new();
+    let (mut listed, mut withheld) = (Vec::new(), HashSet::<(Side, Identity)>::new());
     let is_compared = |original: &&exhibit_capture::Original| original.role.makes_findings();
     let only_name = check
         .runs
@@ -38,16 +38,28 @@ pub(super) fn pair(
             };
             withheld
                 .extend(run.privacy.withheld.iter().map(|item| (side, identity(item.case, &item.name, &item.path))));
-            for original in run.originals.iter().filter(is_compared) {
-                insert(
-                    &mut files,
+            let originals = run.originals.iter().filter(is_compared);
+            listed.extend(originals.map(|original| {
+                (
                     side,
                     identity(original.case, &original.name, &original.path),
                     BlobRef::new(run.id, original),
-                    run,
-                );
-            }
+                    run.shard,
+                )
+            }));
         }
+    }
+    // Where shards have different files of one name, each is named by its shard, on both sides.
+    let mut first_hashes = HashMap::new();
+    let differing = listed.iter().filter(|(side, identity, blob, shard)| {
+        shard.is_some() && *first_hashes.entry((*side, identity)).or_insert(blob.content_hash) != blob.content_hash
+    });
+    let contested: HashSet<Identity> = differing.map(|(_, identity, ..)| identity.clone()).collect();
+    for (side, mut identity, blob, shard) in listed {
+        if let Some(shard) = shard.filter(|_| contested.contains(&identity)) {
+            identity.1 += &format!(" (shard {shard})");
+        }
+        insert(&mut files, side, identity, blob);
     }
 
     let mut found = Vec::new();
@@ -119,21 +131,15 @@ pub(super) fn pair(
     join_moves(found)
 }
 
-/// Shards may each have a file of one name. One with other bytes than the first is named by its shard.
-fn insert(
-    files: &mut BTreeMap<Identity, Sides<Option<BlobRef>>>,
-    side: Side,
-    mut identity: Identity,
-    blob: BlobRef,
-    run: &Manifest,
-) {
+/// Two files can come to one name, as when their names differ only in a secret. Neither is dropped.
+fn insert(files: &mut BTreeMap<Identity, Sides<Option<BlobRef>>>, side: Side, mut identity: Identity, blob: BlobRef) {
     loop {
         let pair = files.entry(identity.clone()).or_default();
         let slot = if side == Side::Base { &mut pair.base } else { &mut pair.head };
         if slot.get_or_insert_with(|| blob.clone()).content_hash == blob.content_hash {
             return;
         }
-        identity.1 += &run.shard.map_or(" (again)".into(), |shard| format!(" (shard {shard})"));
+        identity.1 += " (again)";
     }
 }
 

@@ -89,6 +89,19 @@ fn shards_are_compared_as_one_and_what_did_not_run_is_a_gap() {
 }
 
 #[test]
+fn a_file_that_each_shard_has_is_paired_by_shard() {
+    let scene = Scene::new();
+    let shard = |shard: &str, content: &[u8]| {
+        scene.record(&[("out.txt", content)], |options| options.shard = shard.parse().ok())
+    };
+    let [base, head] = [b"PASS", b"FAIL"].map(|second| format!("{},{}", shard("1/2", b"PASS"), shard("2/2", second)));
+    assert_eq!(
+        changes(&scene.review(base, head, &CompareOptions::default()).1),
+        ["out.txt (shard 2/2) 1 line added, 1 removed"]
+    );
+}
+
+#[test]
 fn an_empty_run_is_a_gap_on_either_side_and_never_preferred() {
     let (scene, some, none) = (Scene::new(), junit("a:passed"), b"<testsuites/>");
     assert_eq!(gaps(&scene.compare(&[("a.xml", none)], &[("a.xml", &some)]).1), ["base empty_run"]);
