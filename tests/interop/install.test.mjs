@@ -3,8 +3,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { repository, sandbox, shop } from "./support.mjs";
 
-// Unoptimised and with the checkout's cache of dependencies, so that this takes minutes and no more.
-const INSTALL = `cargo install --debug --root installed --target-dir '${repository}/target'`;
+// Unoptimised, and sharing their dependencies, so that both take minutes and no more. The checkout's own
+// target folder will not do: installing moves the binary out of it.
+const INSTALL = `cargo install --debug --root installed --target-dir '${repository}/target/install'`;
 const building = () => sandbox(Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("EXHIBIT_"))));
 
 async function works(box) {
