@@ -17,7 +17,9 @@ pub(crate) fn merged(mut object: Value, more: Value) -> Value {
 
 /// Says so if an id was given by its start.
 pub(crate) fn resolved(reply: Value, found: &Resolved) -> Value {
-    found.from.iter().fold(reply, |reply, prefix| merged(reply, json!({"resolved_from": prefix})))
+    found.from.iter().fold(reply, |reply, prefix| {
+        merged(reply, json!({"resolved_from": prefix}))
+    })
 }
 
 /// A review's identity and verdict, without its lists.
@@ -50,7 +52,10 @@ pub(crate) fn sources(review: &Review) -> impl Iterator<Item = Value> {
 /// An applied plan, with how each check's run stands now.
 pub(crate) fn application(workspace: &Workspace, application: &Application) -> Result<Vec<Value>> {
     let with_status = |planned: &exhibit_capture::PlannedCheck| {
-        let run = planned.run_id.map(|id| Run::summary_of(workspace.store(), id)).transpose()?;
+        let run = planned
+            .run_id
+            .map(|id| Run::summary_of(workspace.store(), id))
+            .transpose()?;
         Ok(merged(
             json!(planned),
             run.map_or(
@@ -80,14 +85,21 @@ pub(crate) fn runs(
     }
     match published {
         false => Ok(filter.list(workspace.store(), page.0, page.1)?),
-        true if filter != RunFilter::default() => Err(Failure::invalid("`published` takes no other filter")),
-        true => Ok(workspace.publications(page.0, page.1)?.iter().map(|one| one.manifest().summary()).collect()),
+        true if filter != RunFilter::default() => {
+            Err(Failure::invalid("`published` takes no other filter"))
+        }
+        true => Ok(workspace
+            .publications(page.0, page.1)?
+            .iter()
+            .map(|one| one.manifest().summary())
+            .collect()),
     }
 }
 
 /// A request's id: the UUID that was given, or the one that any other text always leads to.
 pub(crate) fn request_id(text: &str) -> Id {
-    text.parse().unwrap_or_else(|_| Id::derived(&["request", text]))
+    text.parse()
+        .unwrap_or_else(|_| Id::derived(&["request", text]))
 }
 
 pub(crate) fn budgets(usage: &exhibit_cas::Usage) -> Value {

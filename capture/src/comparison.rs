@@ -10,10 +10,22 @@ use crate::{Error, NamePattern};
 
 /// These are part of the method that makes findings: changing one needs a new method version.
 const BUILT_IN: [(&str, &str); 5] = [
-    ("timestamps", r"\b(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"),
-    ("durations", r"\b\d+(?:\.\d+)? ?(?:ns|us|\xC2\xB5s|ms|s|secs?|seconds?|min|minutes?)\b"),
-    ("uuids", r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"),
-    ("addresses", r"\b0x[0-9a-fA-F]{6,16}\b|\b(?:127\.0\.0\.1|localhost):\d{2,5}\b"),
+    (
+        "timestamps",
+        r"\b(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?",
+    ),
+    (
+        "durations",
+        r"\b\d+(?:\.\d+)? ?(?:ns|us|\xC2\xB5s|ms|s|secs?|seconds?|min|minutes?)\b",
+    ),
+    (
+        "uuids",
+        r"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b",
+    ),
+    (
+        "addresses",
+        r"\b0x[0-9a-fA-F]{6,16}\b|\b(?:127\.0\.0\.1|localhost):\d{2,5}\b",
+    ),
     ("ansi", r"\x1b\[[0-9;?]*[ -/]*[@-~]"),
 ];
 
@@ -34,10 +46,14 @@ impl Comparison {
     /// What is wrong with it.
     pub fn validate(&self) -> Result<(), String> {
         self.masks.iter().try_for_each(Mask::validate)?;
-        self.rules.iter().try_for_each(|rule| rule.regex().map(drop))?;
+        self.rules
+            .iter()
+            .try_for_each(|rule| rule.regex().map(drop))?;
         self.threshold
             .filter(|threshold| !(0.0..=1.0).contains(threshold))
-            .map_or(Ok(()), |threshold| Err(format!("the threshold {threshold} is not from 0 to 1")))
+            .map_or(Ok(()), |threshold| {
+                Err(format!("the threshold {threshold} is not from 0 to 1"))
+            })
     }
 }
 
@@ -60,7 +76,9 @@ pub struct Mask {
 
 impl Mask {
     pub(crate) fn validate(&self) -> Result<(), String> {
-        self.glob.parse::<NamePattern>().map_err(|error| error.to_string())?;
+        self.glob
+            .parse::<NamePattern>()
+            .map_err(|error| error.to_string())?;
         if self.width == 0 || self.height == 0 || self.glob.is_empty() {
             Err(format!("the mask `{self}` is empty"))
         } else {
@@ -71,7 +89,11 @@ impl Mask {
 
 impl fmt::Display for Mask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{},{},{},{}", self.glob, self.x, self.y, self.width, self.height)
+        write!(
+            f,
+            "{}:{},{},{},{}",
+            self.glob, self.x, self.y, self.width, self.height
+        )
     }
 }
 
@@ -80,11 +102,22 @@ impl FromStr for Mask {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let (glob, numbers) = text.rsplit_once(':').unwrap_or_default();
-        let numbers: Vec<Option<u32>> = numbers.split(',').map(|number| number.trim().parse().ok()).collect();
+        let numbers: Vec<Option<u32>> = numbers
+            .split(',')
+            .map(|number| number.trim().parse().ok())
+            .collect();
         let [Some(x), Some(y), Some(width), Some(height)] = numbers[..] else {
-            return Err(Error::Invalid(format!("`{text}` is not a mask such as `confirmation:16,400,300,32`")));
+            return Err(Error::Invalid(format!(
+                "`{text}` is not a mask such as `confirmation:16,400,300,32`"
+            )));
         };
-        let mask = Self { glob: glob.to_owned(), x, y, width, height };
+        let mask = Self {
+            glob: glob.to_owned(),
+            x,
+            y,
+            width,
+            height,
+        };
         mask.validate().map(|()| mask).map_err(Error::Invalid)
     }
 }
@@ -117,7 +150,10 @@ impl Rule {
             Self::BuiltIn(name) => {
                 let known = BUILT_IN.iter().find(|(known, _)| known == name);
                 let unknown = || {
-                    format!("`{name}` is not one of the built-in rules: {}", BUILT_IN.map(|(name, _)| name).join(", "))
+                    format!(
+                        "`{name}` is not one of the built-in rules: {}",
+                        BUILT_IN.map(|(name, _)| name).join(", ")
+                    )
                 };
                 format!("(?-u){}", known.ok_or_else(unknown)?.1)
             }
@@ -125,7 +161,12 @@ impl Rule {
         let invalid = |error: regex::Error| {
             format!(
                 "`{pattern}` is not a regular expression: {}",
-                error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
+                error
+                    .to_string()
+                    .lines()
+                    .last()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ")
             )
         };
         regex::bytes::Regex::new(&pattern).map_err(invalid)

@@ -24,7 +24,11 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
     #[error("the limit `{name}` of {limit} is exceeded by {what}")]
-    Limit { name: &'static str, limit: u64, what: String },
+    Limit {
+        name: &'static str,
+        limit: u64,
+        what: String,
+    },
     #[error("{0}")]
     Report(String),
     #[error("{0}")]
@@ -58,6 +62,9 @@ impl Error {
     }
 
     pub(crate) fn path(path: &std::path::Path) -> impl Fn(io::Error) -> Self + '_ {
-        move |cause| Self::Path { path: path.into(), cause }
+        move |cause| Self::Path {
+            path: path.into(),
+            cause,
+        }
     }
 }

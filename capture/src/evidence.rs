@@ -72,13 +72,26 @@ pub struct Case {
 impl Case {
     /// Its suites and title, as people read them.
     pub fn full_name(&self) -> String {
-        self.suite.iter().chain([&self.name]).map(String::as_str).collect::<Vec<_>>().join(" › ")
+        self.suite
+            .iter()
+            .chain([&self.name])
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(" › ")
     }
 
     /// Its full name, with its project and repeat where it has them.
     pub fn label(&self) -> String {
-        let project = self.project.as_ref().map(|project| format!("[{project}] ")).unwrap_or_default();
-        let repeat = if self.repeat > 0 { format!(" #{}", self.repeat + 1) } else { String::new() };
+        let project = self
+            .project
+            .as_ref()
+            .map(|project| format!("[{project}] "))
+            .unwrap_or_default();
+        let repeat = if self.repeat > 0 {
+            format!(" #{}", self.repeat + 1)
+        } else {
+            String::new()
+        };
         format!("{project}{}{repeat}", self.full_name())
     }
 }
@@ -208,14 +221,22 @@ impl<'a> FromIterator<&'a Case> for Counts {
 
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let named =
-            [(self.passed, "passed"), (self.failed, "failed"), (self.flaky, "flaky"), (self.skipped, "skipped")];
+        let named = [
+            (self.passed, "passed"),
+            (self.failed, "failed"),
+            (self.flaky, "flaky"),
+            (self.skipped, "skipped"),
+        ];
         let parts: Vec<_> = named
             .iter()
             .filter(|(count, _)| *count > 0)
             .map(|(count, name)| format!("{} {name}", crate::text::grouped(*count)))
             .collect();
-        if parts.is_empty() { f.write_str("no tests") } else { f.write_str(&parts.join(", ")) }
+        if parts.is_empty() {
+            f.write_str("no tests")
+        } else {
+            f.write_str(&parts.join(", "))
+        }
     }
 }
 
@@ -232,7 +253,10 @@ pub struct Gap {
 impl Gap {
     /// A gap of the kind `code`.
     pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into() }
+        Self {
+            code: code.to_owned(),
+            message: message.into(),
+        }
     }
 }
 
@@ -276,7 +300,9 @@ impl Original {
 }
 
 /// What an original is to its run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Role {

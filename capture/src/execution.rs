@@ -82,19 +82,35 @@ pub(crate) struct Output {
 
 impl Output {
     pub(crate) fn new(given: &str, directory: &Path) -> Result<Self> {
-        let literal = if directory.join(given).exists() { given } else { pattern::literal_start(given) };
+        let literal = if directory.join(given).exists() {
+            given
+        } else {
+            pattern::literal_start(given)
+        };
         let rest = given[literal.len()..].trim_start_matches('/');
-        let rest =
-            (!rest.is_empty()).then(|| pattern::anchored(&[rest.to_owned()])).transpose().map_err(Error::Invalid)?;
+        let rest = (!rest.is_empty())
+            .then(|| pattern::anchored(&[rest.to_owned()]))
+            .transpose()
+            .map_err(Error::Invalid)?;
         // It may not exist yet, so only the part that does can be resolved.
         let start = directory.join(literal);
-        let resolved =
-            start.ancestors().find_map(|part| Some(part.canonicalize().ok()?.join(start.strip_prefix(part).ok()?)));
-        Ok(Self { given: given.to_owned(), start: resolved.unwrap_or(start).components().collect(), rest })
+        let resolved = start.ancestors().find_map(|part| {
+            Some(
+                part.canonicalize()
+                    .ok()?
+                    .join(start.strip_prefix(part).ok()?),
+            )
+        });
+        Ok(Self {
+            given: given.to_owned(),
+            start: resolved.unwrap_or(start).components().collect(),
+            rest,
+        })
     }
 
     pub(crate) fn holds(&self, path: &Path) -> bool {
-        path.strip_prefix(&self.start).is_ok_and(|inside| self.rest.as_ref().is_none_or(|rest| rest.is_match(inside)))
+        path.strip_prefix(&self.start)
+            .is_ok_and(|inside| self.rest.as_ref().is_none_or(|rest| rest.is_match(inside)))
     }
 }
 
@@ -114,29 +130,54 @@ impl Started {
         let directory = execution
             .directory
             .take()
-            .map_or_else(working_directory, |path| Ok(path.canonicalize().unwrap_or(path)))?;
-        let outputs =
-            execution.collect.iter().map(|given| Output::new(given, &directory)).collect::<Result<Vec<_>>>()?;
-        let root =
-            options.root_for(&outputs.iter().map(|output| output.start.clone()).collect::<Vec<_>>(), &directory)?;
+            .map_or_else(working_directory, |path| {
+                Ok(path.canonicalize().unwrap_or(path))
+            })?;
+        let outputs = execution
+            .collect
+            .iter()
+            .map(|given| Output::new(given, &directory))
+            .collect::<Result<Vec<_>>>()?;
+        let root = options.root_for(
+            &outputs
+                .iter()
+                .map(|output| output.start.clone())
+                .collect::<Vec<_>>(),
+            &directory,
+        )?;
         let checkout = Git::discover(&directory);
-        let is_output = |path: &Path| path.starts_with(store.path()) || outputs.iter().any(|output| output.holds(path));
-        let facts = facts.map_or_else(|| options.facts(checkout.as_ref(), &directory, &is_output), Ok)?;
+        let is_output = |path: &Path| {
+            path.starts_with(store.path()) || outputs.iter().any(|output| output.holds(path))
+        };
+        let facts = facts.map_or_else(
+            || options.facts(checkout.as_ref(), &directory, &is_output),
+            Ok,
+        )?;
         let tidier = Tidier::new(&policy.redactor, [&root, &directory]);
-        let mut command: Vec<String> =
-            execution.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let mut command: Vec<String> = execution
+            .command
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
         command.iter_mut().for_each(|word| tidier.name(word));
         Ok(Self {
             request: options.request(&(&command, &execution.collect)),
             run: options.start(id, facts, Some(command), &policy.redactor),
-            execution: Execution { directory: Some(directory), ..execution },
+            execution: Execution {
+                directory: Some(directory),
+                ..execution
+            },
             declared: options.status,
             outputs,
             policy,
             root,
             checkout,
             is_declared: true,
-            _lease: store.lease(&runs::lease_name(&id), "another process's run under this id", PATIENCE)?,
+            _lease: store.lease(
+                &runs::lease_name(&id),
+                "another process's run under this id",
+                PATIENCE,
+            )?,
         })
     }
 
@@ -155,7 +196,10 @@ impl Started {
     /// Runs `words` in the run's directory and environment.
     pub(crate) fn spawn(&self, store: &Store, words: &[OsString]) -> Result<Outcome> {
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).envs(&self.execution.env).current_dir(self.directory());
+        command
+            .args(&words[1..])
+            .envs(&self.execution.env)
+            .current_dir(self.directory());
         if self.is_declared {
             // A declared check is the pull request's code, and must not be able to sign.
             command.env_remove("EXHIBIT_SIGNING_KEY");
@@ -169,8 +213,12 @@ impl Started {
             }
             signal => Some(signal as i32),
         };
-        let echo =
-            |stream, bytes: &[u8]| self.execution.echo.iter().for_each(|echo| echo(&self.run.check, stream, bytes));
+        let echo = |stream, bytes: &[u8]| {
+            self.execution
+                .echo
+                .iter()
+                .for_each(|echo| echo(&self.run.check, stream, bytes))
+        };
         let watch = Watch {
             timeout: self.execution.timeout,
             cancelled: &cancelled,
@@ -181,24 +229,45 @@ impl Started {
     }
 
     /// Runs the command and ends the run. `afterwards` is called in between.
-    pub(crate) fn execute(mut self, store: &Store, afterwards: &dyn Fn(&mut Run, &mut Vec<Gap>)) -> Result<Run> {
-        let stamp = |file: &Found| file.path.symlink_metadata().ok().map(|metadata| Stamp::of(&metadata));
-        let before: HashMap<_, _> =
-            self.list(store, &mut Vec::new())?.iter().map(|file| (file.path.clone(), stamp(file))).collect();
+    pub(crate) fn execute(
+        mut self,
+        store: &Store,
+        afterwards: &dyn Fn(&mut Run, &mut Vec<Gap>),
+    ) -> Result<Run> {
+        let stamp = |file: &Found| {
+            file.path
+                .symlink_metadata()
+                .ok()
+                .map(|metadata| Stamp::of(&metadata))
+        };
+        let before: HashMap<_, _> = self
+            .list(store, &mut Vec::new())?
+            .iter()
+            .map(|file| (file.path.clone(), stamp(file)))
+            .collect();
         let outcome = self.spawn(store, &self.execution.command)?;
 
-        let mut harvest = Harvest { logs: outcome.logs, ..Harvest::default() };
+        let mut harvest = Harvest {
+            logs: outcome.logs,
+            ..Harvest::default()
+        };
         afterwards(&mut self.run, &mut harvest.gaps);
         let files = self.list(store, &mut harvest.gaps).unwrap_or_else(|error| {
             harvest.gaps.push(Gap::new(error.code(), error.to_string()));
             Vec::new()
         });
-        let (untouched, fresh): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|file| before.get(&file.path) == Some(&stamp(file)));
+        let (untouched, fresh): (Vec<_>, Vec<_>) = files
+            .into_iter()
+            .partition(|file| before.get(&file.path) == Some(&stamp(file)));
         harvest.files = fresh;
         // Committed snapshots are evidence though the run did not write them. A committed report is not.
-        let tracked: HashSet<PathBuf> =
-            self.checkout.iter().filter(|_| !untouched.is_empty()).flat_map(Git::tracked).flatten().collect();
+        let tracked: HashSet<PathBuf> = self
+            .checkout
+            .iter()
+            .filter(|_| !untouched.is_empty())
+            .flat_map(Git::tracked)
+            .flatten()
+            .collect();
         for file in untouched {
             if tracked.contains(&file.path) && !collect::is_report(&file) {
                 harvest.files.push(file);
@@ -207,17 +276,23 @@ impl Started {
             }
         }
         harvest.files.sort_by(|a, b| a.name.cmp(&b.name));
-        for output in self.outputs.iter().filter(|output| !harvest.files.iter().any(|file| output.holds(&file.path))) {
-            harvest
-                .gaps
-                .push(Gap::new("nothing_collected", format!("the command wrote nothing at `{}`", output.given)));
+        for output in self
+            .outputs
+            .iter()
+            .filter(|output| !harvest.files.iter().any(|file| output.holds(&file.path)))
+        {
+            harvest.gaps.push(Gap::new(
+                "nothing_collected",
+                format!("the command wrote nothing at `{}`", output.given),
+            ));
         }
         let program = self.execution.command[0].display();
-        harvest.gaps.extend(
-            outcome
-                .start_error
-                .map(|error| Gap::new("command_not_started", format!("cannot start `{program}`: {error}"))),
-        );
+        harvest.gaps.extend(outcome.start_error.map(|error| {
+            Gap::new(
+                "command_not_started",
+                format!("cannot start `{program}`: {error}"),
+            )
+        }));
         let declared = outcome.stopped.or(self.declared);
         self.end(store, harvest, declared, Some(outcome.exit_code))
     }
@@ -242,7 +317,13 @@ impl Started {
     ) -> Result<Run> {
         let writer = store.writer()?;
         let mut collect = |harvest: &Harvest| {
-            collect::collect(&writer, &mut self.policy, &self.root, self.execution.directory.as_deref(), harvest)
+            collect::collect(
+                &writer,
+                &mut self.policy,
+                &self.root,
+                self.execution.directory.as_deref(),
+                harvest,
+            )
         };
         let mut evidence = match collect(&harvest) {
             // The command has run, so its output is kept even when its files are past a limit.
@@ -254,7 +335,13 @@ impl Started {
             evidence => evidence?,
         };
         let status = conclude(&mut evidence, declared, exit_code);
-        let run = Run { ended_at: Some(Timestamp::now()), evidence, exit_code, status, ..self.run };
+        let run = Run {
+            ended_at: Some(Timestamp::now()),
+            evidence,
+            exit_code,
+            status,
+            ..self.run
+        };
         writer.commit(vec![run.draft().requested_by(self.request)])?;
         Ok(run)
     }

@@ -9,8 +9,14 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result, collect};
 
 /// What a hook or an outer Git command sets, and which would point ours at another repository.
-const REDIRECTING: [&str; 6] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX"];
+const REDIRECTING: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+];
 
 /// The checkout that a run tested.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,9 +49,16 @@ impl Git {
     /// The checkout that holds `directory`, if there is one and `git` is installed.
     pub fn discover(directory: &Path) -> Option<Self> {
         // Looking first saves starting a process where there is none.
-        directory.ancestors().find(|folder| folder.join(".git").exists())?;
-        let root = Self { root: directory.into() }.line(&["rev-parse", "--show-toplevel"])?;
-        Some(Self { root: Path::new(&root).canonicalize().ok()? })
+        directory
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())?;
+        let root = Self {
+            root: directory.into(),
+        }
+        .line(&["rev-parse", "--show-toplevel"])?;
+        Some(Self {
+            root: Path::new(&root).canonicalize().ok()?,
+        })
     }
 
     /// Its top directory.
@@ -55,8 +68,15 @@ impl Git {
 
     fn output(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
         let mut command = Command::new("git");
-        command.args(arguments).current_dir(&self.root).env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null());
-        let output = REDIRECTING.iter().fold(&mut command, Command::env_remove).output();
+        command
+            .args(arguments)
+            .current_dir(&self.root)
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .stdin(Stdio::null());
+        let output = REDIRECTING
+            .iter()
+            .fold(&mut command, Command::env_remove)
+            .output();
         match output.map_err(|error| Error::Git(format!("cannot run `git`: {error}")))? {
             output if output.status.success() => Ok(output.stdout),
             output => Err(Error::Git(format!(
@@ -68,12 +88,22 @@ impl Git {
     }
 
     fn line(&self, arguments: &[&str]) -> Option<String> {
-        Some(String::from_utf8_lossy(&self.output(arguments).ok()?).trim_end_matches(['\r', '\n']).to_owned())
-            .filter(|line| !line.is_empty())
+        Some(
+            String::from_utf8_lossy(&self.output(arguments).ok()?)
+                .trim_end_matches(['\r', '\n'])
+                .to_owned(),
+        )
+        .filter(|line| !line.is_empty())
     }
 
     fn object(&self, revision: &str, kind: &str) -> Option<String> {
-        self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{{kind}}}")])
+        self.line(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{revision}^{{{kind}}}"),
+        ])
     }
 
     /// The commit that `revision` names.
@@ -83,7 +113,9 @@ impl Git {
 
     /// The parents of `commit`, even where a shallow clone lacks them.
     pub fn parents(&self, commit: &str) -> Vec<String> {
-        let text = self.line(&["cat-file", "commit", commit]).unwrap_or_default();
+        let text = self
+            .line(&["cat-file", "commit", commit])
+            .unwrap_or_default();
         text.lines()
             .take_while(|line| !line.is_empty())
             .filter_map(|line| line.strip_prefix("parent "))
@@ -99,18 +131,32 @@ impl Git {
     /// The branch that others are merged into.
     pub fn default_branch(&self) -> Option<String> {
         let target = variable("GITHUB_BASE_REF").map(|branch| format!("origin/{branch}"));
-        let usual = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk"].map(str::to_owned);
-        target.into_iter().chain(usual).find(|branch| self.commit(branch).is_some())
+        let usual = [
+            "origin/HEAD",
+            "origin/main",
+            "origin/master",
+            "main",
+            "master",
+            "trunk",
+        ]
+        .map(str::to_owned);
+        target
+            .into_iter()
+            .chain(usual)
+            .find(|branch| self.commit(branch).is_some())
     }
 
     /// Whether history was cut off when it was cloned.
     pub fn is_shallow(&self) -> bool {
-        self.line(&["rev-parse", "--is-shallow-repository"]).as_deref() == Some("true")
+        self.line(&["rev-parse", "--is-shallow-repository"])
+            .as_deref()
+            == Some("true")
     }
 
     /// The file `path` at `commit`.
     pub fn read(&self, commit: &str, path: &str) -> Option<Vec<u8>> {
-        self.output(&["cat-file", "blob", &format!("{commit}:{path}")]).ok()
+        self.output(&["cat-file", "blob", &format!("{commit}:{path}")])
+            .ok()
     }
 
     /// The paths of the files at `commit` or, without one, of those on disk that are not ignored.
@@ -119,15 +165,34 @@ impl Git {
             Some(commit) => self.list(&["ls-tree", "-r", "-z", "--name-only", commit])?,
             None => [self.tracked()?, self.untracked()?].concat(),
         };
-        Ok(paths.iter().map(|path| collect::name_of(path, &self.root)).collect())
+        Ok(paths
+            .iter()
+            .map(|path| collect::name_of(path, &self.root))
+            .collect())
     }
 
     /// Each file that differs between two commits or, without a `head`, the disk, by its path at `base` and at `head`.
-    pub fn changes(&self, base: &str, head: Option<&str>) -> Result<Vec<(Option<String>, Option<String>)>> {
-        let command =
-            [if head.is_some() { "diff-tree" } else { "diff-index" }, "-r", "-z", "--name-status", "-M", base];
+    pub fn changes(
+        &self,
+        base: &str,
+        head: Option<&str>,
+    ) -> Result<Vec<(Option<String>, Option<String>)>> {
+        let command = [
+            if head.is_some() {
+                "diff-tree"
+            } else {
+                "diff-index"
+            },
+            "-r",
+            "-z",
+            "--name-status",
+            "-M",
+            base,
+        ];
         let output = self.output(&[&command, head.as_slice()].concat())?;
-        let mut fields = output.split(|byte| *byte == 0).map(|field| String::from_utf8_lossy(field).into_owned());
+        let mut fields = output
+            .split(|byte| *byte == 0)
+            .map(|field| String::from_utf8_lossy(field).into_owned());
         let mut next = || {
             let (status, path) = (fields.next()?, fields.next());
             Some(match status.chars().next()? {
@@ -166,17 +231,42 @@ impl Git {
 
     /// The facts of the checkout now. An untracked file for which `is_output` holds does not make it dirty.
     pub(crate) fn facts(&self, is_output: &(dyn Fn(&Path) -> bool + Sync)) -> Result<GitFacts> {
-        let Some(commit) = self.commit("HEAD") else { return Ok(GitFacts { dirty: true, ..GitFacts::default() }) };
-        let is_dirty = || -> Result<bool> {
-            let status = self.output(&["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"])?;
-            let mut entries = status.split(|byte| *byte == 0).filter(|entry| !entry.is_empty());
-            Ok(entries
-                .any(|entry| !entry.strip_prefix(b"?? ").is_some_and(|path| is_output(&self.root.join(path_of(path))))))
+        let Some(commit) = self.commit("HEAD") else {
+            return Ok(GitFacts {
+                dirty: true,
+                ..GitFacts::default()
+            });
         };
-        let branch =
-            || variable("GITHUB_HEAD_REF").or_else(|| self.line(&["symbolic-ref", "--quiet", "--short", "HEAD"]));
-        let (dirty, facts) = rayon::join(is_dirty, || GitFacts { branch: branch(), ..self.facts_of(&commit) });
-        Ok(GitFacts { dirty: dirty?, observed_commit: Some(commit), ..facts })
+        let is_dirty = || -> Result<bool> {
+            let status = self.output(&[
+                "status",
+                "--porcelain",
+                "-z",
+                "--untracked-files=all",
+                "--no-renames",
+            ])?;
+            let mut entries = status
+                .split(|byte| *byte == 0)
+                .filter(|entry| !entry.is_empty());
+            Ok(entries.any(|entry| {
+                !entry
+                    .strip_prefix(b"?? ")
+                    .is_some_and(|path| is_output(&self.root.join(path_of(path))))
+            }))
+        };
+        let branch = || {
+            variable("GITHUB_HEAD_REF")
+                .or_else(|| self.line(&["symbolic-ref", "--quiet", "--short", "HEAD"]))
+        };
+        let (dirty, facts) = rayon::join(is_dirty, || GitFacts {
+            branch: branch(),
+            ..self.facts_of(&commit)
+        });
+        Ok(GitFacts {
+            dirty: dirty?,
+            observed_commit: Some(commit),
+            ..facts
+        })
     }
 
     /// What can be said of a commit that may not be the one checked out.
@@ -200,32 +290,56 @@ impl Git {
         }
         let from_event = || {
             let event: serde_json::Value =
-                serde_json::from_slice(&std::fs::read(variable("GITHUB_EVENT_PATH")?).ok()?).ok()?;
-            Some(event.pointer("/pull_request/head/sha")?.as_str()?.to_owned()).filter(|head| is_commit_id(head))
+                serde_json::from_slice(&std::fs::read(variable("GITHUB_EVENT_PATH")?).ok()?)
+                    .ok()?;
+            Some(
+                event
+                    .pointer("/pull_request/head/sha")?
+                    .as_str()?
+                    .to_owned(),
+            )
+            .filter(|head| is_commit_id(head))
         };
-        from_event().or_else(|| self.parents(commit).into_iter().nth(1)).filter(|head| head != commit)
+        from_event()
+            .or_else(|| self.parents(commit).into_iter().nth(1))
+            .filter(|head| head != commit)
     }
 
     /// Checks `commit` out in the empty `directory`, as a repository that borrows this one's objects.
     pub(crate) fn copy(&self, commit: &str, directory: &Path) -> Result<Self> {
         let ask = |arguments: &[&str]| {
-            self.line(arguments).ok_or_else(|| Error::Git("cannot find the repository's objects".into()))
+            self.line(arguments)
+                .ok_or_else(|| Error::Git("cannot find the repository's objects".into()))
         };
-        let common = Path::new(&ask(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?).to_owned();
-        let copy = Self { root: directory.canonicalize().map_err(Error::path(directory))? };
+        let common = Path::new(&ask(&[
+            "rev-parse",
+            "--path-format=absolute",
+            "--git-common-dir",
+        ])?)
+        .to_owned();
+        let copy = Self {
+            root: directory.canonicalize().map_err(Error::path(directory))?,
+        };
         copy.output(&[
             "init",
             "--quiet",
-            &format!("--object-format={}", ask(&["rev-parse", "--show-object-format"])?),
+            &format!(
+                "--object-format={}",
+                ask(&["rev-parse", "--show-object-format"])?
+            ),
         ])?;
         let alternates = copy.root.join(".git/objects/info/alternates");
-        std::fs::write(&alternates, common.join("objects").as_os_str().as_encoded_bytes())
-            .map_err(Error::path(&alternates))?;
+        std::fs::write(
+            &alternates,
+            common.join("objects").as_os_str().as_encoded_bytes(),
+        )
+        .map_err(Error::path(&alternates))?;
         // Most repositories have neither.
         for name in ["shallow", "info/exclude"] {
             let _ = std::fs::copy(common.join(name), copy.root.join(".git").join(name));
         }
-        copy.output(&["checkout", "--quiet", "--detach", commit]).map(|_| copy)
+        copy.output(&["checkout", "--quiet", "--detach", commit])
+            .map(|_| copy)
     }
 }
 
@@ -251,10 +365,20 @@ fn repository_of(url: &str) -> Option<String> {
     let path = match url.split_once("://") {
         Some(("file", _)) => return None,
         Some(_) => rest.rsplit("://").next()?.split_once('/')?.1,
-        None => rest.split_once(':').filter(|(host, _)| host.len() > 1 && !host.contains('/'))?.1,
+        None => {
+            rest.split_once(':')
+                .filter(|(host, _)| host.len() > 1 && !host.contains('/'))?
+                .1
+        }
     };
-    Some(path.split(['?', '#']).next()?.trim_matches('/').trim_end_matches(".git").to_owned())
-        .filter(|path| !path.is_empty())
+    Some(
+        path.split(['?', '#'])
+            .next()?
+            .trim_matches('/')
+            .trim_end_matches(".git")
+            .to_owned(),
+    )
+    .filter(|path| !path.is_empty())
 }
 
 #[cfg(test)]
@@ -266,7 +390,11 @@ mod tests {
             "git@example.com:acme/shop",
             "ssh://example.com:22/acme/shop/?token=1",
         ] {
-            assert_eq!(super::repository_of(url).as_deref(), Some("acme/shop"), "{url}");
+            assert_eq!(
+                super::repository_of(url).as_deref(),
+                Some("acme/shop"),
+                "{url}"
+            );
         }
         assert_eq!(super::repository_of("/srv/git/shop"), None);
     }

@@ -37,14 +37,16 @@ mod runs;
 pub mod text;
 
 pub use checks::{
-    Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck, Problem, Project,
+    Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck,
+    Problem, Project,
 };
 pub use comparison::{Comparison, Mask, Rule};
 pub use content_type::Kind;
 pub use error::{Error, Result};
 pub use evidence::{
-    Attempt, Case, CaseStatus, Counts, Evidence, Failure, FailureKind, FileCoverage, Gap, Location, MaskMatch,
-    Original, Privacy, Redaction, ReportSource, Role, Step, StepStatus, Withheld, WithheldReason,
+    Attempt, Case, CaseStatus, Counts, Evidence, Failure, FailureKind, FileCoverage, Gap, Location,
+    MaskMatch, Original, Privacy, Redaction, ReportSource, Role, Step, StepStatus, Withheld,
+    WithheldReason,
 };
 pub use execution::{Execution, run};
 pub use git::{Git, GitFacts, is_commit_id};
@@ -76,5 +78,8 @@ macro_rules! named {
 
 /// The JSON Schemas of the files that this crate reads, by name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
-    vec![("report", schemars::schema_for!(formats::NativeReport)), ("config", schemars::schema_for!(Config))]
+    vec![
+        ("report", schemars::schema_for!(formats::NativeReport)),
+        ("config", schemars::schema_for!(Config)),
+    ]
 }

@@ -8,13 +8,28 @@ pub(crate) struct Limit {
     pub most: usize,
 }
 
-pub(crate) const CASES: Limit = Limit { name: "cases", most: 1_000_000 };
-pub(crate) const ORIGINALS: Limit = Limit { name: "originals", most: 1_000_000 };
-pub(crate) const DEPTH: Limit = Limit { name: "nesting_depth", most: 256 };
-pub(crate) const XML_ELEMENTS: Limit = Limit { name: "xml_elements", most: 20_000_000 };
+pub(crate) const CASES: Limit = Limit {
+    name: "cases",
+    most: 1_000_000,
+};
+pub(crate) const ORIGINALS: Limit = Limit {
+    name: "originals",
+    most: 1_000_000,
+};
+pub(crate) const DEPTH: Limit = Limit {
+    name: "nesting_depth",
+    most: 256,
+};
+pub(crate) const XML_ELEMENTS: Limit = Limit {
+    name: "xml_elements",
+    most: 20_000_000,
+};
 
 /// A report is parsed in memory. A larger one is still kept as an original, with a gap.
-pub(crate) const REPORT_BYTES: Limit = Limit { name: "report_bytes", most: 1 << 30 };
+pub(crate) const REPORT_BYTES: Limit = Limit {
+    name: "report_bytes",
+    most: 1 << 30,
+};
 
 impl Limit {
     pub(crate) fn check(self, count: usize) -> Result<(), Self> {
@@ -22,6 +37,10 @@ impl Limit {
     }
 
     pub(crate) fn exceeded_by(self, what: impl Into<String>) -> Error {
-        Error::Limit { name: self.name, limit: self.most as u64, what: what.into() }
+        Error::Limit {
+            name: self.name,
+            limit: self.most as u64,
+            what: what.into(),
+        }
     }
 }

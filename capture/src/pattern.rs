@@ -16,13 +16,24 @@ pub(crate) fn anchored(patterns: &[String]) -> Result<GlobSet, String> {
 fn build(patterns: &[String], is_anchored: bool) -> Result<GlobSet, String> {
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
-        let mut bare = pattern.trim_start_matches("./").trim_end_matches('/').to_owned();
+        let mut bare = pattern
+            .trim_start_matches("./")
+            .trim_end_matches('/')
+            .to_owned();
         crate::text::compose(&mut bare);
-        let bare = if matches!(&*bare, "." | "") { "**" } else { &bare };
+        let bare = if matches!(&*bare, "." | "") {
+            "**"
+        } else {
+            &bare
+        };
         let anywhere = if is_anchored { "" } else { "**/" };
         for form in [format!("{anywhere}{bare}"), format!("{anywhere}{bare}/**")] {
-            let glob = GlobBuilder::new(&form).literal_separator(is_anchored).build();
-            set.add(glob.map_err(|error| format!("`{pattern}` is not a pattern: {}", error.kind()))?);
+            let glob = GlobBuilder::new(&form)
+                .literal_separator(is_anchored)
+                .build();
+            set.add(
+                glob.map_err(|error| format!("`{pattern}` is not a pattern: {}", error.kind()))?,
+            );
         }
     }
     set.build().map_err(|error| error.to_string())
@@ -31,7 +42,9 @@ fn build(patterns: &[String], is_anchored: bool) -> Result<GlobSet, String> {
 /// The part of `pattern` before its first folder with a wildcard.
 pub(crate) fn literal_start(pattern: &str) -> &str {
     match pattern.find(['*', '?', '[', '{']) {
-        Some(at) => pattern[..at].rsplit_once('/').map_or("", |(folder, _)| folder),
+        Some(at) => pattern[..at]
+            .rsplit_once('/')
+            .map_or("", |(folder, _)| folder),
         None => pattern,
     }
 }
@@ -51,6 +64,8 @@ impl std::str::FromStr for NamePattern {
     type Err = crate::Error;
 
     fn from_str(pattern: &str) -> crate::Result<Self> {
-        set(&[pattern.to_owned()]).map(Self).map_err(crate::Error::Invalid)
+        set(&[pattern.to_owned()])
+            .map(Self)
+            .map_err(crate::Error::Invalid)
     }
 }

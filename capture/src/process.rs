@@ -47,25 +47,57 @@ pub(crate) struct Outcome {
     pub logs: Vec<(&'static str, File)>,
 }
 
-pub(crate) fn execute(store: &Store, mut command: Command, pass_stdin: bool, watch: &Watch) -> Result<Outcome> {
+pub(crate) fn execute(
+    store: &Store,
+    mut command: Command,
+    pass_stdin: bool,
+    watch: &Watch,
+) -> Result<Outcome> {
     let mut logs = [store.scratch_file()?, store.scratch_file()?];
     // Outside the terminal's foreground group, a read from it would stop the command for good.
-    let stdin = if pass_stdin && !io::stdin().is_terminal() { Stdio::inherit() } else { Stdio::null() };
+    let stdin = if pass_stdin && !io::stdin().is_terminal() {
+        Stdio::inherit()
+    } else {
+        Stdio::null()
+    };
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    let mut child = match command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
+    let mut child = match command
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+    {
         Ok(child) => child,
         Err(error) => {
-            let exit_code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-            return Ok(Outcome { exit_code, stopped: None, start_error: Some(error), logs: Vec::new() });
+            let exit_code = if error.kind() == io::ErrorKind::NotFound {
+                127
+            } else {
+                126
+            };
+            return Ok(Outcome {
+                exit_code,
+                stopped: None,
+                start_error: Some(error),
+                logs: Vec::new(),
+            });
         }
     };
     let (sender, chunks) = mpsc::sync_channel(16);
-    child.stdout.take().into_iter().for_each(|pipe| pump(pipe, Stream::Stdout, sender.clone()));
-    child.stderr.take().into_iter().for_each(|pipe| pump(pipe, Stream::Stderr, sender.clone()));
+    child
+        .stdout
+        .take()
+        .into_iter()
+        .for_each(|pipe| pump(pipe, Stream::Stdout, sender.clone()));
+    child
+        .stderr
+        .take()
+        .into_iter()
+        .for_each(|pipe| pump(pipe, Stream::Stderr, sender.clone()));
     drop(sender);
 
-    let (mut redacting, mut write_error) = ([watch.redactor.stream(), watch.redactor.stream()], None);
+    let (mut redacting, mut write_error) =
+        ([watch.redactor.stream(), watch.redactor.stream()], None);
     let mut keep = |stream: Stream, bytes: &[u8]| {
         let clean = redacting[stream as usize].push(bytes);
         Some(&clean[..])
@@ -73,20 +105,33 @@ pub(crate) fn execute(store: &Store, mut command: Command, pass_stdin: bool, wat
             .into_iter()
             .chain(bytes.is_empty().then_some(bytes))
             .for_each(|part| (watch.echo)(stream, part));
-        write_error = write_error.take().or(logs[stream as usize].write_all(&clean).err());
+        write_error = write_error
+            .take()
+            .or(logs[stream as usize].write_all(&clean).err());
     };
     let started = Instant::now();
-    let (mut stopping, mut exited) = (None::<(Status, i32, Instant)>, None::<(ExitStatus, Instant)>);
+    let (mut stopping, mut exited) = (
+        None::<(Status, i32, Instant)>,
+        None::<(ExitStatus, Instant)>,
+    );
     // The pipe and the channel hold no more chunks than this, so later ones are not the command's.
     let mut owed_chunks = 256_u32;
     loop {
         let received = chunks.recv_timeout(POLL);
         match &received {
             Ok((stream, bytes)) => keep(*stream, bytes),
-            Err(RecvTimeoutError::Disconnected) if exited.is_none() => std::thread::sleep(POLL / 10),
+            Err(RecvTimeoutError::Disconnected) if exited.is_none() => {
+                std::thread::sleep(POLL / 10)
+            }
             Err(_) => {}
         }
-        exited = exited.or_else(|| child.try_wait().ok().flatten().map(|status| (status, Instant::now())));
+        exited = exited.or_else(|| {
+            child
+                .try_wait()
+                .ok()
+                .flatten()
+                .map(|status| (status, Instant::now()))
+        });
         if let Some((_, since)) = exited {
             owed_chunks = owed_chunks.saturating_sub(received.is_ok().into());
             if received == Err(RecvTimeoutError::Disconnected)
@@ -99,17 +144,30 @@ pub(crate) fn execute(store: &Store, mut command: Command, pass_stdin: bool, wat
                 signal(&mut child, true);
             }
         } else {
-            let late = watch.timeout.filter(|timeout| started.elapsed() >= *timeout).map(|_| (Status::TimedOut, 124));
-            let stop = late.or_else(|| (watch.cancelled)().map(|signal| (Status::Cancelled, 128 + signal)));
-            stopping = stop.map(|(status, code)| (status, code, Instant::now())).inspect(|_| signal(&mut child, false));
+            let late = watch
+                .timeout
+                .filter(|timeout| started.elapsed() >= *timeout)
+                .map(|_| (Status::TimedOut, 124));
+            let stop = late
+                .or_else(|| (watch.cancelled)().map(|signal| (Status::Cancelled, 128 + signal)));
+            stopping = stop
+                .map(|(status, code)| (status, code, Instant::now()))
+                .inspect(|_| signal(&mut child, false));
         }
     }
     if stopping.is_some() {
         signal(&mut child, true);
     }
-    [Stream::Stdout, Stream::Stderr].into_iter().for_each(|stream| keep(stream, b""));
-    write_error.map_or(Ok(()), |error| Err(exhibit_cas::Error::io("write in", store.path())(error)))?;
-    let exit_code = stopping.map(|(_, code, _)| code).or(exited.map(|(status, _)| exit_code(status))).unwrap_or(1);
+    [Stream::Stdout, Stream::Stderr]
+        .into_iter()
+        .for_each(|stream| keep(stream, b""));
+    write_error.map_or(Ok(()), |error| {
+        Err(exhibit_cas::Error::io("write in", store.path())(error))
+    })?;
+    let exit_code = stopping
+        .map(|(_, code, _)| code)
+        .or(exited.map(|(status, _)| exit_code(status)))
+        .unwrap_or(1);
     Ok(Outcome {
         exit_code,
         stopped: stopping.map(|(status, ..)| status),
@@ -119,7 +177,11 @@ pub(crate) fn execute(store: &Store, mut command: Command, pass_stdin: bool, wat
 }
 
 /// The thread is never joined, since a daemon that the command started may hold the pipe for ever.
-fn pump(mut pipe: impl Read + Send + 'static, stream: Stream, sender: mpsc::SyncSender<(Stream, Vec<u8>)>) {
+fn pump(
+    mut pipe: impl Read + Send + 'static,
+    stream: Stream,
+    sender: mpsc::SyncSender<(Stream, Vec<u8>)>,
+) {
     std::thread::spawn(move || {
         let mut buffer = vec![0; 64 * 1024];
         loop {
@@ -136,12 +198,17 @@ fn pump(mut pipe: impl Read + Send + 'static, stream: Stream, sender: mpsc::Sync
 #[cfg(unix)]
 fn signal(child: &mut Child, force: bool) {
     use rustix::process::{Pid, Signal, kill_process_group};
-    let _ = kill_process_group(Pid::from_child(child), if force { Signal::KILL } else { Signal::TERM });
+    let _ = kill_process_group(
+        Pid::from_child(child),
+        if force { Signal::KILL } else { Signal::TERM },
+    );
 }
 
 #[cfg(not(unix))]
 fn signal(child: &mut Child, _force: bool) {
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+    let _ = Command::new("taskkill")
+        .args(["/T", "/F", "/PID", &child.id().to_string()])
+        .output();
 }
 
 fn exit_code(status: ExitStatus) -> i32 {

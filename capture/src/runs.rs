@@ -73,7 +73,10 @@ pub enum Status {
 impl Status {
     /// Whether it stopped before all its tests had their turn.
     pub fn is_cut_short(self) -> bool {
-        matches!(self, Self::Cancelled | Self::TimedOut | Self::Interrupted | Self::Running)
+        matches!(
+            self,
+            Self::Cancelled | Self::TimedOut | Self::Interrupted | Self::Running
+        )
     }
 }
 
@@ -91,7 +94,9 @@ pub enum Origin {
 crate::named!(Status, Origin, crate::CaseStatus, crate::Role);
 
 /// One of the parts that a check is split into. It is written `2/4`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Shard {
     /// Which part, counting from 1.
     pub index: u32,
@@ -119,12 +124,19 @@ impl FromStr for Shard {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parsed = text
-            .split_once('/')
-            .and_then(|(index, total)| Some(Self { index: index.parse().ok()?, total: total.parse().ok()? }));
-        let shard = parsed.filter(|shard| (1..=shard.total).contains(&shard.index) && shard.total <= Self::MAX);
+        let parsed = text.split_once('/').and_then(|(index, total)| {
+            Some(Self {
+                index: index.parse().ok()?,
+                total: total.parse().ok()?,
+            })
+        });
+        let shard = parsed
+            .filter(|shard| (1..=shard.total).contains(&shard.index) && shard.total <= Self::MAX);
         shard.ok_or_else(|| {
-            Error::Invalid(format!("`{text}` is not a shard such as `2/4`, counting from 1 to at most {}", Self::MAX))
+            Error::Invalid(format!(
+                "`{text}` is not a shard such as `2/4`, counting from 1 to at most {}",
+                Self::MAX
+            ))
         })
     }
 }
@@ -152,9 +164,28 @@ pub struct RunSummary {
 
 impl RunSummary {
     /// A summary with what every run has. Set the other fields as they are known.
-    pub fn new(run_id: Id, check: String, status: Status, origin: Origin, started_at: Timestamp) -> Self {
+    pub fn new(
+        run_id: Id,
+        check: String,
+        status: Status,
+        origin: Origin,
+        started_at: Timestamp,
+    ) -> Self {
         let (shard, counts, gap_count, partial, commit, branch, dirty) = Default::default();
-        Self { run_id, check, shard, status, counts, gap_count, partial, commit, branch, dirty, origin, started_at }
+        Self {
+            run_id,
+            check,
+            shard,
+            status,
+            counts,
+            gap_count,
+            partial,
+            commit,
+            branch,
+            dirty,
+            origin,
+            started_at,
+        }
     }
 }
 
@@ -182,7 +213,11 @@ impl RunFilter {
         let query = match self.status {
             _ if is_open => Query::new(START).without(END),
             Some(status) => Query::new(END).labelled("status", status),
-            None => Query::new(if self.failed || self.covered { END } else { START }),
+            None => Query::new(if self.failed || self.covered {
+                END
+            } else {
+                START
+            }),
         };
         let labels = [
             ("commit", self.commit.clone()),
@@ -193,7 +228,9 @@ impl RunFilter {
         ];
         (
             labels.into_iter().fold(query, |query, (name, value)| {
-                value.into_iter().fold(query, |query, value| query.labelled(name, value))
+                value
+                    .into_iter()
+                    .fold(query, |query, value| query.labelled(name, value))
             }),
             is_open,
         )
@@ -203,8 +240,15 @@ impl RunFilter {
     pub fn list(&self, store: &Store, offset: usize, limit: usize) -> Result<Vec<RunSummary>> {
         let (query, is_open) = self.query();
         // Only a probe tells running from interrupted, so those are paged here. There are few.
-        let (query, skipped) = if is_open { (query, offset) } else { (query.page(offset, limit), 0) };
-        let summaries = store.list(&query)?.into_iter().map(|record| summarise(store, record));
+        let (query, skipped) = if is_open {
+            (query, offset)
+        } else {
+            (query.page(offset, limit), 0)
+        };
+        let summaries = store
+            .list(&query)?
+            .into_iter()
+            .map(|record| summarise(store, record));
         let summaries = summaries
             .collect::<Result<Vec<_>>>()?
             .into_iter()
@@ -230,14 +274,24 @@ fn latest(store: &Store, record: Record) -> Result<(Record, Option<Status>)> {
     let is_running = store.is_leased(&lease_name(&record.key.id));
     Ok(match store.find(&RecordKey::new(END, &record.key.id))? {
         Some(end) => (end, None),
-        None => (record, Some(if is_running { Status::Running } else { Status::Interrupted })),
+        None => (
+            record,
+            Some(if is_running {
+                Status::Running
+            } else {
+                Status::Interrupted
+            }),
+        ),
     })
 }
 
 fn summarise(store: &Store, record: Record) -> Result<RunSummary> {
     let (record, status) = latest(store, record)?;
     let summary: RunSummary = record.summary()?;
-    Ok(RunSummary { status: status.unwrap_or(summary.status), ..summary })
+    Ok(RunSummary {
+        status: status.unwrap_or(summary.status),
+        ..summary
+    })
 }
 
 pub(crate) fn lease_name(id: &impl fmt::Display) -> String {
@@ -266,7 +320,10 @@ impl Run {
     pub fn load(store: &Store, id: Id) -> Result<Self> {
         let (record, status) = latest(store, store.record(&RecordKey::new(START, id))?)?;
         let run: Self = record.parse_manifest(store)?;
-        Ok(Self { status: status.unwrap_or(run.status), ..run })
+        Ok(Self {
+            status: status.unwrap_or(run.status),
+            ..run
+        })
     }
 
     /// What a list shows of the run `id`, without reading its manifest.
@@ -278,20 +335,28 @@ impl Run {
     pub fn cancel(store: &Store, id: Id) -> Result<bool> {
         let is_running = Self::summary_of(store, id)?.status == Status::Running;
         if is_running {
-            store
-                .commit(Draft::new(RecordKey::new(CANCEL, id), b"{}".to_vec()).needing([RecordKey::new(START, id)]))?;
+            store.commit(
+                Draft::new(RecordKey::new(CANCEL, id), b"{}".to_vec())
+                    .needing([RecordKey::new(START, id)]),
+            )?;
         }
         Ok(is_running)
     }
 
     pub(crate) fn is_cancelled(store: &Store, id: Id) -> bool {
-        store.find(&RecordKey::new(CANCEL, id)).is_ok_and(|record| record.is_some())
+        store
+            .find(&RecordKey::new(CANCEL, id))
+            .is_ok_and(|record| record.is_some())
     }
 
     /// The newest run that was planned with `fingerprint` and has ended.
     pub(crate) fn newest_with(store: &Store, fingerprint: &Digest) -> Result<Option<RunSummary>> {
         Ok(store
-            .list(&Query::new(END).labelled("fingerprint", fingerprint).page(0, 1))?
+            .list(
+                &Query::new(END)
+                    .labelled("fingerprint", fingerprint)
+                    .page(0, 1),
+            )?
             .first()
             .map(Record::summary)
             .transpose()?)
@@ -318,21 +383,37 @@ impl Run {
     /// Its start while it is running, and its end after.
     pub(crate) fn draft(&self) -> Draft {
         let has_ended = self.status != Status::Running;
-        let draft =
-            Draft::new(RecordKey::new(if has_ended { END } else { START }, self.id), canonical::to_vec_presorted(self))
-                .labelled("check", [&self.check])
-                .labelled("commit", self.git.commit.iter().chain(&self.git.pull_request_head))
-                .labelled("origin", [self.origin])
-                .summarised(&self.summary());
+        let draft = Draft::new(
+            RecordKey::new(if has_ended { END } else { START }, self.id),
+            canonical::to_vec_presorted(self),
+        )
+        .labelled("check", [&self.check])
+        .labelled(
+            "commit",
+            self.git.commit.iter().chain(&self.git.pull_request_head),
+        )
+        .labelled("origin", [self.origin])
+        .summarised(&self.summary());
         if !has_ended {
             return draft;
         }
         draft
-            .holding(self.evidence.originals.iter().map(|original| original.content_hash))
+            .holding(
+                self.evidence
+                    .originals
+                    .iter()
+                    .map(|original| original.content_hash),
+            )
             .needing([RecordKey::new(START, self.id)])
             .labelled("status", [self.status])
-            .labelled("failed", matches!(self.status, Status::Failed | Status::TimedOut).then_some(true))
-            .labelled("covered", (!self.evidence.coverage.is_empty()).then_some(true))
+            .labelled(
+                "failed",
+                matches!(self.status, Status::Failed | Status::TimedOut).then_some(true),
+            )
+            .labelled(
+                "covered",
+                (!self.evidence.coverage.is_empty()).then_some(true),
+            )
             .labelled("fingerprint", self.fingerprint)
     }
 }

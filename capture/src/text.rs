@@ -37,20 +37,33 @@ fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
     let head = &bytes[..bytes.len().min(1024)];
     let head = String::from_utf8_lossy(&head[memchr::memchr(b'<', head)?..]);
     let declaration = head.split_once("<?xml ")?.1.split_once("?>")?.0;
-    let label = declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
+    let label = declaration
+        .split_once("encoding")?
+        .1
+        .split(['"', '\''])
+        .nth(1)?;
     // Tools re-save a file and leave its declaration, so bytes that are sound UTF-8 are taken as that.
-    let encoding = Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.is_ascii_compatible())?;
+    let encoding =
+        Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.is_ascii_compatible())?;
     (encoding != UTF_8 && std::str::from_utf8(bytes).is_err()).then_some(encoding)
 }
 
 /// A document whose lines all end in a lone CR, with LF in its place.
 pub(crate) fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
-    if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n").into() } else { text }
+    if !text.contains('\n') && text.contains('\r') {
+        text.replace('\r', "\n").into()
+    } else {
+        text
+    }
 }
 
 /// Removes terminal colour and cursor sequences.
 pub fn strip_ansi(text: &str) -> Cow<'_, str> {
-    if text.contains(['\x1b', '\u{fffd}']) || text.contains("#x1B") { ANSI.replace_all(text, "") } else { text.into() }
+    if text.contains(['\x1b', '\u{fffd}']) || text.contains("#x1B") {
+        ANSI.replace_all(text, "")
+    } else {
+        text.into()
+    }
 }
 
 /// Cuts `text` to at most `max_bytes`, ending in `…` if anything was cut.
@@ -58,7 +71,11 @@ pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return text.into();
     }
-    format!("{}…", &text[..text.floor_char_boundary(max_bytes.saturating_sub('…'.len_utf8()))]).into()
+    format!(
+        "{}…",
+        &text[..text.floor_char_boundary(max_bytes.saturating_sub('…'.len_utf8()))]
+    )
+    .into()
 }
 
 /// Makes untrusted text safe to show. Colour codes go; other controls and the marks that reorder text
@@ -89,12 +106,20 @@ pub fn visible(text: &str, multiline: bool) -> String {
 /// `count` and its noun, as in `1 test` and `1,200 tests`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        grouped(count),
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 /// A number with commas between its thousands.
 pub fn grouped(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+    if number < 1000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", grouped(number / 1000), number % 1000)
+    }
 }
 
 /// Composes accents, which macOS stores apart, so that a name is the same on every machine.

@@ -26,7 +26,10 @@ pub fn to_vec(value: &impl Serialize) -> Vec<u8> {
 /// As [`to_vec`] does.
 pub fn to_vec_presorted(value: &impl Serialize) -> Vec<u8> {
     let text = serde_json::to_vec(value).expect(PLAIN_DATA);
-    debug_assert!(text.len() > 1 << 20 || text == to_vec(value), "fields are not in sorted order");
+    debug_assert!(
+        text.len() > 1 << 20 || text == to_vec(value),
+        "fields are not in sorted order"
+    );
     text
 }
 
@@ -39,7 +42,9 @@ pub fn digest(value: &impl Serialize) -> Digest {
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     // Tracking the path is slow, so only a document that fails pays for it.
     serde_json::from_slice(bytes).map_err(|error| {
-        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes));
+        let tracked = serde_path_to_error::deserialize::<_, T>(
+            &mut serde_json::Deserializer::from_slice(bytes),
+        );
         match tracked {
             Err(at) if error.is_data() && at.path().iter().next().is_some() => {
                 format!("`{}`: {error}", at.path())

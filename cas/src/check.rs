@@ -44,7 +44,12 @@ impl Damage {
             Error::UnreadableRecord { key, .. } => vec![key.clone()],
             _ => Vec::new(),
         };
-        Self { code: error.code(), message: error.to_string(), object, records }
+        Self {
+            code: error.code(),
+            message: error.to_string(),
+            object,
+            records,
+        }
     }
 }
 
@@ -58,15 +63,29 @@ impl Store {
         };
         // Records first: all that they hold was written before them, so the pass below will see it.
         let records = self.database.read(|sql| sql.every_record())?;
-        let (pages, verdicts) = rayon::join(|| self.database.read(|sql| sql.integrity_problems()), || self.prove_all());
-        let damaged_database = |reason| Damage::new(&Error::Damaged { path: self.layout.database(), reason }, None);
+        let (pages, verdicts) = rayon::join(
+            || self.database.read(|sql| sql.integrity_problems()),
+            || self.prove_all(),
+        );
+        let damaged_database = |reason| {
+            Damage::new(
+                &Error::Damaged {
+                    path: self.layout.database(),
+                    reason,
+                },
+                None,
+            )
+        };
         let mut problems: Vec<Damage> = pages?.into_iter().map(damaged_database).collect();
         let verdicts = verdicts?;
         let local: foldhash::HashSet<Digest> = verdicts.iter().map(|(digest, _)| *digest).collect();
-        let mut damaged: BTreeMap<Digest, Damage> =
-            verdicts.into_iter().filter_map(|(digest, damage)| Some((digest, *damage?))).collect();
+        let mut damaged: BTreeMap<Digest, Damage> = verdicts
+            .into_iter()
+            .filter_map(|(digest, damage)| Some((digest, *damage?)))
+            .collect();
 
-        let keys: foldhash::HashSet<&RecordKey> = records.iter().flatten().map(|record| &record.key).collect();
+        let keys: foldhash::HashSet<&RecordKey> =
+            records.iter().flatten().map(|record| &record.key).collect();
         for record in &records {
             let record = match record {
                 Ok(record) => record,
@@ -77,12 +96,23 @@ impl Store {
             };
             for lost in record.records.iter().filter(|key| !keys.contains(key)) {
                 let damage = Damage::new(&Error::NoRecord(lost.clone()), None);
-                problems.push(Damage { code: "missing", records: vec![record.key.clone()], ..damage });
+                problems.push(Damage {
+                    code: "missing",
+                    records: vec![record.key.clone()],
+                    ..damage
+                });
             }
             // A list that cannot be read is itself one of the record's own objects, and is named below.
-            for digest in record.all_objects(self).unwrap_or_else(|_| record.own_objects().to_vec()) {
-                if !local.contains(&digest) && self.database.read(|sql| sql.locations(&digest))?.is_empty() {
-                    damaged.entry(digest).or_insert_with(|| Damage::new(&Error::Missing(digest), Some(digest)));
+            for digest in record
+                .all_objects(self)
+                .unwrap_or_else(|_| record.own_objects().to_vec())
+            {
+                if !local.contains(&digest)
+                    && self.database.read(|sql| sql.locations(&digest))?.is_empty()
+                {
+                    damaged
+                        .entry(digest)
+                        .or_insert_with(|| Damage::new(&Error::Missing(digest), Some(digest)));
                 }
                 if let Some(damage) = damaged.get_mut(&digest) {
                     damage.records.push(record.key.clone());
@@ -90,7 +120,11 @@ impl Store {
             }
         }
         problems.extend(damaged.into_values());
-        Ok(CheckReport { records: records.len() as u64, objects: local.len() as u64, problems })
+        Ok(CheckReport {
+            records: records.len() as u64,
+            objects: local.len() as u64,
+            problems,
+        })
     }
 
     fn prove_all(&self) -> Result<Vec<(Digest, Option<Box<Damage>>)>> {
@@ -100,13 +134,23 @@ impl Store {
                 Stored::Inline(stored) => prove_whole(digest, &stored).map(drop),
                 Stored::File { .. } => self.prove_local(&digest).map(drop),
             };
-            (digest, proved.err().map(|error| Box::new(Damage::new(&error, Some(digest)))))
+            (
+                digest,
+                proved
+                    .err()
+                    .map(|error| Box::new(Damage::new(&error, Some(digest)))),
+            )
         };
         let prove_batch = |batch: u64| {
-            let rows =
-                self.database.read(|sql| sql.objects_in(batch * ROWS_PER_BATCH..(batch + 1) * ROWS_PER_BATCH))?;
+            let rows = self
+                .database
+                .read(|sql| sql.objects_in(batch * ROWS_PER_BATCH..(batch + 1) * ROWS_PER_BATCH))?;
             Ok(rows.into_iter().map(prove).collect::<Vec<_>>())
         };
-        Ok((0..batches).into_par_iter().map(prove_batch).collect::<Result<Vec<_>>>()?.concat())
+        Ok((0..batches)
+            .into_par_iter()
+            .map(prove_batch)
+            .collect::<Result<Vec<_>>>()?
+            .concat())
     }
 }

@@ -25,12 +25,19 @@ impl Digest {
 
     /// Hashes all that `reader` yields.
     pub fn of_reader(reader: impl std::io::Read) -> std::io::Result<Self> {
-        Ok(Self(blake3::Hasher::new().update_reader(reader)?.finalize().into()))
+        Ok(Self(
+            blake3::Hasher::new()
+                .update_reader(reader)?
+                .finalize()
+                .into(),
+        ))
     }
 
     /// The 64 hex digits.
     pub fn hex(&self) -> String {
-        let digits = self.0.map(|byte| [byte >> 4, byte & 15].map(|half| b"0123456789abcdef"[usize::from(half)]));
+        let digits = self
+            .0
+            .map(|byte| [byte >> 4, byte & 15].map(|half| b"0123456789abcdef"[usize::from(half)]));
         String::from_utf8(digits.as_flattened().into()).expect("hex digits are UTF-8")
     }
 
@@ -68,7 +75,11 @@ fn not_a_digest(text: &str) -> Error {
 
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() { serializer.collect_str(self) } else { serializer.serialize_bytes(&self.0) }
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            serializer.serialize_bytes(&self.0)
+        }
     }
 }
 
@@ -79,7 +90,12 @@ impl<'de> Deserialize<'de> for Digest {
         }
         let text = String::deserialize(deserializer)?;
         let exact = text.starts_with(PREFIX) && !text.bytes().any(|byte| byte.is_ascii_uppercase());
-        if exact { text.parse() } else { Err(not_a_digest(&text)) }.map_err(serde::de::Error::custom)
+        if exact {
+            text.parse()
+        } else {
+            Err(not_a_digest(&text))
+        }
+        .map_err(serde::de::Error::custom)
     }
 }
 

@@ -15,7 +15,9 @@ const STAGING_PREFIX: &str = ".exhibit-part-";
 pub(crate) fn sync_directory(directory: &Path) -> Result<()> {
     // Windows cannot open a directory as a file, and journals renames itself.
     if cfg!(unix) {
-        File::open(directory).and_then(|handle| handle.sync_all()).map_err(Error::io("sync", directory))?;
+        File::open(directory)
+            .and_then(|handle| handle.sync_all())
+            .map_err(Error::io("sync", directory))?;
     }
     Ok(())
 }
@@ -23,12 +25,20 @@ pub(crate) fn sync_directory(directory: &Path) -> Result<()> {
 /// Makes the contents of `files` durable. Syncs mostly wait, and a disk takes many at once.
 pub(crate) fn sync_files(files: &[&Path]) -> Result<()> {
     let sync = |path: &&Path| {
-        File::options().write(true).open(path).and_then(|file| file.sync_all()).map_err(Error::io("sync", path))
+        File::options()
+            .write(true)
+            .open(path)
+            .and_then(|file| file.sync_all())
+            .map_err(Error::io("sync", path))
     };
     std::thread::scope(|scope| {
         let shares = files.chunks(files.len().div_ceil(SYNC_THREADS).max(1));
-        let workers: Vec<_> = shares.map(|share| scope.spawn(move || share.iter().try_for_each(sync))).collect();
-        workers.into_iter().try_for_each(|worker| worker.join().expect("syncing does not panic"))
+        let workers: Vec<_> = shares
+            .map(|share| scope.spawn(move || share.iter().try_for_each(sync)))
+            .collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().expect("syncing does not panic"))
     })
 }
 
@@ -36,8 +46,12 @@ pub(crate) fn sync_files(files: &[&Path]) -> Result<()> {
 /// It is only a hint, and promises nothing.
 pub(crate) fn start_writeback(file: &File, range: std::ops::Range<u64>) {
     #[cfg(target_os = "linux")]
-    let _ =
-        rustix::fs::fadvise(file, range.start, (range.end - range.start).try_into().ok(), rustix::fs::Advice::DontNeed);
+    let _ = rustix::fs::fadvise(
+        file,
+        range.start,
+        (range.end - range.start).try_into().ok(),
+        rustix::fs::Advice::DontNeed,
+    );
     #[cfg(not(target_os = "linux"))]
     let _ = (file, range);
 }
@@ -55,7 +69,10 @@ impl Write for Eager<'_> {
         let count = self.file.write(bytes)?;
         self.written += count as u64;
         if self.written - self.started > 4 << 20 {
-            start_writeback(self.file, std::mem::replace(&mut self.started, self.written)..self.written);
+            start_writeback(
+                self.file,
+                std::mem::replace(&mut self.started, self.written)..self.written,
+            );
         }
         Ok(count)
     }
@@ -74,12 +91,17 @@ pub(crate) fn create_directories(directory: &Path, mode: u32) -> Result<()> {
     let builder = &mut fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(builder, mode);
-    builder.recursive(true).create(directory).map_err(Error::io("create", directory))?;
+    builder
+        .recursive(true)
+        .create(directory)
+        .map_err(Error::io("create", directory))?;
     sync_directory(parent(directory))
 }
 
 fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// Refuses a `target` that exists, makes its parent, and clears what killed writers left there.
@@ -96,13 +118,22 @@ fn prepare(target: &Path) -> Result<&Path> {
 /// A writer locks what it stages before it writes to it, so what is unlocked and not empty is abandoned.
 pub(crate) fn remove_abandoned(directory: &Path) {
     for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-        if !entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX) {
+        if !entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(STAGING_PREFIX)
+        {
             continue;
         }
-        let (path, Ok(metadata)) = (entry.path(), entry.metadata()) else { continue };
+        let (path, Ok(metadata)) = (entry.path(), entry.metadata()) else {
+            continue;
+        };
         let unlocked = || File::open(&path).is_ok_and(|handle| handle.try_lock().is_ok());
         // Failing to tidy up is no reason to fail the write that came across it.
-        if metadata.is_dir() && fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) && unlocked() {
+        if metadata.is_dir()
+            && fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some())
+            && unlocked()
+        {
             let _ = fs::remove_dir_all(&path);
         } else if metadata.is_file() && metadata.len() > 0 && unlocked() {
             let _ = fs::remove_file(&path);
@@ -122,7 +153,9 @@ fn staging(mode: u32) -> tempfile::Builder<'static, 'static> {
 
 /// A locked temporary file in `directory`, which [`remove_abandoned`] clears if its writer is killed.
 pub(crate) fn stage_file(directory: &Path, mode: u32) -> Result<NamedTempFile> {
-    let file = staging(mode).tempfile_in(directory).map_err(Error::io("write in", directory))?;
+    let file = staging(mode)
+        .tempfile_in(directory)
+        .map_err(Error::io("write in", directory))?;
     // Where locks are not supported, nothing is ever taken for abandoned either.
     let _ = file.as_file().lock_shared();
     Ok(file)
@@ -138,13 +171,21 @@ pub struct NewFile {
 impl NewFile {
     /// Starts the file `target`, with these Unix permissions.
     pub fn create(target: &Path, mode: u32) -> Result<Self> {
-        Ok(Self { staged: stage_file(prepare(target)?, mode)?, target: target.into() })
+        Ok(Self {
+            staged: stage_file(prepare(target)?, mode)?,
+            target: target.into(),
+        })
     }
 
     /// Makes the file durable and gives it its name.
     pub fn finish(self) -> Result<()> {
-        self.staged.as_file().sync_all().map_err(Error::io("sync", &self.target))?;
-        self.staged.persist_noclobber(&self.target).map_err(|failure| rename_error(failure.error, &self.target))?;
+        self.staged
+            .as_file()
+            .sync_all()
+            .map_err(Error::io("sync", &self.target))?;
+        self.staged
+            .persist_noclobber(&self.target)
+            .map_err(|failure| rename_error(failure.error, &self.target))?;
         sync_directory(parent(&self.target))
     }
 }
@@ -171,9 +212,17 @@ impl NewDirectory {
     /// Starts the directory `target`.
     pub fn create(target: &Path) -> Result<Self> {
         let parent = prepare(target)?;
-        let staged = staging(0o777).tempdir_in(parent).map_err(Error::io("write in", parent))?;
-        let lock = File::open(staged.path()).ok().filter(|handle| handle.lock_shared().is_ok());
-        Ok(Self { staged, target: target.into(), _lock: lock })
+        let staged = staging(0o777)
+            .tempdir_in(parent)
+            .map_err(Error::io("write in", parent))?;
+        let lock = File::open(staged.path())
+            .ok()
+            .filter(|handle| handle.lock_shared().is_ok());
+        Ok(Self {
+            staged,
+            target: target.into(),
+            _lock: lock,
+        })
     }
 
     /// Where to write its files until it is finished.
@@ -183,13 +232,18 @@ impl NewDirectory {
 
     /// Makes everything in it durable and gives it its name.
     pub fn finish(mut self) -> Result<()> {
-        let entries = walkdir::WalkDir::new(self.path()).into_iter().collect::<Result<Vec<_>, _>>();
+        let entries = walkdir::WalkDir::new(self.path())
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>();
         let entries = entries.map_err(|error| Error::io("list", self.path())(error.into()))?;
-        let (directories, files): (Vec<&Path>, Vec<&Path>) =
-            entries.iter().map(walkdir::DirEntry::path).partition(|path| path.is_dir());
+        let (directories, files): (Vec<&Path>, Vec<&Path>) = entries
+            .iter()
+            .map(walkdir::DirEntry::path)
+            .partition(|path| path.is_dir());
         sync_files(&files)?;
         directories.into_iter().try_for_each(sync_directory)?;
-        rename_directory(self.path(), &self.target).map_err(|error| rename_error(error, &self.target))?;
+        rename_directory(self.path(), &self.target)
+            .map_err(|error| rename_error(error, &self.target))?;
         self.staged.disable_cleanup(true);
         sync_directory(parent(&self.target))
     }
@@ -214,7 +268,9 @@ fn rename_directory(from: &Path, to: &Path) -> io::Result<()> {
 
 fn rename_error(error: io::Error, target: &Path) -> Error {
     match error.kind() {
-        io::ErrorKind::AlreadyExists | io::ErrorKind::DirectoryNotEmpty => Error::OutputExists(target.into()),
+        io::ErrorKind::AlreadyExists | io::ErrorKind::DirectoryNotEmpty => {
+            Error::OutputExists(target.into())
+        }
         _ => Error::io("create", target)(error),
     }
 }

@@ -15,10 +15,15 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("object `{0}` is not in the store")]
     Missing(Digest),
-    #[error("the originals of {key} are no longer in `{remote}`; its retention rule may have removed them")]
+    #[error(
+        "the originals of {key} are no longer in `{remote}`; its retention rule may have removed them"
+    )]
     Expired { key: RecordKey, remote: String },
     #[error("object `{digest}` is corrupt: {reason}")]
-    Corrupt { digest: Digest, reason: &'static str },
+    Corrupt {
+        digest: Digest,
+        reason: &'static str,
+    },
     #[error("{0} is not in the store")]
     NoRecord(RecordKey),
     #[error("{key} cannot be read: {reason}")]
@@ -40,7 +45,11 @@ pub enum Error {
     #[error("no space is left to write `{}`", .0.display())]
     DiskFull(PathBuf),
     #[error("cannot {action} `{}`: {cause}", path.display())]
-    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
     #[error("cannot read the input: {0}")]
     Input(io::Error),
     #[error("`{}` already exists", .0.display())]
@@ -50,7 +59,10 @@ pub enum Error {
     #[error("the limit `{name}` of {limit} is exceeded")]
     Limit { name: &'static str, limit: u64 },
     #[error("`{text}` is not {expected}")]
-    Syntax { text: String, expected: &'static str },
+    Syntax {
+        text: String,
+        expected: &'static str,
+    },
     #[error("cannot use the remote `{remote}`: {reason}")]
     RemoteConfig { remote: String, reason: String },
     #[error("no credentials are set for the remote `{0}`")]
@@ -95,15 +107,24 @@ impl Error {
         move |error| match error.downcast::<Self>() {
             Ok(ours) => ours,
             Err(cause) => match cause.kind() {
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::DiskFull(path.into()),
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                    Self::DiskFull(path.into())
+                }
                 io::ErrorKind::ReadOnlyFilesystem => Self::ReadOnly(path.into()),
-                _ => Self::Io { action, path: path.into(), cause },
+                _ => Self::Io {
+                    action,
+                    path: path.into(),
+                    cause,
+                },
             },
         }
     }
 
     pub(crate) fn syntax(text: &str, expected: &'static str) -> Self {
-        Self::Syntax { text: text.chars().take(100).collect(), expected }
+        Self::Syntax {
+            text: text.chars().take(100).collect(),
+            expected,
+        }
     }
 }
 

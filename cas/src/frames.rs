@@ -52,15 +52,25 @@ fn looks_random(bytes: &[u8]) -> bool {
         .flat_map(|part| part.iter().take(SAMPLE / 16))
         .for_each(|byte| counts[usize::from(*byte)] += 1);
     // Two bytes of noise are equal once in 256 times, and two of text about once in 15.
-    bytes.len() >= 4 * SAMPLE && counts.iter().map(|count| count * count).sum::<usize>() < SAMPLE * SAMPLE / 180
+    bytes.len() >= 4 * SAMPLE
+        && counts.iter().map(|count| count * count).sum::<usize>() < SAMPLE * SAMPLE / 180
 }
 
 /// A frame of raw blocks, as RFC 8878 has it: one segment with a four-byte size, and 128 KiB a block.
 fn raw_frame(bytes: &[u8]) -> Vec<u8> {
-    let (mut frame, mut blocks) = (Vec::with_capacity(bytes.len() + 15), bytes.chunks(128 * 1024).peekable());
-    frame.extend([0x28, 0xb5, 0x2f, 0xfd, 0xa0].into_iter().chain((bytes.len() as u32).to_le_bytes()));
+    let (mut frame, mut blocks) = (
+        Vec::with_capacity(bytes.len() + 15),
+        bytes.chunks(128 * 1024).peekable(),
+    );
+    frame.extend(
+        [0x28, 0xb5, 0x2f, 0xfd, 0xa0]
+            .into_iter()
+            .chain((bytes.len() as u32).to_le_bytes()),
+    );
     while let Some(block) = blocks.next() {
-        frame.extend(&((block.len() as u32) << 3 | u32::from(blocks.peek().is_none())).to_le_bytes()[..3]);
+        frame.extend(
+            &((block.len() as u32) << 3 | u32::from(blocks.peek().is_none())).to_le_bytes()[..3],
+        );
         frame.extend(block);
     }
     frame
@@ -70,7 +80,9 @@ pub(crate) fn compress(bytes: &[u8]) -> Vec<u8> {
     if looks_random(bytes) {
         return raw_frame(bytes);
     }
-    let mut frame = COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(bytes)).expect("the buffer holds the worst case");
+    let mut frame = COMPRESSOR
+        .with_borrow_mut(|zstd| zstd.compress(bytes))
+        .expect("the buffer holds the worst case");
     frame.shrink_to_fit();
     frame
 }
@@ -81,7 +93,9 @@ pub(crate) fn decompress(frame: &[u8]) -> Option<Vec<u8>> {
     if size > FRAME_BYTES as u64 || !is_one_frame(frame) {
         return None;
     }
-    DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(frame, size as usize)).ok()
+    DECOMPRESSOR
+        .with_borrow_mut(|zstd| zstd.decompress(frame, size as usize))
+        .ok()
 }
 
 pub(crate) fn is_one_frame(stored: &[u8]) -> bool {
@@ -90,7 +104,10 @@ pub(crate) fn is_one_frame(stored: &[u8]) -> bool {
 
 /// The chaining value of frame `index`, whose `bytes` must not be empty.
 pub(crate) fn chaining_value(index: usize, bytes: &[u8]) -> ChainingValue {
-    blake3::Hasher::new().set_input_offset(index as u64 * FRAME_BYTES as u64).update(bytes).finalize_non_root()
+    blake3::Hasher::new()
+        .set_input_offset(index as u64 * FRAME_BYTES as u64)
+        .update(bytes)
+        .finalize_non_root()
 }
 
 /// Each frame's stored length and chaining value.
@@ -135,7 +152,9 @@ pub(crate) fn trailer(value: &impl Serialize) -> Vec<u8> {
 pub(crate) fn read_trailer<T: DeserializeOwned>(source: &dyn Source) -> Result<Option<(T, u64)>> {
     let len = source.len();
     let mut tail = source.read(len.saturating_sub(TRAILER_GUESS_BYTES)..len)?;
-    let total = tail.last_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes));
+    let total = tail
+        .last_chunk()
+        .map_or(0, |bytes| u32::from_le_bytes(*bytes));
     if !(12..=len.min(MAX_TRAILER_BYTES)).contains(&total.into()) {
         return Ok(None);
     }
@@ -144,9 +163,13 @@ pub(crate) fn read_trailer<T: DeserializeOwned>(source: &dyn Source) -> Result<O
         tail = source.read(start..len)?;
     }
     let header = [TRAILER_MAGIC, (total - 8).to_le_bytes()].concat();
-    let frame = tail.len().checked_sub(total as usize).map(|at| &tail[at..tail.len() - 4]);
-    let value =
-        frame.and_then(|frame| frame.strip_prefix(&header[..])).and_then(|cbor| ciborium::from_reader(cbor).ok());
+    let frame = tail
+        .len()
+        .checked_sub(total as usize)
+        .map(|at| &tail[at..tail.len() - 4]);
+    let value = frame
+        .and_then(|frame| frame.strip_prefix(&header[..]))
+        .and_then(|cbor| ciborium::from_reader(cbor).ok());
     Ok(value.map(|value| (value, start)))
 }
 
@@ -160,20 +183,34 @@ pub(crate) fn encode(
 ) -> Result<(Digest, u64)> {
     let compressing = output.is_some();
     let mut write = |frames: &[Vec<u8>]| match &mut output {
-        Some(output) => frames.iter().try_for_each(|frame| output.write_all(frame)).map_err(write_error),
+        Some(output) => frames
+            .iter()
+            .try_for_each(|frame| output.write_all(frame))
+            .map_err(write_error),
         None => Ok(()),
     };
     let mut fill = |batch: &mut Vec<u8>| {
         batch.clear();
         batch.reserve_exact(BATCH_FRAMES * FRAME_BYTES);
-        input.by_ref().take((BATCH_FRAMES * FRAME_BYTES) as u64).read_to_end(batch)
+        input
+            .by_ref()
+            .take((BATCH_FRAMES * FRAME_BYTES) as u64)
+            .read_to_end(batch)
     };
-    let (mut table, mut batch, mut next, mut encoded) = (Table::default(), Vec::new(), Vec::new(), Vec::new());
+    let (mut table, mut batch, mut next, mut encoded) =
+        (Table::default(), Vec::new(), Vec::new(), Vec::new());
     fill(&mut batch)?;
     while !batch.is_empty() {
         let first = table.frames.len();
         let encode_frame = |(index, bytes): (usize, &[u8])| {
-            (if compressing { compress(bytes) } else { Vec::new() }, chaining_value(first + index, bytes))
+            (
+                if compressing {
+                    compress(bytes)
+                } else {
+                    Vec::new()
+                },
+                chaining_value(first + index, bytes),
+            )
         };
         // One core writes the last batch and reads the next, then joins the others in encoding this one.
         let (io, (frames, values)): (Result<usize>, (Vec<_>, Vec<_>)) = rayon::join(
@@ -181,19 +218,36 @@ pub(crate) fn encode(
                 write(&encoded)?;
                 // Only the last frame may be short, so a short batch ends the input.
                 next.clear();
-                Ok(if batch.len() == BATCH_FRAMES * FRAME_BYTES { fill(&mut next)? } else { 0 })
+                Ok(if batch.len() == BATCH_FRAMES * FRAME_BYTES {
+                    fill(&mut next)?
+                } else {
+                    0
+                })
             },
-            || batch.par_chunks(FRAME_BYTES).enumerate().map(encode_frame).unzip(),
+            || {
+                batch
+                    .par_chunks(FRAME_BYTES)
+                    .enumerate()
+                    .map(encode_frame)
+                    .unzip()
+            },
         );
         io?;
         table.size += batch.len() as u64;
-        table.frames.extend(frames.iter().zip(values).map(|(frame, value)| (frame.len() as u32, value.into())));
+        table.frames.extend(
+            frames
+                .iter()
+                .zip(values)
+                .map(|(frame, value)| (frame.len() as u32, value.into())),
+        );
         progress(batch.len() as u64);
         encoded = frames;
         std::mem::swap(&mut batch, &mut next);
     }
     encoded.push(trailer(&table));
     write(&encoded)?;
-    let digest = table.root().ok_or_else(|| Error::Input(io::Error::other("it shrank while being read")))?;
+    let digest = table
+        .root()
+        .ok_or_else(|| Error::Input(io::Error::other("it shrank while being read")))?;
     Ok((digest, table.size))
 }

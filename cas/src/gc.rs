@@ -41,9 +41,17 @@ pub struct Garbage<'a> {
 impl Store {
     /// Waits for all writers to finish, and keeps new ones out.
     pub fn collector(&self) -> Result<Collector<'_>> {
-        let lock =
-            lock::acquire(&self.layout.lock(), Mode::Exclusive, "writers to finish", lock::PATIENCE, &*self.observer)?;
-        Ok(Collector { store: self, _lock: lock })
+        let lock = lock::acquire(
+            &self.layout.lock(),
+            Mode::Exclusive,
+            "writers to finish",
+            lock::PATIENCE,
+            &*self.observer,
+        )?;
+        Ok(Collector {
+            store: self,
+            _lock: lock,
+        })
     }
 }
 
@@ -56,12 +64,15 @@ impl Collector<'_> {
             match record {
                 Ok(record) => holds.insert(record.key, record.records),
                 // Forgetting is the way to be rid of an unreadable record.
-                Err(Error::UnreadableRecord { key, .. }) if doomed.contains(&key) => holds.insert(key, BTreeSet::new()),
+                Err(Error::UnreadableRecord { key, .. }) if doomed.contains(&key) => {
+                    holds.insert(key, BTreeSet::new())
+                }
                 Err(error) => return Err(error),
             };
         }
         doomed.retain(|key| holds.contains_key(key));
-        let mut holders: Vec<&RecordKey> = holds.keys().filter(|key| !doomed.contains(key)).collect();
+        let mut holders: Vec<&RecordKey> =
+            holds.keys().filter(|key| !doomed.contains(key)).collect();
         let mut kept = Vec::new();
         while let Some(holder) = holders.pop() {
             for held in holds[holder].iter().filter(|held| doomed.remove(held)) {
@@ -69,13 +80,20 @@ impl Collector<'_> {
                 holders.push(held);
             }
         }
-        Ok(Forgetting { dropped: doomed.into_iter().cloned().collect(), kept })
+        Ok(Forgetting {
+            dropped: doomed.into_iter().cloned().collect(),
+            kept,
+        })
     }
 
     /// Forgets `keys` as [`plan_forget`](Self::plan_forget) says. Their objects stay until collected.
     pub fn forget(&self, keys: &[RecordKey]) -> Result<Forgetting> {
         let plan = self.plan_forget(keys)?;
-        self.store.database.write(|sql| plan.dropped.iter().try_for_each(|key| sql.delete_record(key)))?;
+        self.store.database.write(|sql| {
+            plan.dropped
+                .iter()
+                .try_for_each(|key| sql.delete_record(key))
+        })?;
         Ok(plan)
     }
 
@@ -85,16 +103,19 @@ impl Collector<'_> {
         let mut live = HashSet::default();
         for record in store.database.read(|sql| sql.every_record())? {
             let record = record?;
-            let unreadable =
-                |error: Error| Error::UnreadableRecord { key: record.key.clone(), reason: error.to_string() };
+            let unreadable = |error: Error| Error::UnreadableRecord {
+                key: record.key.clone(),
+                reason: error.to_string(),
+            };
             live.extend(record.all_objects(store).map_err(unreadable)?);
         }
         let mut rows = store.database.read(|sql| sql.object_sizes())?;
         rows.retain(|(digest, _)| !live.contains(digest));
         let mut bytes = rows.iter().map(|(_, stored_bytes)| stored_bytes).sum();
         let counted: HashSet<Digest> = rows.iter().map(|(digest, _)| *digest).collect();
-        let dead = regular_files(&store.layout.objects())
-            .filter(|(path, _)| digest_named_by(path).is_some_and(|digest| !live.contains(&digest)));
+        let dead = regular_files(&store.layout.objects()).filter(|(path, _)| {
+            digest_named_by(path).is_some_and(|digest| !live.contains(&digest))
+        });
         let mut files = Vec::new();
         for (path, metadata) in dead.chain(regular_files(&store.layout.staging())) {
             if !digest_named_by(&path).is_some_and(|digest| counted.contains(&digest)) {
@@ -102,7 +123,13 @@ impl Collector<'_> {
             }
             files.push(path);
         }
-        Ok(Garbage { store, live, objects: counted.into_iter().collect(), files, bytes })
+        Ok(Garbage {
+            store,
+            live,
+            objects: counted.into_iter().collect(),
+            files,
+            bytes,
+        })
     }
 }
 
@@ -121,7 +148,11 @@ impl Garbage<'_> {
     pub fn delete(self) -> Result<()> {
         let database = &self.store.database;
         if !self.objects.is_empty() {
-            database.write(|sql| self.objects.iter().try_for_each(|digest| sql.delete_object(digest)))?;
+            database.write(|sql| {
+                self.objects
+                    .iter()
+                    .try_for_each(|digest| sql.delete_object(digest))
+            })?;
         }
         for path in &self.files {
             match fs::remove_file(path) {
@@ -131,7 +162,8 @@ impl Garbage<'_> {
                 _ => {}
             }
         }
-        self.store.clear_cache_except(|digest| self.live.contains(digest));
+        self.store
+            .clear_cache_except(|digest| self.live.contains(digest));
         database.write(|sql| sql.shrink())
     }
 }

@@ -26,7 +26,9 @@ impl Id {
     pub fn derived(parts: &[&str]) -> Self {
         let mut hasher = blake3::Hasher::new_derive_key("exhibit 1 derived id");
         for part in parts {
-            hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
+            hasher
+                .update(&(part.len() as u64).to_le_bytes())
+                .update(part.as_bytes());
         }
         let mut bytes = [0; 16];
         hasher.finalize_xof().fill(&mut bytes);
@@ -121,7 +123,10 @@ impl FromStr for IdPrefix {
         if (Self::MIN_LEN..=TEXT_LEN).contains(&text.len()) && text.bytes().enumerate().all(fits) {
             Ok(Self(text.to_ascii_lowercase()))
         } else {
-            Err(Error::syntax(text, "an id, or its first 8 characters or more"))
+            Err(Error::syntax(
+                text,
+                "an id, or its first 8 characters or more",
+            ))
         }
     }
 }

@@ -23,7 +23,9 @@ pub(crate) struct Layout {
 impl Layout {
     /// Opens the store at `root`, setting it up if there is none.
     pub(crate) fn open(root: &Path, notify: &dyn Fn(Event)) -> Result<Self> {
-        let layout = Self { root: std::path::absolute(root).map_err(Error::io("open", root))? };
+        let layout = Self {
+            root: std::path::absolute(root).map_err(Error::io("open", root))?,
+        };
         if !layout.is_set_up()? {
             layout.set_up(notify)?;
         }
@@ -41,11 +43,16 @@ impl Layout {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
             Err(error) => return Err(Error::io("read", &path)(error)),
         };
-        match text.trim_end().strip_prefix(FORMAT_PREFIX).and_then(|version| version.parse().ok()) {
+        match text
+            .trim_end()
+            .strip_prefix(FORMAT_PREFIX)
+            .and_then(|version| version.parse().ok())
+        {
             Some(FORMAT_VERSION) => Ok(true),
-            Some(version) if version > FORMAT_VERSION => {
-                Err(Error::NewerFormat { what: format!("the store `{}`", self.root.display()), version })
-            }
+            Some(version) if version > FORMAT_VERSION => Err(Error::NewerFormat {
+                what: format!("the store `{}`", self.root.display()),
+                version,
+            }),
             _ => Err(Error::NotAStore(self.root.clone())),
         }
     }
@@ -53,20 +60,32 @@ impl Layout {
     fn set_up(&self, notify: &dyn Fn(Event)) -> Result<()> {
         durable::create_directories(&self.root, PRIVATE)?;
         let setup_lock = self.root.join(SETUP_LOCK);
-        let in_use = fs::read_dir(&self.root).map_err(Error::io("list", &self.root))?.flatten().any(|entry| {
-            let name = entry.file_name();
-            !name.to_string_lossy().starts_with('.') && name != "lost+found"
-        });
+        let in_use = fs::read_dir(&self.root)
+            .map_err(Error::io("list", &self.root))?
+            .flatten()
+            .any(|entry| {
+                let name = entry.file_name();
+                !name.to_string_lossy().starts_with('.') && name != "lost+found"
+            });
         // The lock is the first file that setting up makes, so files without it are somebody else's.
         if in_use && !setup_lock.exists() {
             return Err(Error::NotAStore(self.root.clone()));
         }
-        let _lock = lock::acquire(&setup_lock, Mode::Exclusive, "the store to be set up", lock::PATIENCE, notify)?;
+        let _lock = lock::acquire(
+            &setup_lock,
+            Mode::Exclusive,
+            "the store to be set up",
+            lock::PATIENCE,
+            notify,
+        )?;
         if self.is_set_up()? {
             return Ok(());
         }
         #[cfg(unix)]
-        match fs::set_permissions(&self.root, std::os::unix::fs::PermissionsExt::from_mode(PRIVATE)) {
+        match fs::set_permissions(
+            &self.root,
+            std::os::unix::fs::PermissionsExt::from_mode(PRIVATE),
+        ) {
             // Somebody else's directory, such as a mounted volume, keeps the access that they chose.
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
             result => result.map_err(Error::io("protect", &self.root))?,
@@ -80,7 +99,13 @@ impl Layout {
     }
 
     fn directories(&self) -> [PathBuf; 5] {
-        [self.objects(), self.staging(), self.leases(), self.copies(), self.fetched()]
+        [
+            self.objects(),
+            self.staging(),
+            self.leases(),
+            self.copies(),
+            self.fetched(),
+        ]
     }
 
     pub(crate) fn database(&self) -> PathBuf {

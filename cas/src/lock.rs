@@ -28,7 +28,12 @@ pub(crate) fn acquire(
     patience: Duration,
     notify: &dyn Fn(Event),
 ) -> Result<File> {
-    let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
+    let file = File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path);
     let file = file.map_err(|error| match error.kind() {
         io::ErrorKind::PermissionDenied => Error::ReadOnly(path.parent().unwrap_or(path).into()),
         _ => Error::io("open", path)(error),
@@ -78,7 +83,9 @@ impl Store {
         let path = self.lease_path(name);
         loop {
             let file = acquire(&path, Mode::Exclusive, holder, patience, &*self.observer)?;
-            let identity = |metadata: io::Result<fs::Metadata>| metadata.ok().map(|metadata| Identity::of(&metadata));
+            let identity = |metadata: io::Result<fs::Metadata>| {
+                metadata.ok().map(|metadata| Identity::of(&metadata))
+            };
             if identity(file.metadata()) == identity(fs::metadata(&path)) {
                 return Ok(Lease { path, _file: file });
             }

@@ -65,9 +65,18 @@ pub(crate) struct Proof {
 impl Object {
     /// Opens stored bytes as the object `digest`. A `proof` from an earlier opening of the same,
     /// unchanged bytes saves reading the table again.
-    pub(crate) fn open(digest: Digest, source: Arc<dyn Source>, proof: Option<Arc<Proof>>) -> Result<Self> {
+    pub(crate) fn open(
+        digest: Digest,
+        source: Arc<dyn Source>,
+        proof: Option<Arc<Proof>>,
+    ) -> Result<Self> {
         let corrupt = |reason| Error::Corrupt { digest, reason };
-        let object = |source, layout| Self { digest, source, layout, progress: None };
+        let object = |source, layout| Self {
+            digest,
+            source,
+            layout,
+            progress: None,
+        };
         if let Some(proof) = proof {
             return Ok(object(source, Layout::Framed(proof)));
         }
@@ -78,8 +87,8 @@ impl Object {
                 return Ok(object(Arc::new(stored), Layout::Whole(Arc::new(bytes))));
             }
         }
-        let (table, table_start) =
-            frames::read_trailer::<Table>(&*source)?.ok_or(corrupt("it is cut short or its framing is damaged"))?;
+        let (table, table_start) = frames::read_trailer::<Table>(&*source)?
+            .ok_or(corrupt("it is cut short or its framing is damaged"))?;
         let mut offsets = vec![0];
         for (stored_len, _) in &table.frames {
             offsets.push(offsets[offsets.len() - 1] + u64::from(*stored_len));
@@ -87,13 +96,21 @@ impl Object {
         let sound = table.root() == Some(digest)
             && offsets.last() == Some(&table_start)
             && table.size.div_ceil(FRAME_BYTES as u64) == table.frames.len() as u64
-            && table.frames.iter().all(|(stored_len, _)| u64::from(*stored_len) <= MAX_STORED_FRAME_BYTES);
+            && table
+                .frames
+                .iter()
+                .all(|(stored_len, _)| u64::from(*stored_len) <= MAX_STORED_FRAME_BYTES);
         if !sound {
             return Err(corrupt("its frame table does not match its hash"));
         }
         let count = table.frames.len();
         let values = table.frames.iter().map(|(_, value)| **value).collect();
-        let proof = Proof { size: table.size, offsets, values, complete: AtomicBool::new(false) };
+        let proof = Proof {
+            size: table.size,
+            offsets,
+            values,
+            complete: AtomicBool::new(false),
+        };
         let object = object(source, Layout::Framed(Arc::new(proof)));
         // Only the last frame can vouch for the size.
         object.frames(count - 1..count)?;
@@ -103,7 +120,12 @@ impl Object {
     /// Bytes that are in no store, to be read as if they were.
     pub fn in_memory(bytes: Vec<u8>) -> Self {
         let (digest, source) = (Digest::of(&bytes), Arc::new(Vec::new()));
-        Self { digest, source, layout: Layout::Whole(Arc::new(bytes)), progress: None }
+        Self {
+            digest,
+            source,
+            layout: Layout::Whole(Arc::new(bytes)),
+            progress: None,
+        }
     }
 
     /// The hash that names it.
@@ -119,7 +141,10 @@ impl Object {
     }
 
     pub(crate) fn reporting(self, progress: Progress) -> Self {
-        Self { progress: Some(progress), ..self }
+        Self {
+            progress: Some(progress),
+            ..self
+        }
     }
 
     /// The original's length in bytes.
@@ -134,7 +159,9 @@ impl Object {
     pub fn verify(&self) -> Result<()> {
         match &self.layout {
             Layout::Framed(proof) if !proof.complete.load(Ordering::Relaxed) => {
-                self.batches().par_bridge().try_for_each(|batch| self.each_frame(proof, batch, drop).map(drop))?;
+                self.batches()
+                    .par_bridge()
+                    .try_for_each(|batch| self.each_frame(proof, batch, drop).map(drop))?;
                 proof.complete.store(true, Ordering::Relaxed);
                 Ok(())
             }
@@ -155,9 +182,14 @@ impl Object {
         let wanted = (offset / frame_bytes) as usize..end.div_ceil(frame_bytes) as usize;
         let mut bytes = Vec::with_capacity((end - offset) as usize);
         for first in wanted.clone().step_by(BATCH_FRAMES) {
-            for (index, frame) in (first as u64..).zip(self.frames(first..wanted.end.min(first + BATCH_FRAMES))?) {
+            for (index, frame) in
+                (first as u64..).zip(self.frames(first..wanted.end.min(first + BATCH_FRAMES))?)
+            {
                 let start = index * frame_bytes;
-                bytes.extend(&frame[offset.saturating_sub(start) as usize..frame.len().min((end - start) as usize)]);
+                bytes.extend(
+                    &frame[offset.saturating_sub(start) as usize
+                        ..frame.len().min((end - start) as usize)],
+                );
             }
         }
         Ok(bytes)
@@ -179,7 +211,11 @@ impl Object {
     }
 
     /// Writes the stored form, proving each frame on the way.
-    pub(crate) fn copy_stored(&self, output: &mut dyn Write, write_error: &dyn Fn(io::Error) -> Error) -> Result<()> {
+    pub(crate) fn copy_stored(
+        &self,
+        output: &mut dyn Write,
+        write_error: &dyn Fn(io::Error) -> Error,
+    ) -> Result<()> {
         let mut copied = 0;
         if let Layout::Framed(proof) = &self.layout {
             for batch in self.batches() {
@@ -188,7 +224,9 @@ impl Object {
                 copied += stored.len() as u64;
             }
         }
-        output.write_all(&self.source.read(copied..self.source.len())?).map_err(write_error)
+        output
+            .write_all(&self.source.read(copied..self.source.len())?)
+            .map_err(write_error)
     }
 
     fn frame_count(&self) -> usize {
@@ -197,7 +235,9 @@ impl Object {
 
     fn batches(&self) -> impl Iterator<Item = Range<usize>> + Send {
         let count = self.frame_count();
-        (0..count).step_by(BATCH_FRAMES).map(move |first| first..count.min(first + BATCH_FRAMES))
+        (0..count)
+            .step_by(BATCH_FRAMES)
+            .map(move |first| first..count.min(first + BATCH_FRAMES))
     }
 
     fn frames(&self, range: Range<usize>) -> Result<Vec<Vec<u8>>> {
@@ -218,21 +258,28 @@ impl Object {
         let start = proof.offsets[range.start];
         let stored = self.source.read(start..proof.offsets[range.end])?;
         let prove = |index: usize| {
-            let place = (proof.offsets[index] - start) as usize..(proof.offsets[index + 1] - start) as usize;
+            let place = (proof.offsets[index] - start) as usize
+                ..(proof.offsets[index + 1] - start) as usize;
             let size = (proof.size - index as u64 * FRAME_BYTES as u64).min(FRAME_BYTES as u64);
             stored
                 .get(place)
                 .and_then(frames::decompress)
                 .filter(|bytes| {
-                    bytes.len() as u64 == size && frames::chaining_value(index, bytes) == proof.values[index]
+                    bytes.len() as u64 == size
+                        && frames::chaining_value(index, bytes) == proof.values[index]
                 })
                 .map(keep)
-                .ok_or(Error::Corrupt { digest: self.digest, reason: "a frame does not match its hash" })
+                .ok_or(Error::Corrupt {
+                    digest: self.digest,
+                    reason: "a frame does not match its hash",
+                })
         };
         let kept = if range.len() == 1 {
             vec![prove(range.start)?]
         } else {
-            self.progress.iter().for_each(|report| report((range.len() * FRAME_BYTES) as u64));
+            self.progress
+                .iter()
+                .for_each(|report| report((range.len() * FRAME_BYTES) as u64));
             range.into_par_iter().map(prove).collect::<Result<_>>()?
         };
         Ok((stored, kept))
@@ -243,12 +290,18 @@ impl Object {
 pub(crate) fn prove_whole(digest: Digest, stored: &[u8]) -> Result<Vec<u8>> {
     frames::decompress(stored)
         .filter(|bytes| Digest::of(bytes) == digest)
-        .ok_or(Error::Corrupt { digest, reason: "its bytes do not match its hash" })
+        .ok_or(Error::Corrupt {
+            digest,
+            reason: "its bytes do not match its hash",
+        })
 }
 
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Object").field("digest", &self.digest).field("size", &self.size()).finish()
+        f.debug_struct("Object")
+            .field("digest", &self.digest)
+            .field("size", &self.size())
+            .finish()
     }
 }
 
@@ -270,7 +323,11 @@ impl BufRead for ObjectReader {
             let count = self.object.frame_count();
             if self.ready.len() == 0 && self.next_frame < count {
                 let end = count.min(self.next_frame + BATCH_FRAMES);
-                self.ready = self.object.frames(self.next_frame..end).map_err(io::Error::other)?.into_iter();
+                self.ready = self
+                    .object
+                    .frames(self.next_frame..end)
+                    .map_err(io::Error::other)?
+                    .into_iter();
                 self.next_frame = end;
                 if let (true, Layout::Framed(proof)) = (end == count, &self.object.layout) {
                     proof.complete.store(true, Ordering::Relaxed);

@@ -53,8 +53,15 @@ impl Store {
         for record in &records {
             objects.extend(record.all_objects(self)?);
         }
-        let records = records.iter().map(|record| ByteBuf::from(record.body())).collect();
-        let index = Index { version: FORMAT_VERSION, records, objects: objects.into_iter().collect() };
+        let records = records
+            .iter()
+            .map(|record| ByteBuf::from(record.body()))
+            .collect();
+        let index = Index {
+            version: FORMAT_VERSION,
+            records,
+            objects: objects.into_iter().collect(),
+        };
         self.prefetch(&index.objects)?;
         let mut cbor = Vec::new();
         ciborium::into_writer(&index, &mut cbor).expect("writing to memory does not fail");
@@ -72,35 +79,51 @@ impl Store {
             header.set_cksum();
             archive.write_all(header.as_bytes()).map_err(&failed)?;
             write(&mut archive)?;
-            archive.write_all(&vec![0; (len.next_multiple_of(BLOCK_BYTES) - len) as usize]).map_err(&failed)
+            archive
+                .write_all(&vec![0; (len.next_multiple_of(BLOCK_BYTES) - len) as usize])
+                .map_err(&failed)
         };
-        append(INDEX_NAME, cbor.len() as u64, &|output| output.write_all(&cbor).map_err(&failed))?;
+        append(INDEX_NAME, cbor.len() as u64, &|output| {
+            output.write_all(&cbor).map_err(&failed)
+        })?;
         for digest in &index.objects {
             let object = self.open(digest)?;
-            append(&entry_name(digest), object.stored_len(), &|output| object.copy_stored(output, &failed))?;
+            append(&entry_name(digest), object.stored_len(), &|output| {
+                object.copy_stored(output, &failed)
+            })?;
         }
-        archive.write_all(&[0; 2 * BLOCK_BYTES as usize]).and_then(|()| archive.flush()).map_err(&failed)
+        archive
+            .write_all(&[0; 2 * BLOCK_BYTES as usize])
+            .and_then(|()| archive.flush())
+            .map_err(&failed)
     }
 
     /// Adds the records of `pack` and their objects, together or not at all.
     pub fn unpack(&self, pack: &Pack) -> Result<()> {
         let mut is_new = false;
         for record in &pack.records {
-            is_new |= self.database.read(|sql| writer::existing(sql, record))?.is_none();
+            is_new |= self
+                .database
+                .read(|sql| writer::existing(sql, record))?
+                .is_none();
         }
         if is_new {
             self.admit()?;
         }
         let writer = self.writer()?;
-        pack.spans.par_iter().try_for_each(|(digest, _)| match writer.has(digest)? {
-            true => Ok(()),
-            false => writer.put_object(*digest, &pack.open(digest)?),
-        })?;
+        pack.spans
+            .par_iter()
+            .try_for_each(|(digest, _)| match writer.has(digest)? {
+                true => Ok(()),
+                false => writer.put_object(*digest, &pack.open(digest)?),
+            })?;
         writer.finish(|sql, _| {
-            pack.records.iter().try_for_each(|record| match writer::insert(sql, record)? {
-                first if first == *record => sql.set_locations(record, None),
-                _ => Ok(()),
-            })
+            pack.records
+                .iter()
+                .try_for_each(|record| match writer::insert(sql, record)? {
+                    first if first == *record => sql.set_locations(record, None),
+                    _ => Ok(()),
+                })
         })
     }
 }
@@ -116,7 +139,11 @@ impl<'a> Framing<'a> {
     fn new(output: &'a mut dyn Write) -> io::Result<Self> {
         let mut compressor = Compressor::new(1)?;
         compressor.include_checksum(true)?;
-        Ok(Self { output, compressor, pending: Vec::new() })
+        Ok(Self {
+            output,
+            compressor,
+            pending: Vec::new(),
+        })
     }
 }
 
@@ -131,7 +158,8 @@ impl Write for Framing<'_> {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.output.write_all(&self.compressor.compress(&self.pending)?)?;
+        self.output
+            .write_all(&self.compressor.compress(&self.pending)?)?;
         self.pending.clear();
         Ok(())
     }
@@ -159,8 +187,16 @@ impl Pack {
         }
         let spool_directory = std::env::temp_dir();
         let spool = tempfile::tempfile().map_err(Error::io("write in", &spool_directory))?;
-        let mut pack = Self { records: Vec::new(), spool: Arc::new(spool), spool_directory, spans: HashMap::new() };
-        pack.spool(File::open(path).map_err(Error::io("open", path))?, metadata.len())?;
+        let mut pack = Self {
+            records: Vec::new(),
+            spool: Arc::new(spool),
+            spool_directory,
+            spans: HashMap::new(),
+        };
+        pack.spool(
+            File::open(path).map_err(Error::io("open", path))?,
+            metadata.len(),
+        )?;
         pack.prove().map_err(|error| match error {
             Error::Corrupt { .. } | Error::UnreadableRecord { .. } => invalid(error),
             Error::Missing(digest) => invalid(format!("it lacks the object `{digest}`")),
@@ -181,32 +217,49 @@ impl Pack {
         let mut entries = archive.entries().map_err(invalid)?.raw(true);
         let mut allowance = file_bytes.saturating_mul(MAX_EXPANSION) + (1 << 20);
         let mut next = |name: &str| {
-            let entry = entries.next().ok_or_else(|| invalid(format!("it ends before `{name}`")))?.map_err(invalid)?;
-            let expected = entry.header().entry_type().is_file() && *entry.header().path_bytes() == *name.as_bytes();
+            let entry = entries
+                .next()
+                .ok_or_else(|| invalid(format!("it ends before `{name}`")))?
+                .map_err(invalid)?;
+            let expected = entry.header().entry_type().is_file()
+                && *entry.header().path_bytes() == *name.as_bytes();
             if !expected {
-                return Err(invalid(format!("another entry stands where the file `{name}` should")));
+                return Err(invalid(format!(
+                    "another entry stands where the file `{name}` should"
+                )));
             }
             let left = allowance.checked_sub(entry.size().saturating_add(BLOCK_BYTES));
-            allowance = left.ok_or(Error::Limit { name: "pack_expansion", limit: MAX_EXPANSION })?;
+            allowance = left.ok_or(Error::Limit {
+                name: "pack_expansion",
+                limit: MAX_EXPANSION,
+            })?;
             Ok(entry)
         };
 
         let entry = next(INDEX_NAME)?;
         if entry.size() > MAX_INDEX_BYTES {
-            return Err(Error::Limit { name: "pack_index_bytes", limit: MAX_INDEX_BYTES });
+            return Err(Error::Limit {
+                name: "pack_index_bytes",
+                limit: MAX_INDEX_BYTES,
+            });
         }
-        let index: Index =
-            ciborium::from_reader(io::BufReader::new(entry)).map_err(|_| invalid("its index cannot be read"))?;
+        let index: Index = ciborium::from_reader(io::BufReader::new(entry))
+            .map_err(|_| invalid("its index cannot be read"))?;
         if index.version > FORMAT_VERSION {
-            return Err(Error::NewerFormat { what: "the pack".into(), version: index.version });
+            return Err(Error::NewerFormat {
+                what: "the pack".into(),
+                version: index.version,
+            });
         }
         for body in &index.records {
             self.records.push(
-                serde_json::from_slice(body).map_err(|error| invalid(format!("a record cannot be read: {error}")))?,
+                serde_json::from_slice(body)
+                    .map_err(|error| invalid(format!("a record cannot be read: {error}")))?,
             );
         }
         let write_error = Error::io("write in", &self.spool_directory);
-        let (mut spool, mut end, mut buffer) = (BufWriter::new(&*self.spool), 0, vec![0; FRAME_BYTES]);
+        let (mut spool, mut end, mut buffer) =
+            (BufWriter::new(&*self.spool), 0, vec![0; FRAME_BYTES]);
         for digest in index.objects {
             let (mut entry, start) = (next(&entry_name(&digest))?, end);
             while let count @ 1.. = entry.read(&mut buffer).map_err(invalid)? {
@@ -222,7 +275,11 @@ impl Pack {
         let has_more = entries.next().transpose().map_err(invalid)?.is_some();
         // Reading to the end also checks the last frame's checksum.
         let mut padding = Vec::new();
-        archive.into_inner().take(FRAME_BYTES as u64).read_to_end(&mut padding).map_err(invalid)?;
+        archive
+            .into_inner()
+            .take(FRAME_BYTES as u64)
+            .read_to_end(&mut padding)
+            .map_err(invalid)?;
         if has_more || padding.len() == FRAME_BYTES || padding.iter().any(|byte| *byte != 0) {
             return Err(invalid("it holds more than its index lists"));
         }
@@ -230,11 +287,16 @@ impl Pack {
     }
 
     fn prove(&self) -> Result<()> {
-        self.spans.par_iter().try_for_each(|(digest, _)| self.open(digest)?.verify())?;
+        self.spans
+            .par_iter()
+            .try_for_each(|(digest, _)| self.open(digest)?.verify())?;
         let (mut keys, mut held) = (BTreeSet::new(), BTreeSet::new());
         for record in &self.records {
             if !record.records.iter().all(|key| keys.contains(key)) || !keys.insert(&record.key) {
-                return Err(invalid(format!("{} is there twice, or without a record that it holds", record.key)));
+                return Err(invalid(format!(
+                    "{} is there twice, or without a record that it holds",
+                    record.key
+                )));
             }
             held.extend(record.all_objects(self)?);
         }
@@ -251,10 +313,18 @@ impl Pack {
 
 impl Objects for Pack {
     fn open(&self, digest: &Digest) -> Result<Object> {
-        let span = self.spans.get(digest).ok_or(Error::Missing(*digest))?.clone();
+        let span = self
+            .spans
+            .get(digest)
+            .ok_or(Error::Missing(*digest))?
+            .clone();
         Object::open(
             *digest,
-            Arc::new(FileSource { file: self.spool.clone(), path: self.spool_directory.clone(), span }),
+            Arc::new(FileSource {
+                file: self.spool.clone(),
+                path: self.spool_directory.clone(),
+                span,
+            }),
             None,
         )
     }

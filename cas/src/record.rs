@@ -20,7 +20,10 @@ pub struct RecordKey {
 impl RecordKey {
     /// The key of the record `id` of this `kind`.
     pub fn new(kind: &str, id: impl fmt::Display) -> Self {
-        Self { kind: kind.to_owned(), id: id.to_string() }
+        Self {
+            kind: kind.to_owned(),
+            id: id.to_string(),
+        }
     }
 }
 
@@ -53,7 +56,10 @@ pub struct Record {
 impl Record {
     /// The first value of the label `name`.
     pub fn label(&self, name: &str) -> Option<&str> {
-        self.labels.iter().find(|(label, _)| label == name).map(|(_, value)| value.as_str())
+        self.labels
+            .iter()
+            .find(|(label, _)| label == name)
+            .map(|(_, value)| value.as_str())
     }
 
     /// The summary that its [`Draft`] was given.
@@ -63,7 +69,8 @@ impl Record {
 
     /// Reads and parses its manifest.
     pub fn parse_manifest<T: DeserializeOwned>(&self, objects: &dyn Objects) -> Result<T> {
-        canonical::from_slice(&objects.read(&self.manifest)?).map_err(|reason| self.unreadable(reason))
+        canonical::from_slice(&objects.read(&self.manifest)?)
+            .map_err(|reason| self.unreadable(reason))
     }
 
     /// The objects that it holds, apart from its manifest and their list.
@@ -88,7 +95,10 @@ impl Record {
     }
 
     fn unreadable(&self, reason: impl fmt::Display) -> Error {
-        Error::UnreadableRecord { key: self.key.clone(), reason: reason.to_string() }
+        Error::UnreadableRecord {
+            key: self.key.clone(),
+            reason: reason.to_string(),
+        }
     }
 }
 
@@ -113,7 +123,11 @@ impl Draft {
             labels: BTreeSet::new(),
             summary: serde_json::Value::Null,
         };
-        Self { record, manifest, held: Vec::new() }
+        Self {
+            record,
+            manifest,
+            held: Vec::new(),
+        }
     }
 
     /// Sets what a retry must repeat, for a manifest that also holds things like the time.
@@ -138,8 +152,16 @@ impl Draft {
     }
 
     /// Adds the label `name` with each of `values`.
-    pub fn labelled(mut self, name: &str, values: impl IntoIterator<Item = impl fmt::Display>) -> Self {
-        self.record.labels.extend(values.into_iter().map(|value| (name.to_owned(), value.to_string())));
+    pub fn labelled(
+        mut self,
+        name: &str,
+        values: impl IntoIterator<Item = impl fmt::Display>,
+    ) -> Self {
+        self.record.labels.extend(
+            values
+                .into_iter()
+                .map(|value| (name.to_owned(), value.to_string())),
+        );
         self
     }
 

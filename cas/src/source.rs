@@ -22,7 +22,10 @@ impl Source for Vec<u8> {
     }
 
     fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
-        Ok(self.get(range.start as usize..range.end as usize).unwrap_or_default().to_vec())
+        Ok(self
+            .get(range.start as usize..range.end as usize)
+            .unwrap_or_default()
+            .to_vec())
     }
 }
 
@@ -42,7 +45,11 @@ impl Source for FileSource {
         let mut bytes = vec![0; (range.end - range.start) as usize];
         let mut filled = 0;
         while filled < bytes.len() {
-            match read_at(&self.file, &mut bytes[filled..], self.span.start + range.start + filled as u64) {
+            match read_at(
+                &self.file,
+                &mut bytes[filled..],
+                self.span.start + range.start + filled as u64,
+            ) {
                 Ok(0) => break,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -78,15 +85,26 @@ impl Identity {
         #[cfg(unix)]
         let (inode, changed) = {
             use std::os::unix::fs::MetadataExt;
-            ((metadata.dev(), metadata.ino()), (metadata.ctime(), metadata.ctime_nsec()))
+            (
+                (metadata.dev(), metadata.ino()),
+                (metadata.ctime(), metadata.ctime_nsec()),
+            )
         };
         #[cfg(not(unix))]
         let (inode, changed) = Default::default();
-        Self { len: metadata.len(), modified: metadata.modified().ok(), inode, changed }
+        Self {
+            len: metadata.len(),
+            modified: metadata.modified().ok(),
+            inode,
+            changed,
+        }
     }
 
     /// Leaves out the change time, which moves whenever the cache marks a file as used.
     pub(crate) fn ignoring_touches(self) -> Self {
-        Self { changed: (0, 0), ..self }
+        Self {
+            changed: (0, 0),
+            ..self
+        }
     }
 }

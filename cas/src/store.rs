@@ -10,7 +10,9 @@ use crate::db::{Database, Stored};
 use crate::layout::Layout;
 use crate::object::Proof;
 use crate::source::{FileSource, Identity, Source};
-use crate::{CacheUsage, Digest, Error, IdPrefix, Object, Objects, Query, Record, RecordKey, Remote, Result};
+use crate::{
+    CacheUsage, Digest, Error, IdPrefix, Object, Objects, Query, Record, RecordKey, Remote, Result,
+};
 
 /// Proofs remembered at once. One is 40 bytes for each 256 KiB of its object.
 const REMEMBERED_PROOFS: usize = 256;
@@ -43,7 +45,12 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { store_bytes: 10 << 30, cache_bytes: 1 << 30, cache_files: 512, observer: Arc::new(|_| {}) }
+        Self {
+            store_bytes: 10 << 30,
+            cache_bytes: 1 << 30,
+            cache_files: 512,
+            observer: Arc::new(|_| {}),
+        }
     }
 }
 
@@ -80,7 +87,14 @@ impl Store {
         let observer = options.observer.clone();
         let layout = Layout::open(root, &*observer)?;
         let database = Database::open(layout.database())?;
-        Ok(Self { layout, database, options, observer, remotes: Mutex::default(), proofs: Mutex::default() })
+        Ok(Self {
+            layout,
+            database,
+            options,
+            observer,
+            remotes: Mutex::default(),
+            proofs: Mutex::default(),
+        })
     }
 
     /// Its directory, as an absolute path.
@@ -115,21 +129,37 @@ impl Store {
 
     /// The keys of up to 10 records of `kind` whose ids start with `prefix`.
     pub fn matching(&self, kind: &str, prefix: &IdPrefix) -> Result<Vec<RecordKey>> {
-        let ids = self.database.read(|sql| sql.ids_starting_with(kind, prefix.as_str(), 10))?;
+        let ids = self
+            .database
+            .read(|sql| sql.ids_starting_with(kind, prefix.as_str(), 10))?;
         Ok(ids.iter().map(|id| RecordKey::new(kind, id)).collect())
     }
 
     /// Refuses with [`Error::Full`] once the budget is used up. Ask before new work starts: what was
     /// admitted is then kept whole, whatever its size.
     pub fn admit(&self) -> Result<()> {
-        let (used_bytes, limit_bytes) = (self.database.read(|sql| sql.stored_bytes())?, self.options.store_bytes);
-        if used_bytes >= limit_bytes { Err(Error::Full { used_bytes, limit_bytes }) } else { Ok(()) }
+        let (used_bytes, limit_bytes) = (
+            self.database.read(|sql| sql.stored_bytes())?,
+            self.options.store_bytes,
+        );
+        if used_bytes >= limit_bytes {
+            Err(Error::Full {
+                used_bytes,
+                limit_bytes,
+            })
+        } else {
+            Ok(())
+        }
     }
 
     /// How much of its budgets it has used.
     pub fn usage(&self) -> Result<Usage> {
         let bytes = self.database.read(|sql| sql.stored_bytes())?;
-        Ok(Usage { bytes, limit_bytes: self.options.store_bytes, cache: self.cache_usage() })
+        Ok(Usage {
+            bytes,
+            limit_bytes: self.options.store_bytes,
+            cache: self.cache_usage(),
+        })
     }
 
     /// A nameless file on the store's disk, which is gone once it is closed.
@@ -148,13 +178,18 @@ impl Store {
         ) -> Result<()> {
             if seen.insert(key.clone()) {
                 let record = store.record(key)?;
-                record.records.iter().try_for_each(|held| visit(store, held, seen, order))?;
+                record
+                    .records
+                    .iter()
+                    .try_for_each(|held| visit(store, held, seen, order))?;
                 order.push(record);
             }
             Ok(())
         }
         let (mut seen, mut order) = (BTreeSet::new(), Vec::new());
-        roots.iter().try_for_each(|key| visit(self, key, &mut seen, &mut order))?;
+        roots
+            .iter()
+            .try_for_each(|key| visit(self, key, &mut seen, &mut order))?;
         Ok(order)
     }
 
@@ -165,8 +200,12 @@ impl Store {
             Some(Stored::File { .. }) => {
                 let path = self.layout.object(digest);
                 match File::open(&path) {
-                    Ok(file) => self.open_file(digest, file, path, |identity| identity).map(Some),
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::Missing(*digest)),
+                    Ok(file) => self
+                        .open_file(digest, file, path, |identity| identity)
+                        .map(Some),
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                        Err(Error::Missing(*digest))
+                    }
                     Err(error) => Err(Error::io("open", &path)(error)),
                 }
             }
@@ -180,14 +219,32 @@ impl Store {
         path: PathBuf,
         narrow: fn(Identity) -> Identity,
     ) -> Result<Object> {
-        let identity = narrow(Identity::of(&file.metadata().map_err(Error::io("open", &path))?));
-        self.open_source(digest, Arc::new(FileSource { file: Arc::new(file), path, span: 0..identity.len }), identity)
+        let identity = narrow(Identity::of(
+            &file.metadata().map_err(Error::io("open", &path))?,
+        ));
+        self.open_source(
+            digest,
+            Arc::new(FileSource {
+                file: Arc::new(file),
+                path,
+                span: 0..identity.len,
+            }),
+            identity,
+        )
     }
 
     /// Opens `source`, building on what this process proved of it for as long as its identity holds.
-    pub(crate) fn open_source(&self, digest: &Digest, source: Arc<dyn Source>, identity: Identity) -> Result<Object> {
+    pub(crate) fn open_source(
+        &self,
+        digest: &Digest,
+        source: Arc<dyn Source>,
+        identity: Identity,
+    ) -> Result<Object> {
         let proofs = || self.proofs.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = proofs().get(digest).filter(|(seen, _)| *seen == identity).map(|(_, proof)| proof.clone());
+        let known = proofs()
+            .get(digest)
+            .filter(|(seen, _)| *seen == identity)
+            .map(|(_, proof)| proof.clone());
         let object = Object::open(*digest, source, known)?;
         if let Some(proof) = object.proof() {
             let mut proofs = proofs();
@@ -202,18 +259,24 @@ impl Store {
 
     /// Whether a sound copy of the object is here, going by its bytes now and by nothing remembered.
     pub(crate) fn prove_local(&self, digest: &Digest) -> Result<bool> {
-        self.proofs.lock().unwrap_or_else(PoisonError::into_inner).remove(digest);
-        self.open_local(digest)?.map_or(Ok(false), |object| object.verify().map(|()| true))
+        self.proofs
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(digest);
+        self.open_local(digest)?
+            .map_or(Ok(false), |object| object.verify().map(|()| true))
     }
 }
 
 impl Objects for Store {
     fn open(&self, digest: &Digest) -> Result<Object> {
-        self.open_local(digest)?.map_or_else(|| self.open_remote(digest, true), Ok)
+        self.open_local(digest)?
+            .map_or_else(|| self.open_remote(digest, true), Ok)
     }
 
     fn open_for_ranges(&self, digest: &Digest) -> Result<Object> {
-        self.open_local(digest)?.map_or_else(|| self.open_remote(digest, false), Ok)
+        self.open_local(digest)?
+            .map_or_else(|| self.open_remote(digest, false), Ok)
     }
 
     fn prefetch(&self, digests: &[Digest]) -> Result<()> {

@@ -22,7 +22,12 @@ impl Timestamp {
 
     /// The instant that lies `age` before the present.
     pub fn ago(age: Duration) -> Self {
-        Self(Self::now().0.checked_sub(age).unwrap_or(jiff::Timestamp::MIN))
+        Self(
+            Self::now()
+                .0
+                .checked_sub(age)
+                .unwrap_or(jiff::Timestamp::MIN),
+        )
     }
 
     /// Milliseconds since 1970.
@@ -41,7 +46,9 @@ impl TryFrom<String> for Timestamp {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self, Error> {
-        text.parse().map(Self).map_err(|_| Error::syntax(&text, "an RFC 3339 timestamp"))
+        text.parse()
+            .map(Self)
+            .map_err(|_| Error::syntax(&text, "an RFC 3339 timestamp"))
     }
 }
 

@@ -46,9 +46,19 @@ struct Staged {
 impl Store {
     /// Starts writing, after any collection that is under way.
     pub fn writer(&self) -> Result<Writer<'_>> {
-        let lock =
-            lock::acquire(&self.layout.lock(), Mode::Shared, "a collection to end", lock::PATIENCE, &*self.observer)?;
-        Ok(Writer { store: self, staged: Mutex::default(), snapshots: Snapshots::new(&self.database), _lock: lock })
+        let lock = lock::acquire(
+            &self.layout.lock(),
+            Mode::Shared,
+            "a collection to end",
+            lock::PATIENCE,
+            &*self.observer,
+        )?;
+        Ok(Writer {
+            store: self,
+            staged: Mutex::default(),
+            snapshots: Snapshots::new(&self.database),
+            _lock: lock,
+        })
     }
 
     /// Writes one record that brings no new objects but its manifest. See [`Writer::commit`].
@@ -68,7 +78,9 @@ impl Writer<'_> {
         // Comparing with the bytes in hand proves a stored copy as surely as hashing it does, and sooner.
         let is_kept = match self.snapshots.read(|sql| sql.object(&digest))? {
             None => self.staged().known.contains(&digest),
-            Some(Stored::Inline(stored)) => frames::decompress(&stored).is_some_and(|kept| kept == bytes),
+            Some(Stored::Inline(stored)) => {
+                frames::decompress(&stored).is_some_and(|kept| kept == bytes)
+            }
             Some(Stored::File { .. }) => self.has(&digest)?,
         };
         if is_kept {
@@ -85,7 +97,10 @@ impl Writer<'_> {
     /// Stores all that `input` yields, in bounded memory, and returns its digest and length.
     pub fn put_reader(&self, mut input: impl Read + Send) -> Result<(Digest, u64)> {
         let mut head = Vec::new();
-        input.by_ref().take(FRAME_BYTES as u64 + 1).read_to_end(&mut head)?;
+        input
+            .by_ref()
+            .take(FRAME_BYTES as u64 + 1)
+            .read_to_end(&mut head)?;
         if head.len() <= FRAME_BYTES {
             Ok((self.put(&head)?, head.len() as u64))
         } else {
@@ -96,9 +111,15 @@ impl Writer<'_> {
     /// Stores the first `size_bytes` of `file`, without compressing what the store already has.
     pub fn put_file(&self, mut file: &File, size_bytes: u64) -> Result<(Digest, u64)> {
         // Hashing first costs a second read, which only a file of a known size can repay.
-        if size_bytes > FRAME_BYTES as u64 && self.store.database.read(|sql| sql.has_file_of_size(size_bytes))? {
+        if size_bytes > FRAME_BYTES as u64
+            && self
+                .store
+                .database
+                .read(|sql| sql.has_file_of_size(size_bytes))?
+        {
             file.rewind()?;
-            let (digest, size) = frames::encode(file.take(size_bytes), None, &Error::Input, &|_| {})?;
+            let (digest, size) =
+                frames::encode(file.take(size_bytes), None, &Error::Input, &|_| {})?;
             if self.has(&digest)? {
                 return Ok((digest, size));
             }
@@ -115,7 +136,10 @@ impl Writer<'_> {
             return self.stage_frame(digest, object.size(), stored);
         }
         let mut file = self.staging_file()?;
-        object.copy_stored(&mut file, &Error::io("write in", &self.store.layout.staging()))?;
+        object.copy_stored(
+            &mut file,
+            &Error::io("write in", &self.store.layout.staging()),
+        )?;
         self.stage_file(digest, object.size(), file)
     }
 
@@ -137,8 +161,17 @@ impl Writer<'_> {
     fn put_large(&self, input: impl Read + Send) -> Result<(Digest, u64)> {
         let (mut file, staging) = (self.staging_file()?, self.store.layout.staging());
         let progress = |bytes| (self.store.observer)(Event::Progress(bytes));
-        let output: &mut (dyn Write + Send) = &mut durable::Eager { file: file.as_file_mut(), written: 0, started: 0 };
-        let (digest, size) = frames::encode(input, Some(output), &Error::io("write in", &staging), &progress)?;
+        let output: &mut (dyn Write + Send) = &mut durable::Eager {
+            file: file.as_file_mut(),
+            written: 0,
+            started: 0,
+        };
+        let (digest, size) = frames::encode(
+            input,
+            Some(output),
+            &Error::io("write in", &staging),
+            &progress,
+        )?;
         if !self.has(&digest)? {
             self.stage_file(digest, size, file)?;
         }
@@ -150,12 +183,26 @@ impl Writer<'_> {
     }
 
     fn stage_file(&self, digest: Digest, size_bytes: u64, file: NamedTempFile) -> Result<()> {
-        let stored_bytes = file.as_file().metadata().map_err(Error::io("measure", file.path()))?.len();
+        let stored_bytes = file
+            .as_file()
+            .metadata()
+            .map_err(Error::io("measure", file.path()))?
+            .len();
         let stored = Stored::File { stored_bytes };
-        durable::start_writeback(file.as_file(), stored_bytes.saturating_sub(4 << 20)..stored_bytes);
+        durable::start_writeback(
+            file.as_file(),
+            stored_bytes.saturating_sub(4 << 20)..stored_bytes,
+        );
         let mut staged = self.staged();
         if staged.known.insert(digest) {
-            staged.files.push((ObjectRow { digest, size_bytes, stored }, file.into_temp_path()));
+            staged.files.push((
+                ObjectRow {
+                    digest,
+                    size_bytes,
+                    stored,
+                },
+                file.into_temp_path(),
+            ));
         }
         Ok(())
     }
@@ -164,16 +211,24 @@ impl Writer<'_> {
     fn stage_frame(&self, digest: Digest, size_bytes: u64, stored: Vec<u8>) -> Result<()> {
         if stored.len() > MAX_INLINE_BYTES {
             let mut file = self.staging_file()?;
-            file.as_file_mut().write_all(&stored).map_err(Error::io("write", file.path()))?;
+            file.as_file_mut()
+                .write_all(&stored)
+                .map_err(Error::io("write", file.path()))?;
             return self.stage_file(digest, size_bytes, file);
         }
         let mut staged = self.staged();
         if staged.known.insert(digest) {
             staged.inline_bytes += stored.len() + size_of::<ObjectRow>();
-            staged.inline.push(ObjectRow { digest, size_bytes, stored: Stored::Inline(stored) });
+            staged.inline.push(ObjectRow {
+                digest,
+                size_bytes,
+                stored: Stored::Inline(stored),
+            });
         }
         if staged.inline_bytes > STAGED_BYTES {
-            self.store.database.write(|sql| sql.put_objects(&staged.inline))?;
+            self.store
+                .database
+                .write(|sql| sql.put_objects(&staged.inline))?;
             (staged.inline, staged.inline_bytes) = (Vec::new(), 0);
         }
         Ok(())
@@ -190,7 +245,10 @@ impl Writer<'_> {
     /// that it needs.
     pub fn commit(self, drafts: Vec<Draft>) -> Result<Vec<Record>> {
         for draft in &drafts {
-            let first = self.store.database.read(|sql| existing(sql, &draft.record))?;
+            let first = self
+                .store
+                .database
+                .read(|sql| existing(sql, &draft.record))?;
             if first.is_none_or(|first| first.manifest == draft.record.manifest) {
                 self.put_hashed(draft.record.manifest, &draft.manifest)?;
                 self.put(&draft.list())?;
@@ -210,14 +268,23 @@ impl Writer<'_> {
     }
 
     /// Makes the staged objects durable, and runs `name` in the transaction that lists them.
-    pub(crate) fn finish<T>(self, name: impl FnOnce(&Sql, &HashSet<Digest>) -> Result<T>) -> Result<T> {
-        let Staged { known, inline: mut rows, files, .. } = std::mem::take(&mut *self.staged());
+    pub(crate) fn finish<T>(
+        self,
+        name: impl FnOnce(&Sql, &HashSet<Digest>) -> Result<T>,
+    ) -> Result<T> {
+        let Staged {
+            known,
+            inline: mut rows,
+            files,
+            ..
+        } = std::mem::take(&mut *self.staged());
         drop(self.snapshots);
         let renames = !files.is_empty();
         durable::sync_files(&files.iter().map(|(_, path)| &**path).collect::<Vec<_>>())?;
         for (row, file) in files {
             let path = self.store.layout.object(&row.digest);
-            file.persist(&path).map_err(|failure| Error::io("create", &path)(failure.error))?;
+            file.persist(&path)
+                .map_err(|failure| Error::io("create", &path)(failure.error))?;
             rows.push(row);
         }
         if renames {
@@ -244,7 +311,8 @@ pub(crate) fn insert(sql: &Sql, record: &Record) -> Result<Record> {
         return Ok(first);
     }
     for key in &record.records {
-        sql.record(key)?.ok_or_else(|| Error::NoRecord(key.clone()))?;
+        sql.record(key)?
+            .ok_or_else(|| Error::NoRecord(key.clone()))?;
     }
     sql.insert_record(record).map(|()| record.clone())
 }

@@ -84,28 +84,49 @@ impl<'a> Node<'a> {
         match identity[0] {
             b'{' | b'[' if depth == MAX_DEPTH => return None,
             b'{' => {
-                members = serde_json::Deserializer::from_str(text).deserialize_map(Members(members)).ok()?.0;
+                members = serde_json::Deserializer::from_str(text)
+                    .deserialize_map(Members(members))
+                    .ok()?
+                    .0;
                 members.sort_by(|a, b| a.0.cmp(&b.0));
                 members.is_sorted_by(|a, b| a.0 < b.0).then_some(())?;
             }
             b'[' => members.extend(
-                serde_json::from_str::<Vec<&RawValue>>(text).ok()?.into_iter().map(|element| (String::new(), element)),
+                serde_json::from_str::<Vec<&RawValue>>(text)
+                    .ok()?
+                    .into_iter()
+                    .map(|element| (String::new(), element)),
             ),
-            b'"' => identity.extend(&*noise.quiet(serde_json::from_str::<String>(text).ok()?.as_bytes())),
+            b'"' => identity
+                .extend(&*noise.quiet(serde_json::from_str::<String>(text).ok()?.as_bytes())),
             b'-' | b'0'..=b'9' => identity = exact_number(text)?.into_bytes(),
             _ => {}
         }
         let mut children = Vec::with_capacity(members.len());
         for (key, value) in members {
             let child = Self::parse(value, depth + 1, noise)?;
-            identity.extend([xxh3_128(key.as_bytes()), child.hash].map(u128::to_le_bytes).as_flattened());
+            identity.extend(
+                [xxh3_128(key.as_bytes()), child.hash]
+                    .map(u128::to_le_bytes)
+                    .as_flattened(),
+            );
             children.push((key, child));
         }
-        Some(Self { text, hash: xxh3_128(&identity), children })
+        Some(Self {
+            text,
+            hash: xxh3_128(&identity),
+            children,
+        })
     }
 
     fn member(&self, key: &str) -> Option<&Self> {
-        Some(&self.children[self.children.binary_search_by(|(known, _)| known.as_str().cmp(key)).ok()?].1)
+        Some(
+            &self.children[self
+                .children
+                .binary_search_by(|(known, _)| known.as_str().cmp(key))
+                .ok()?]
+            .1,
+        )
     }
 
     /// Its text without spacing, cut to length.
@@ -127,12 +148,15 @@ impl<'a> Node<'a> {
 
 /// One spelling for each decimal number, with no rounding: `1.50e2` and `150` are both `#15e1`.
 fn exact_number(text: &str) -> Option<String> {
-    let (sign, magnitude) = text.strip_prefix('-').map_or(("", text), |rest| ("-", rest));
+    let (sign, magnitude) = text
+        .strip_prefix('-')
+        .map_or(("", text), |rest| ("-", rest));
     let (mantissa, exponent) = magnitude.split_once(['e', 'E']).unwrap_or((magnitude, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = [whole, fraction].concat();
     let significant = digits.trim_end_matches('0');
-    let exponent = i128::from(exponent.parse::<i64>().ok()?) + whole.len() as i128 - significant.len() as i128;
+    let exponent =
+        i128::from(exponent.parse::<i64>().ok()?) + whole.len() as i128 - significant.len() as i128;
     Some(match significant.trim_start_matches('0') {
         "" => "#0".into(),
         digits => format!("#{sign}{digits}e{exponent}"),
@@ -141,12 +165,21 @@ fn exact_number(text: &str) -> Option<String> {
 
 impl JsonChanges {
     fn compare(&mut self, base: Option<&Node>, head: Option<&Node>, pointer: &str) {
-        let both_open = |bracket| [base, head].iter().flatten().all(|node| node.text.starts_with(bracket));
+        let both_open = |bracket| {
+            [base, head]
+                .iter()
+                .flatten()
+                .all(|node| node.text.starts_with(bracket))
+        };
         match (base, head) {
             (Some(base), Some(head)) if base.hash == head.hash => {}
             (Some(base), Some(head)) if both_open('{') => {
-                let keys: std::collections::BTreeSet<&String> =
-                    base.children.iter().chain(&head.children).map(|(key, _)| key).collect();
+                let keys: std::collections::BTreeSet<&String> = base
+                    .children
+                    .iter()
+                    .chain(&head.children)
+                    .map(|(key, _)| key)
+                    .collect();
                 for key in keys {
                     self.compare(
                         base.member(key),
@@ -155,7 +188,9 @@ impl JsonChanges {
                     );
                 }
             }
-            (Some(base), Some(head)) if both_open('[') => self.compare_arrays(&base.children, &head.children, pointer),
+            (Some(base), Some(head)) if both_open('[') => {
+                self.compare_arrays(&base.children, &head.children, pointer)
+            }
             _ if self.listed.len() == MAX_CHANGES => self.omitted += 1,
             _ => self.listed.push(JsonChange {
                 base: base.map(Node::compact),
@@ -171,10 +206,17 @@ impl JsonChanges {
         input.update_after(head.iter().map(|(_, node)| node.hash));
         for hunk in Diff::compute(Algorithm::Myers, &input).hunks() {
             let (old_at, new_at) = (hunk.before.start as usize, hunk.after.start as usize);
-            let (old, new) = (&base[old_at..hunk.before.end as usize], &head[new_at..hunk.after.end as usize]);
+            let (old, new) = (
+                &base[old_at..hunk.before.end as usize],
+                &head[new_at..hunk.after.end as usize],
+            );
             for (from, to) in pair(old, new) {
                 let index = to.map_or(old_at + from.unwrap_or_default(), |to| new_at + to);
-                self.compare(from.map(|from| &old[from].1), to.map(|to| &new[to].1), &format!("{pointer}/{index}"));
+                self.compare(
+                    from.map(|from| &old[from].1),
+                    to.map(|to| &new[to].1),
+                    &format!("{pointer}/{index}"),
+                );
             }
         }
     }
@@ -184,7 +226,12 @@ impl JsonChanges {
 fn pair(old: &[(String, Node)], new: &[(String, Node)]) -> Vec<(Option<usize>, Option<usize>)> {
     if old.len() * new.len() > MAX_PAIRINGS {
         return (0..old.len().max(new.len()))
-            .map(|at| ((at < old.len()).then_some(at), (at < new.len()).then_some(at)))
+            .map(|at| {
+                (
+                    (at < old.len()).then_some(at),
+                    (at < new.len()).then_some(at),
+                )
+            })
             .collect();
     }
     let likeness = |i: usize, j: usize| {
@@ -192,19 +239,36 @@ fn pair(old: &[(String, Node)], new: &[(String, Node)]) -> Vec<(Option<usize>, O
             .1
             .children
             .iter()
-            .filter(|(key, value)| new[j].1.member(key).is_some_and(|other| other.hash == value.hash))
+            .filter(|(key, value)| {
+                new[j]
+                    .1
+                    .member(key)
+                    .is_some_and(|other| other.hash == value.hash)
+            })
             .count()
     };
     let mut best = vec![vec![0; new.len() + 1]; old.len() + 1];
-    for (i, j) in (0..old.len()).rev().flat_map(|i| (0..new.len()).rev().map(move |j| (i, j))) {
-        best[i][j] = (best[i + 1][j + 1] + likeness(i, j)).max(best[i + 1][j]).max(best[i][j + 1]);
+    for (i, j) in (0..old.len())
+        .rev()
+        .flat_map(|i| (0..new.len()).rev().map(move |j| (i, j)))
+    {
+        best[i][j] = (best[i + 1][j + 1] + likeness(i, j))
+            .max(best[i + 1][j])
+            .max(best[i][j + 1]);
     }
     let (mut pairs, mut i, mut j) = (Vec::new(), 0, 0);
     while i < old.len() || j < new.len() {
-        let is_pair = i < old.len() && j < new.len() && best[i][j] == best[i + 1][j + 1] + likeness(i, j);
+        let is_pair =
+            i < old.len() && j < new.len() && best[i][j] == best[i + 1][j + 1] + likeness(i, j);
         let is_removal = !is_pair && i < old.len() && best[i][j] == best[i + 1][j];
-        let (from, to) = ((is_pair || is_removal).then_some(i), (!is_removal).then_some(j));
-        (i, j) = (i + usize::from(from.is_some()), j + usize::from(to.is_some()));
+        let (from, to) = (
+            (is_pair || is_removal).then_some(i),
+            (!is_removal).then_some(j),
+        );
+        (i, j) = (
+            i + usize::from(from.is_some()),
+            j + usize::from(to.is_some()),
+        );
         pairs.push((from, to));
     }
     pairs

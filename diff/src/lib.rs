@@ -17,7 +17,9 @@ mod noise;
 mod text;
 
 pub use coverage::{CoverageChange, compare_coverage};
-pub use image::{Image, ImageComparison, ImageDiff, ImageError, Region, Shift, Size, compare_images};
+pub use image::{
+    Image, ImageComparison, ImageDiff, ImageError, Region, Shift, Size, compare_images,
+};
 pub use json::{JsonChange, JsonChanges, compare_json};
 pub use noise::Noise;
 pub use text::{Edit, LineEndings, TextDiff, compare_text};

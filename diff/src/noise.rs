@@ -16,9 +16,11 @@ impl FromIterator<Regex> for Noise {
 
 impl Noise {
     pub(crate) fn quiet<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        self.0.iter().fold(text.into(), |text, pattern| match pattern.replace_all(&text, NoExpand(b"")) {
-            Cow::Owned(quieter) => quieter.into(),
-            Cow::Borrowed(_) => text,
+        self.0.iter().fold(text.into(), |text, pattern| {
+            match pattern.replace_all(&text, NoExpand(b"")) {
+                Cow::Owned(quieter) => quieter.into(),
+                Cow::Borrowed(_) => text,
+            }
         })
     }
 }

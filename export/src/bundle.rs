@@ -12,7 +12,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::media::Media;
-use crate::receipt::{self, ENVELOPE, Hashes, Layout, Predicate, RECEIPT, Receipt, Signer, Subject};
+use crate::receipt::{
+    self, ENVELOPE, Hashes, Layout, Predicate, RECEIPT, Receipt, Signer, Subject,
+};
 use crate::{Error, Result, SigningKey};
 
 /// Any change to the comment, the report or the media's names needs a new one.
@@ -88,7 +90,13 @@ impl<'a> Contents<'a> {
         annotations: &'a [Annotation],
         layout: &'a Layout,
     ) -> Self {
-        Self { review, findings, annotations, layout, media: Media::of(review.selection(), findings) }
+        Self {
+            review,
+            findings,
+            annotations,
+            layout,
+            media: Media::of(review.selection(), findings),
+        }
     }
 
     /// The files that are made from the findings, by name.
@@ -98,7 +106,10 @@ impl<'a> Contents<'a> {
             format_version: 1,
             selection_hash: self.review.hash(),
         };
-        let (comment, report) = rayon::join(|| crate::comment::render(self), || crate::report::render(self));
+        let (comment, report) = rayon::join(
+            || crate::comment::render(self),
+            || crate::report::render(self),
+        );
         [
             ("comment.md", comment.into()),
             ("report.html", report.into()),
@@ -120,7 +131,10 @@ impl<'a> Contents<'a> {
             .map(|run| (run.id, run.manifest_hash))
             .chain(revisions)
             .map(|(id, digest)| (format!("manifests/{id}.json"), digest));
-        let line_map = selection.compare.line_map.map(|digest| ("line-map.json".to_owned(), digest));
+        let line_map = selection
+            .compare
+            .line_map
+            .map(|digest| ("line-map.json".to_owned(), digest));
         manifests
             .chain(line_map)
             .chain([(SELECTION.to_owned(), self.review.hash())])
@@ -147,15 +161,25 @@ impl ExportOptions {
 impl Layout {
     pub(crate) fn validate(&self) -> Result<(), String> {
         let is_plain = |url: &str| {
-            url.len() <= 1000 && url.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~:/%+=,@!".contains(&byte))
+            url.len() <= 1000
+                && url
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"-._~:/%+=,@!".contains(&byte))
         };
         match &self.media_url {
-            Some(url) if !(is_plain(url) && ["https://", "http://"].iter().any(|scheme| url.starts_with(scheme))) => {
-                Err(format!("`{url}` is not an http or https URL of a folder, with special characters percent-encoded"))
+            Some(url)
+                if !(is_plain(url)
+                    && ["https://", "http://"]
+                        .iter()
+                        .any(|scheme| url.starts_with(scheme))) =>
+            {
+                Err(format!(
+                    "`{url}` is not an http or https URL of a folder, with special characters percent-encoded"
+                ))
             }
-            _ if !(MIN_COMMENT_CHARS..=1 << 30).contains(&self.max_comment_chars) => {
-                Err(format!("a comment's budget must be from {MIN_COMMENT_CHARS} to 2^30 characters"))
-            }
+            _ if !(MIN_COMMENT_CHARS..=1 << 30).contains(&self.max_comment_chars) => Err(format!(
+                "a comment's budget must be from {MIN_COMMENT_CHARS} to 2^30 characters"
+            )),
             _ => Ok(()),
         }
     }
@@ -164,8 +188,11 @@ impl Layout {
 /// The comment that exporting would write now.
 pub fn comment(workspace: &Workspace, review: &Review, options: &ExportOptions) -> Result<Comment> {
     options.validate()?;
-    let (findings, annotations, layout) =
-        (workspace.findings(review)?, workspace.annotations(review.selection().id)?, options.layout());
+    let (findings, annotations, layout) = (
+        workspace.findings(review)?,
+        workspace.annotations(review.selection().id)?,
+        options.layout(),
+    );
     let contents = Contents::new(review, &findings, &annotations, &layout);
     let markdown = crate::comment::render(&contents);
     Ok(Comment {
@@ -180,28 +207,48 @@ pub fn comment(workspace: &Workspace, review: &Review, options: &ExportOptions) 
 }
 
 /// Writes a review's bundle to `directory`, which appears whole or not at all, and must not exist.
-pub fn export(workspace: &Workspace, review: &Review, directory: &Path, options: &ExportOptions) -> Result<Exported> {
+pub fn export(
+    workspace: &Workspace,
+    review: &Review,
+    directory: &Path,
+    options: &ExportOptions,
+) -> Result<Exported> {
     options.validate()?;
     let (store, layout) = (workspace.store(), options.layout());
     let output = NewDirectory::create(directory)?;
-    let (findings, annotations) = (workspace.findings(review)?, workspace.annotations(review.selection().id)?);
+    let (findings, annotations) = (
+        workspace.findings(review)?,
+        workspace.annotations(review.selection().id)?,
+    );
     let contents = Contents::new(review, &findings, &annotations, &layout);
     let write = |name: &str, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>| -> Result<Subject> {
         let path = output.path().join(name);
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
-            let mut file = BufWriter::with_capacity(1 << 18, File::create_new(&path)?);
-            fill(&mut file).and_then(|()| file.flush())
-        });
+        let written = path
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| {
+                let mut file = BufWriter::with_capacity(1 << 18, File::create_new(&path)?);
+                fill(&mut file).and_then(|()| file.flush())
+            });
         let digest = written
             .and_then(|()| Hashes::of_file(&path))
             .map_err(exhibit_cas::Error::io("write", &directory.join(name)))?;
-        Ok(Subject { name: name.into(), digest })
+        Ok(Subject {
+            name: name.into(),
+            digest,
+        })
     };
 
     let copied = contents.copied();
     store.prefetch(&copied.values().copied().collect::<Vec<_>>())?;
     let copy = |(name, digest): (&String, &Digest)| {
-        write(name, &|file| io::copy(&mut store.open(digest).map_err(io::Error::other)?.reader(), file).map(drop))
+        write(name, &|file| {
+            io::copy(
+                &mut store.open(digest).map_err(io::Error::other)?.reader(),
+                file,
+            )
+            .map(drop)
+        })
     };
     let mut subjects: Vec<Subject> = copied.par_iter().map(copy).collect::<Result<_>>()?;
     for (name, bytes) in contents.rendered() {
@@ -209,14 +256,23 @@ pub fn export(workspace: &Workspace, review: &Review, directory: &Path, options:
     }
     if options.originals {
         subjects.push(write(ORIGINALS, &|file| {
-            store.pack(&[review.key()], file, &directory.join(ORIGINALS)).map_err(io::Error::other)
+            store
+                .pack(&[review.key()], file, &directory.join(ORIGINALS))
+                .map_err(io::Error::other)
         })?);
     }
     subjects.sort_by(|a, b| a.name.cmp(&b.name));
 
-    let mut files: Vec<String> = subjects.iter().map(|subject| subject.name.clone()).collect();
+    let mut files: Vec<String> = subjects
+        .iter()
+        .map(|subject| subject.name.clone())
+        .collect();
     let signed_by = options.key.as_ref().map(|key| Signer::of(&key.public()));
-    let (id, selection_hash, method_version) = (review.selection().id, review.hash(), findings.method_version);
+    let (id, selection_hash, method_version) = (
+        review.selection().id,
+        review.hash(),
+        findings.method_version,
+    );
     let receipt = Receipt::new(
         subjects,
         Predicate {
@@ -231,8 +287,16 @@ pub fn export(workspace: &Workspace, review: &Review, directory: &Path, options:
     let bytes = canonical::to_vec(&receipt);
     files.push(write(RECEIPT, &|file| file.write_all(&bytes))?.name);
     if let Some(key) = &options.key {
-        files.push(write(ENVELOPE, &|file| file.write_all(&receipt::seal(&bytes, key)))?.name);
+        files.push(
+            write(ENVELOPE, &|file| {
+                file.write_all(&receipt::seal(&bytes, key))
+            })?
+            .name,
+        );
     }
     output.finish()?;
-    Ok(Exported { files, receipt: serde_json::json!(receipt) })
+    Ok(Exported {
+        files,
+        receipt: serde_json::json!(receipt),
+    })
 }

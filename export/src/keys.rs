@@ -6,7 +6,9 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
-use ed25519_dalek::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes};
+use ed25519_dalek::pkcs8::{
+    DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes,
+};
 use ed25519_dalek::{Signature, Signer, VerifyingKey};
 use exhibit_cas::NewFile;
 use sha2::{Digest, Sha256};
@@ -36,19 +38,32 @@ impl SigningKey {
     /// Neither may exist.
     pub fn create(path: &Path) -> Result<Self> {
         let mut secret_key = [0; 32];
-        getrandom::fill(&mut secret_key)
-            .map_err(|error| Error::InvalidKey(format!("the system gives no random bytes: {error}")))?;
+        getrandom::fill(&mut secret_key).map_err(|error| {
+            Error::InvalidKey(format!("the system gives no random bytes: {error}"))
+        })?;
         let key = Self(ed25519_dalek::SigningKey::from_bytes(&secret_key));
         // OpenSSL 3.0 cannot read the newer form of PKCS#8, which has the public key too.
-        let private =
-            KeypairBytes { secret_key, public_key: None }.to_pkcs8_pem(LineEnding::LF).expect("a key has an encoding");
-        let public = key.0.verifying_key().to_public_key_pem(LineEnding::LF).expect("a key has an encoding");
+        let private = KeypairBytes {
+            secret_key,
+            public_key: None,
+        }
+        .to_pkcs8_pem(LineEnding::LF)
+        .expect("a key has an encoding");
+        let public = key
+            .0
+            .verifying_key()
+            .to_public_key_pem(LineEnding::LF)
+            .expect("a key has an encoding");
         let files = [
             (NewFile::create(path, 0o600)?, private.as_str()),
-            (NewFile::create(&path.with_added_extension("pub"), 0o644)?, &public),
+            (
+                NewFile::create(&path.with_added_extension("pub"), 0o644)?,
+                &public,
+            ),
         ];
         for (mut file, pem) in files {
-            file.write_all(pem.as_bytes()).map_err(exhibit_cas::Error::io("write", path))?;
+            file.write_all(pem.as_bytes())
+                .map_err(exhibit_cas::Error::io("write", path))?;
             file.finish()?;
         }
         Ok(key)
@@ -58,7 +73,9 @@ impl SigningKey {
     pub fn from_pem(pem: &[u8]) -> Result<Self> {
         let key = ed25519_dalek::SigningKey::from_pkcs8_pem(&tidy(pem));
         key.map(Self).map_err(|_| {
-            Error::InvalidKey("the signing key is not an unencrypted Ed25519 private key in PKCS#8 PEM".into())
+            Error::InvalidKey(
+                "the signing key is not an unencrypted Ed25519 private key in PKCS#8 PEM".into(),
+            )
         })
     }
 
@@ -77,16 +94,22 @@ impl PublicKey {
     pub fn from_pem(pem: &[u8]) -> Result<Self> {
         VerifyingKey::from_public_key_pem(&tidy(pem))
             .map(Self)
-            .map_err(|_| Error::InvalidKey("the key is not an Ed25519 public key in SPKI PEM".into()))
+            .map_err(|_| {
+                Error::InvalidKey("the key is not an Ed25519 public key in SPKI PEM".into())
+            })
     }
 
     /// Its OpenSSH fingerprint, which is what cosign expects an envelope's `keyid` to be.
     pub fn id(&self) -> String {
         let wire_form = [&b"\0\0\0\x0bssh-ed25519\0\0\0\x20"[..], self.0.as_bytes()].concat();
-        format!("SHA256:{}", STANDARD_NO_PAD.encode(Sha256::digest(wire_form)))
+        format!(
+            "SHA256:{}",
+            STANDARD_NO_PAD.encode(Sha256::digest(wire_form))
+        )
     }
 
     pub(crate) fn accepts(&self, message: &[u8], signature: &[u8]) -> bool {
-        Signature::from_slice(signature).is_ok_and(|signature| self.0.verify_strict(message, &signature).is_ok())
+        Signature::from_slice(signature)
+            .is_ok_and(|signature| self.0.verify_strict(message, &signature).is_ok())
     }
 }

@@ -52,23 +52,39 @@ impl<'a> Media<'a> {
         let is_shown = |file: &FileFinding| file.kind == Kind::Image && file.uncompared.is_none();
         let mut featured: Vec<Featured> = match &selection.media {
             Some(chosen) => {
-                let find = |key: &String| findings.files.iter().find(|file| file.key == *key && is_shown(file));
+                let find = |key: &String| {
+                    findings
+                        .files
+                        .iter()
+                        .find(|file| file.key == *key && is_shown(file))
+                };
                 chosen
                     .iter()
                     .take(MAX_IN_COMMENT)
                     .filter_map(|media| {
-                        Some(Featured { group: vec![find(&media.key)?], caption: Some(&media.caption) })
+                        Some(Featured {
+                            group: vec![find(&media.key)?],
+                            caption: Some(&media.caption),
+                        })
                     })
                     .collect()
             }
             None => {
                 let groups = findings.file_groups();
                 let first = |change, count| {
-                    groups.iter().filter(move |group| is_shown(group[0]) && group[0].change == change).take(count)
+                    groups
+                        .iter()
+                        .filter(move |group| is_shown(group[0]) && group[0].change == change)
+                        .take(count)
                 };
-                let shown =
-                    first(FileChange::Changed, CHANGED_BY_DEFAULT).chain(first(FileChange::Added, ADDED_BY_DEFAULT));
-                shown.map(|group| Featured { group: group.clone(), caption: None }).collect()
+                let shown = first(FileChange::Changed, CHANGED_BY_DEFAULT)
+                    .chain(first(FileChange::Added, ADDED_BY_DEFAULT));
+                shown
+                    .map(|group| Featured {
+                        group: group.clone(),
+                        caption: None,
+                    })
+                    .collect()
             }
         };
         let mut seen = std::collections::HashSet::new();
@@ -77,7 +93,9 @@ impl<'a> Media<'a> {
         let (mut files, mut paths) = (BTreeMap::new(), HashMap::new());
         for file in findings.files.iter().filter(|file| is_shown(file)) {
             let original = |blob: &Option<BlobRef>| {
-                let blob = blob.as_ref().filter(|blob| blob.bytes <= MAX_ORIGINAL_BYTES)?;
+                let blob = blob
+                    .as_ref()
+                    .filter(|blob| blob.bytes <= MAX_ORIGINAL_BYTES)?;
                 Some((
                     blob.content_hash,
                     match blob.content_type.as_str() {
@@ -88,15 +106,32 @@ impl<'a> Media<'a> {
                 ))
             };
             let views = [
-                (View::Base, "base", original(&file.base).filter(|_| file.change != FileChange::Moved)),
+                (
+                    View::Base,
+                    "base",
+                    original(&file.base).filter(|_| file.change != FileChange::Moved),
+                ),
                 (View::Head, "head", original(&file.head)),
-                (View::Diff, "diff", file.pictures.map(|pictures| (pictures.diff, "png"))),
-                (View::Crop, "change", file.pictures.map(|pictures| (pictures.crop, "png"))),
+                (
+                    View::Diff,
+                    "diff",
+                    file.pictures.map(|pictures| (pictures.diff, "png")),
+                ),
+                (
+                    View::Crop,
+                    "change",
+                    file.pictures.map(|pictures| (pictures.crop, "png")),
+                ),
             ];
-            for (view, word, (digest, extension)) in
-                views.into_iter().filter_map(|(view, word, content)| Some((view, word, content?)))
+            for (view, word, (digest, extension)) in views
+                .into_iter()
+                .filter_map(|(view, word, content)| Some((view, word, content?)))
             {
-                let folder = if view == best_view(file) && seen.contains(&file.key) { "media" } else { "media/report" };
+                let folder = if view == best_view(file) && seen.contains(&file.key) {
+                    "media"
+                } else {
+                    "media/report"
+                };
                 let path = format!(
                     "{folder}/{}-{}-{word}.{extension}",
                     slug(file.name.rsplit('/').next().unwrap_or_default()),
@@ -106,7 +141,11 @@ impl<'a> Media<'a> {
                 paths.insert((file.key.as_str(), view), path);
             }
         }
-        Self { featured, files, paths }
+        Self {
+            featured,
+            files,
+            paths,
+        }
     }
 
     pub(crate) fn path(&self, key: &'a str, view: View) -> Option<&String> {
@@ -120,6 +159,15 @@ fn slug(name: &str) -> String {
     let words = name
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !matches!(*word, "" | "png" | "jpg" | "jpeg" | "webp"));
-    let slug: String = words.collect::<Vec<_>>().join("-").chars().take(40).collect();
-    if slug.is_empty() { "image".into() } else { slug }
+    let slug: String = words
+        .collect::<Vec<_>>()
+        .join("-")
+        .chars()
+        .take(40)
+        .collect();
+    if slug.is_empty() {
+        "image".into()
+    } else {
+        slug
+    }
 }

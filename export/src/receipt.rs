@@ -93,17 +93,28 @@ pub(crate) struct Signer {
 
 impl Signer {
     pub(crate) fn of(key: &PublicKey) -> Self {
-        Self { key_id: key.id(), public_key: STANDARD.encode(key.0.as_bytes()) }
+        Self {
+            key_id: key.id(),
+            public_key: STANDARD.encode(key.0.as_bytes()),
+        }
     }
 
     pub(crate) fn key(&self) -> Option<PublicKey> {
-        STANDARD.decode(&self.public_key).ok()?[..].try_into().ok().map(PublicKey)
+        STANDARD.decode(&self.public_key).ok()?[..]
+            .try_into()
+            .ok()
+            .map(PublicKey)
     }
 }
 
 impl Receipt {
     pub(crate) fn new(subject: Vec<Subject>, predicate: Predicate) -> Self {
-        Self { statement_type: StatementType::V1, subject, predicate_type: PredicateType::V1, predicate }
+        Self {
+            statement_type: StatementType::V1,
+            subject,
+            predicate_type: PredicateType::V1,
+            predicate,
+        }
     }
 }
 
@@ -112,12 +123,22 @@ impl Hashes {
         struct Tee(File, Sha256);
         impl Read for Tee {
             fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-                self.0.read(buffer).inspect(|count| self.1.update(&buffer[..*count]))
+                self.0
+                    .read(buffer)
+                    .inspect(|count| self.1.update(&buffer[..*count]))
             }
         }
         let mut file = Tee(File::open(path)?, Sha256::new());
         let blake3 = Digest::of_reader(&mut file)?.hex();
-        Ok(Self { blake3, sha256: file.1.finalize().iter().map(|byte| format!("{byte:02x}")).collect() })
+        Ok(Self {
+            blake3,
+            sha256: file
+                .1
+                .finalize()
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect(),
+        })
     }
 }
 
@@ -137,11 +158,23 @@ struct Seal {
 
 /// What DSSE signs: the payload with its type, each after its length.
 fn signed_form(receipt: &[u8]) -> Vec<u8> {
-    [format!("DSSEv1 {} {PAYLOAD_TYPE} {} ", PAYLOAD_TYPE.len(), receipt.len()).as_bytes(), receipt].concat()
+    [
+        format!(
+            "DSSEv1 {} {PAYLOAD_TYPE} {} ",
+            PAYLOAD_TYPE.len(),
+            receipt.len()
+        )
+        .as_bytes(),
+        receipt,
+    ]
+    .concat()
 }
 
 fn envelope(receipt: &[u8], key: &PublicKey, signature: &[u8]) -> Vec<u8> {
-    let seal = Seal { keyid: key.id(), sig: STANDARD.encode(signature) };
+    let seal = Seal {
+        keyid: key.id(),
+        sig: STANDARD.encode(signature),
+    };
     canonical::to_vec(&Envelope {
         payload: STANDARD.encode(receipt),
         payload_type: PAYLOAD_TYPE.into(),
@@ -155,9 +188,11 @@ pub(crate) fn seal(receipt: &[u8], key: &SigningKey) -> Vec<u8> {
 
 /// Whether `found` is, to the byte, an envelope in which `key` signs `receipt`.
 pub(crate) fn is_sealed(found: &[u8], receipt: &[u8], key: &PublicKey) -> bool {
-    let signature =
-        serde_json::from_slice::<Envelope>(found).ok().and_then(|found| STANDARD.decode(&found.signatures[0].sig).ok());
+    let signature = serde_json::from_slice::<Envelope>(found)
+        .ok()
+        .and_then(|found| STANDARD.decode(&found.signatures[0].sig).ok());
     signature.is_some_and(|signature| {
-        key.accepts(&signed_form(receipt), &signature) && envelope(receipt, key, &signature) == found
+        key.accepts(&signed_form(receipt), &signature)
+            && envelope(receipt, key, &signature) == found
     })
 }

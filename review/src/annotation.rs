@@ -72,9 +72,14 @@ impl AnnotationContent {
         let comment = &self.comment;
         let rule = match self.verdict {
             Verdict::Lgtm if !comment.is_empty() => "must be empty when the verdict is `lgtm`",
-            Verdict::Comment if comment.is_empty() => "must not be empty when the verdict is `comment`",
+            Verdict::Comment if comment.is_empty() => {
+                "must not be empty when the verdict is `comment`"
+            }
             _ if comment.chars().count() > MAX_CODE_POINTS => "must have at most 256 code points",
-            _ if comment.contains(|c: char| (c.is_control() && c != '\t') || matches!(c, '\u{2028}' | '\u{2029}')) => {
+            _ if comment.contains(|c: char| {
+                (c.is_control() && c != '\t') || matches!(c, '\u{2028}' | '\u{2029}')
+            }) =>
+            {
                 "must be one line, without control characters"
             }
             _ if comment.trim() != comment => "must have no whitespace at either end",
@@ -86,13 +91,19 @@ impl AnnotationContent {
 
 impl Annotation {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
-        let annotation = crate::parse_versioned(bytes, "an annotation", |annotation: &Self| annotation.format_version)?;
+        let annotation = crate::parse_versioned(bytes, "an annotation", |annotation: &Self| {
+            annotation.format_version
+        })?;
         annotation.content.validate().map(|()| annotation)
     }
 
     pub(crate) fn draft(&self) -> Draft {
         Draft::new(RecordKey::new(KIND, self.id), canonical::to_vec(self))
-            .requested_by(canonical::digest(&(&self.content, &self.key, self.selection_hash)))
+            .requested_by(canonical::digest(&(
+                &self.content,
+                &self.key,
+                self.selection_hash,
+            )))
             .needing([RecordKey::new(review::KIND, self.review_id)])
             .labelled("review", [self.review_id])
     }
@@ -110,11 +121,16 @@ impl Workspace {
         content.validate()?;
         if let Some(key) = key
             .as_ref()
-            .map(|key| self.findings(review).map(|findings| (!findings.has_key(key)).then_some(key)))
+            .map(|key| {
+                self.findings(review)
+                    .map(|findings| (!findings.has_key(key)).then_some(key))
+            })
             .transpose()?
             .flatten()
         {
-            return Err(Error::NotFound(format!("the review has no finding with the key `{key}`")));
+            return Err(Error::NotFound(format!(
+                "the review has no finding with the key `{key}`"
+            )));
         }
         let annotation = Annotation {
             content,
@@ -125,7 +141,11 @@ impl Workspace {
             review_id: review.selection().id,
             selection_hash: review.hash(),
         };
-        Annotation::parse(&self.store.read(&self.store.commit(annotation.draft())?.manifest)?)
+        Annotation::parse(
+            &self
+                .store
+                .read(&self.store.commit(annotation.draft())?.manifest)?,
+        )
     }
 
     /// The notes on the review `id`, oldest first.

@@ -15,9 +15,9 @@ use crate::publication::UNKNOWN;
 use crate::revision::Standing;
 use crate::selection::{self, Kind};
 use crate::{
-    Authored, CompareSettings, ConfigChange, ConfigChangeKind, CoverageFinding, Error, KnowledgeRef, Manifest,
-    Publication, Result, Review, Revision, RunRef, Scope, Selection, SelectionSide, Side, Sides, Subject, Trust,
-    Workspace, review,
+    Authored, CompareSettings, ConfigChange, ConfigChangeKind, CoverageFinding, Error,
+    KnowledgeRef, Manifest, Publication, Result, Review, Revision, RunRef, Scope, Selection,
+    SelectionSide, Side, Sides, Subject, Trust, Workspace, review,
 };
 
 /// The record of a request to compare, which tells its retry from a conflict once newer runs exist.
@@ -85,24 +85,57 @@ impl Workspace {
 
     /// As [`side`](Self::side), but never a path.
     pub fn recorded_side(&self, given: &str) -> Result<SideSource> {
-        let is_here = |prefix| self.resolve_here(&prefix, &[Subject::Run]).map(|found| found.is_some());
-        let commit = if given.parse().map_or(Ok(false), is_here)? { None } else { self.commit_of(given)? };
-        let Standing { chosen, passed_over } =
-            commit.as_ref().map(|commit| self.at_commit(commit, false)).transpose()?.unwrap_or_default();
+        let is_here = |prefix| {
+            self.resolve_here(&prefix, &[Subject::Run])
+                .map(|found| found.is_some())
+        };
+        let commit = if given.parse().map_or(Ok(false), is_here)? {
+            None
+        } else {
+            self.commit_of(given)?
+        };
+        let Standing {
+            chosen,
+            passed_over,
+        } = commit
+            .as_ref()
+            .map(|commit| self.at_commit(commit, false))
+            .transpose()?
+            .unwrap_or_default();
         let publications = match &commit {
             Some(_) if chosen.is_empty() => return Err(Error::NoRuns(given.into())),
             Some(_) => chosen,
-            None if given.split(',').all(|id| id.parse::<exhibit_cas::IdPrefix>().is_ok()) => given
+            None if given
                 .split(',')
-                .map(|id| self.publication(self.resolve(id, &[Subject::Run])?.id))
-                .collect::<Result<_>>()?,
-            None => return Err(Error::NotFound(format!("`{given}` is not a path, a run's id or a Git revision"))),
+                .all(|id| id.parse::<exhibit_cas::IdPrefix>().is_ok()) =>
+            {
+                given
+                    .split(',')
+                    .map(|id| self.publication(self.resolve(id, &[Subject::Run])?.id))
+                    .collect::<Result<_>>()?
+            }
+            None => {
+                return Err(Error::NotFound(format!(
+                    "`{given}` is not a path, a run's id or a Git revision"
+                )));
+            }
         };
-        Ok(SideSource { given: given.into(), path: None, is_revision: commit.is_some(), passed_over, publications })
+        Ok(SideSource {
+            given: given.into(),
+            path: None,
+            is_revision: commit.is_some(),
+            passed_over,
+            publications,
+        })
     }
 
     /// Publishes both sides and their review. A side that is a path is recorded first.
-    pub fn compare(&self, base: SideSource, head: SideSource, options: &CompareOptions) -> Result<Arc<Review>> {
+    pub fn compare(
+        &self,
+        base: SideSource,
+        head: SideSource,
+        options: &CompareOptions,
+    ) -> Result<Arc<Review>> {
         let project = self.project()?;
         let config = project.config()?;
         let comparison = options.comparison(&config)?;
@@ -133,14 +166,26 @@ impl Workspace {
             }
         }
 
-        let keep = |side: Side, source: &SideSource, other: &SideSource| -> Result<Vec<Arc<Publication>>> {
-            let Some(path) = &source.path else { return Ok(source.publications.clone()) };
+        let keep = |side: Side,
+                    source: &SideSource,
+                    other: &SideSource|
+         -> Result<Vec<Arc<Publication>>> {
+            let Some(path) = &source.path else {
+                return Ok(source.publications.clone());
+            };
             let mut recording = exhibit_capture::Options::default();
-            (recording.redact_env, recording.withhold) =
-                (options.recording.redact_env.clone(), options.recording.withhold.clone());
-            recording.id = options.id.map(|id| Id::derived(&[&id.to_string(), &side.to_string()]));
-            let mut checks: BTreeSet<&String> =
-                other.publications.iter().map(|publication| &publication.manifest().check).collect();
+            (recording.redact_env, recording.withhold) = (
+                options.recording.redact_env.clone(),
+                options.recording.withhold.clone(),
+            );
+            recording.id = options
+                .id
+                .map(|id| Id::derived(&[&id.to_string(), &side.to_string()]));
+            let mut checks: BTreeSet<&String> = other
+                .publications
+                .iter()
+                .map(|publication| &publication.manifest().check)
+                .collect();
             recording.check = checks.pop_first().cloned();
             if !checks.is_empty() {
                 return Err(Error::Invalid(format!(
@@ -150,14 +195,20 @@ impl Workspace {
             }
             // Two folders in one checkout cannot both be of its commit, and a base seldom is.
             recording.detached = side == Side::Base || other.path.is_some();
-            match (record(&self.store, std::slice::from_ref(path), &recording), options.id) {
+            match (
+                record(&self.store, std::slice::from_ref(path), &recording),
+                options.id,
+            ) {
                 (Err(error), Some(id)) if error.code() == "conflict" => {
                     Err(exhibit_cas::Error::Conflict(RecordKey::new(review::KIND, id)).into())
                 }
                 (run, _) => Ok(vec![Publication::new(Manifest::of(run?))]),
             }
         };
-        let (base_kept, head_kept) = rayon::join(|| keep(Side::Base, &base, &head), || keep(Side::Head, &head, &base));
+        let (base_kept, head_kept) = rayon::join(
+            || keep(Side::Base, &base, &head),
+            || keep(Side::Head, &head, &base),
+        );
         let mut options = options.clone();
         for (side, id) in [(Side::Base, &base), (Side::Head, &head)]
             .into_iter()
@@ -168,22 +219,39 @@ impl Workspace {
                 id.short()
             ));
         }
-        let single_file = [&base, &head].iter().all(|source| source.path.as_ref().is_some_and(|path| path.is_file()));
+        let single_file = [&base, &head]
+            .iter()
+            .all(|source| source.path.as_ref().is_some_and(|path| path.is_file()));
         let circumstances = Circumstances {
             single_file,
             are_revisions: base.is_revision && head.is_revision,
             head_is_here: head.path.is_some(),
         };
-        let (review, line_map) =
-            self.select(&project, &comparison, Sides { base: base_kept?, head: head_kept? }, &options, &circumstances)?;
+        let (review, line_map) = self.select(
+            &project,
+            &comparison,
+            Sides {
+                base: base_kept?,
+                head: head_kept?,
+            },
+            &options,
+            &circumstances,
+        )?;
         self.commit_review(&review, line_map.as_deref())?;
         asked.map(|asked| self.store.commit(asked)).transpose()?;
         Ok(Arc::new(review))
     }
 
     /// Compares the coverage of two recorded sides. It writes nothing.
-    pub fn compare_coverage(&self, base: SideSource, head: SideSource) -> Result<Vec<CoverageFinding>> {
-        let sides = Sides { base: base.publications, head: head.publications };
+    pub fn compare_coverage(
+        &self,
+        base: SideSource,
+        head: SideSource,
+    ) -> Result<Vec<CoverageFinding>> {
+        let sides = Sides {
+            base: base.publications,
+            head: head.publications,
+        };
         let (review, _) = self.select(
             &self.project()?,
             &Comparison::default(),
@@ -210,12 +278,19 @@ impl Workspace {
             .map(|first| Selection::parse(&self.store.read(&first.manifest)?))
             .transpose()?;
         let declared = sides.map(|publications| {
-            let revisions = publications.iter().map(|publication| &publication.manifest().app_context.revision);
-            let revision: Revision =
-                revisions.max_by_key(|revision| revision.tree.is_some()).cloned().unwrap_or_default();
+            let revisions = publications
+                .iter()
+                .map(|publication| &publication.manifest().app_context.revision);
+            let revision: Revision = revisions
+                .max_by_key(|revision| revision.tree.is_some())
+                .cloned()
+                .unwrap_or_default();
             SelectionSide {
                 revision,
-                checks: publications.iter().map(|publication| publication.descriptor().check).collect(),
+                checks: publications
+                    .iter()
+                    .map(|publication| publication.descriptor().check)
+                    .collect(),
             }
         });
         let all: Vec<(Side, &Arc<Publication>)> = sides
@@ -227,9 +302,15 @@ impl Workspace {
             .iter()
             .map(|(_, publication)| &publication.manifest().app_context)
             .find(|context| context.repository != UNKNOWN);
-        let checks: BTreeSet<&str> = all.iter().map(|(_, publication)| publication.manifest().check.as_str()).collect();
-        let is_dirty =
-            sides.map(|publications| publications.iter().any(|publication| publication.manifest().observed.dirty));
+        let checks: BTreeSet<&str> = all
+            .iter()
+            .map(|(_, publication)| publication.manifest().check.as_str())
+            .collect();
+        let is_dirty = sides.map(|publications| {
+            publications
+                .iter()
+                .any(|publication| publication.manifest().observed.dirty)
+        });
         let uncommitted = is_dirty.head && circumstances.head_is_here;
 
         let covered: BTreeSet<&str> = sides
@@ -243,19 +324,35 @@ impl Workspace {
             (None, Vec::new(), options.expected_checks.clone());
         if let (Some(git), Some(base), Some(head)) = (project.git(), &commits.base, &commits.head) {
             if !covered.is_empty() && !is_dirty.base && (uncommitted || !is_dirty.head) {
-                line_map =
-                    Some(canonical::to_vec(&LineMap::between(git, Sides { base, head }, uncommitted, &covered)?));
+                line_map = Some(canonical::to_vec(&LineMap::between(
+                    git,
+                    Sides { base, head },
+                    uncommitted,
+                    &covered,
+                )?));
             }
             let after = if uncommitted {
                 project.config()
             } else {
-                project.config_at(head).unwrap_or_else(|| Ok(Config::default()))
+                project
+                    .config_at(head)
+                    .unwrap_or_else(|| Ok(Config::default()))
             };
-            let (before, after) =
-                (project.config_at(base).and_then(Result::ok).unwrap_or_default(), after.unwrap_or_default());
+            let (before, after) = (
+                project
+                    .config_at(base)
+                    .and_then(Result::ok)
+                    .unwrap_or_default(),
+                after.unwrap_or_default(),
+            );
             config_changes = changes(&before, &after);
             if circumstances.are_revisions {
-                expected_checks.extend(after.checks.into_keys().filter(|name| before.checks.contains_key(name)));
+                expected_checks.extend(
+                    after
+                        .checks
+                        .into_keys()
+                        .filter(|name| before.checks.contains_key(name)),
+                );
             }
         }
 
@@ -268,7 +365,10 @@ impl Workspace {
                 manifest_hash: descriptor.manifest_hash,
             }
         };
-        let branch = sides.head.iter().find_map(|publication| publication.manifest().observed.branch.clone());
+        let branch = sides
+            .head
+            .iter()
+            .find_map(|publication| publication.manifest().observed.branch.clone());
         let label = Some(options.scope.label.clone())
             .filter(|label| !label.is_empty())
             .unwrap_or_else(|| Vec::from_iter(checks).join(", "));
@@ -278,11 +378,20 @@ impl Workspace {
             app_context_trust: Trust::CallerDeclared,
             id,
             team_id: self.team.clone(),
-            title: options.title.clone().or(branch).unwrap_or_else(|| "Change review".into()),
+            title: options
+                .title
+                .clone()
+                .or(branch)
+                .unwrap_or_else(|| "Change review".into()),
             app: context.map_or(UNKNOWN, |context| &context.app).into(),
-            repository: context.map_or(UNKNOWN, |context| &context.repository).into(),
+            repository: context
+                .map_or(UNKNOWN, |context| &context.repository)
+                .into(),
             created_at: first.map_or_else(Timestamp::now, |(first, _)| first.created_at),
-            scope: Scope { label, exclusions: options.scope.exclusions.clone() },
+            scope: Scope {
+                label,
+                exclusions: options.scope.exclusions.clone(),
+            },
             authored: options.authored.clone(),
             base: declared.base,
             head: declared.head,
@@ -309,7 +418,9 @@ impl Workspace {
         let review = Review::join(
             selection,
             text,
-            all.into_iter().map(|(_, publication)| publication.clone()).collect(),
+            all.into_iter()
+                .map(|(_, publication)| publication.clone())
+                .collect(),
             &documents,
         )?;
         Ok((review, line_map))
@@ -321,21 +432,37 @@ impl CompareOptions {
         let mut comparison = config.compare.clone();
         comparison.masks.extend(self.masks.iter().cloned());
         comparison.threshold = self.threshold.or(comparison.threshold);
-        comparison.validate().map(|()| comparison).map_err(Error::Invalid)
+        comparison
+            .validate()
+            .map(|()| comparison)
+            .map_err(Error::Invalid)
     }
 }
 
 /// What the head's `exhibit.toml` lets through that the base's did not.
 fn changes(before: &Config, after: &Config) -> Vec<ConfigChange> {
     let mut changes = Vec::new();
-    let mut note = |change, subject: &dyn ToString| changes.push(ConfigChange { change, subject: subject.to_string() });
+    let mut note = |change, subject: &dyn ToString| {
+        changes.push(ConfigChange {
+            change,
+            subject: subject.to_string(),
+        })
+    };
     let essence = |check: &exhibit_capture::Check| {
-        canonical::digest(&(&check.command, &check.directory, &check.collect, &check.env, &check.withhold))
+        canonical::digest(&(
+            &check.command,
+            &check.directory,
+            &check.collect,
+            &check.env,
+            &check.withhold,
+        ))
     };
     for (name, check) in &before.checks {
         match after.checks.get(name) {
             None => note(ConfigChangeKind::CheckDropped, name),
-            Some(now) if essence(now) != essence(check) => note(ConfigChangeKind::CheckChanged, name),
+            Some(now) if essence(now) != essence(check) => {
+                note(ConfigChangeKind::CheckChanged, name)
+            }
             Some(_) => {}
         }
     }

@@ -26,7 +26,14 @@ impl Gate {
     /// Why `findings` do not pass, if they do not.
     pub fn objection(self, findings: &Findings) -> Option<String> {
         let (count, noun) = match self {
-            Self::NewFailures => (findings.cases.iter().filter(|case| case.is_new_failure()).count(), "new failure"),
+            Self::NewFailures => (
+                findings
+                    .cases
+                    .iter()
+                    .filter(|case| case.is_new_failure())
+                    .count(),
+                "new failure",
+            ),
             Self::Failures => (findings.counts.head.failed as usize, "failing test"),
             Self::Changes => (findings.change_count(), "change"),
             Self::Gaps => (0, ""),

@@ -63,23 +63,31 @@ pub struct Knowledge {
 impl Knowledge {
     pub(crate) fn parse(bytes: Vec<u8>) -> Result<Self> {
         Ok(Self {
-            manifest: crate::parse_versioned(&bytes, "a knowledge revision", |manifest: &KnowledgeManifest| {
-                manifest.format_version
-            })?,
+            manifest: crate::parse_versioned(
+                &bytes,
+                "a knowledge revision",
+                |manifest: &KnowledgeManifest| manifest.format_version,
+            )?,
             bytes,
         })
     }
 
     /// What a selection names it by.
     pub fn reference(&self) -> KnowledgeRef {
-        KnowledgeRef { id: self.manifest.id, manifest_hash: Digest::of(&self.bytes) }
+        KnowledgeRef {
+            id: self.manifest.id,
+            manifest_hash: Digest::of(&self.bytes),
+        }
     }
 
     /// The page at `path`.
     pub fn page(&self, path: &str) -> Result<&KnowledgePage> {
         let page = self.manifest.pages.iter().find(|page| page.path == path);
         page.ok_or_else(|| {
-            Error::NotFound(format!("the knowledge revision `{}` has no page `{path}`", self.manifest.id))
+            Error::NotFound(format!(
+                "the knowledge revision `{}` has no page `{path}`",
+                self.manifest.id
+            ))
         })
     }
 
@@ -90,14 +98,21 @@ impl Knowledge {
 }
 
 fn first_heading(page: &str) -> Option<String> {
-    let events = Parser::new_ext(page.trim_start_matches('\u{feff}'), Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+    let events = Parser::new_ext(
+        page.trim_start_matches('\u{feff}'),
+        Options::ENABLE_YAML_STYLE_METADATA_BLOCKS,
+    );
     let heading = events
         .skip_while(|event| !matches!(event, Event::Start(Tag::Heading { .. })))
         .take_while(|event| !matches!(event, Event::End(TagEnd::Heading(_))));
     let title: String = heading
-        .filter_map(
-            |event| if let Event::Text(text) | Event::Code(text) = event { Some(text.into_string()) } else { None },
-        )
+        .filter_map(|event| {
+            if let Event::Text(text) | Event::Code(text) = event {
+                Some(text.into_string())
+            } else {
+                None
+            }
+        })
         .collect();
     Some(text::clip(&title, 200).into_owned()).filter(|title| !title.is_empty())
 }
@@ -105,10 +120,18 @@ fn first_heading(page: &str) -> Option<String> {
 impl Workspace {
     /// Freezes the Markdown pages under `directory`. Repeating an `id` with the same pages gives the same revision.
     pub fn freeze_knowledge(&self, directory: &Path, id: Id) -> Result<Knowledge> {
-        let unreadable = |path: &Path, cause| Error::from(exhibit_capture::Error::Path { path: path.into(), cause });
+        let unreadable = |path: &Path, cause| {
+            Error::from(exhibit_capture::Error::Path {
+                path: path.into(),
+                cause,
+            })
+        };
         std::fs::read_dir(directory).map_err(|cause| unreadable(directory, cause))?;
         let (writer, mut pages) = (self.store.writer()?, Vec::new());
-        for entry in walkdir::WalkDir::new(directory).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        for entry in walkdir::WalkDir::new(directory)
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != ".git")
+        {
             let entry = entry.map_err(|error| unreadable(directory, error.into()))?;
             let is_markdown = entry.path().extension().is_some_and(|extension| {
                 extension.eq_ignore_ascii_case("md") || extension.eq_ignore_ascii_case("markdown")
@@ -116,12 +139,18 @@ impl Workspace {
             if !is_markdown || entry.file_type().is_dir() {
                 continue;
             }
-            let parts =
-                entry.path().strip_prefix(directory).unwrap_or(entry.path()).iter().map(|part| part.to_string_lossy());
+            let parts = entry
+                .path()
+                .strip_prefix(directory)
+                .unwrap_or(entry.path())
+                .iter()
+                .map(|part| part.to_string_lossy());
             let (mut path, mut bytes) = (parts.collect::<Vec<_>>().join("/"), Vec::new());
             text::compose(&mut path);
             if !entry.file_type().is_file() {
-                return Err(Error::Invalid(format!("the page `{path}` is not a regular file")));
+                return Err(Error::Invalid(format!(
+                    "the page `{path}` is not a regular file"
+                )));
             }
             std::fs::File::open(entry.path())
                 .and_then(|file| file.take(MAX_PAGE_BYTES + 1).read_to_end(&mut bytes))
@@ -130,11 +159,19 @@ impl Workspace {
                 ("knowledge_page_bytes", MAX_PAGE_BYTES, bytes.len()),
                 ("knowledge_pages", MAX_PAGES as u64, pages.len() + 1),
             ];
-            if let Some((name, limit, _)) = limits.into_iter().find(|(_, limit, found)| *found as u64 > *limit) {
-                return Err(exhibit_capture::Error::Limit { name, limit, what: format!("`{path}`") }.into());
+            if let Some((name, limit, _)) = limits
+                .into_iter()
+                .find(|(_, limit, found)| *found as u64 > *limit)
+            {
+                return Err(exhibit_capture::Error::Limit {
+                    name,
+                    limit,
+                    what: format!("`{path}`"),
+                }
+                .into());
             }
-            let page =
-                std::str::from_utf8(&bytes).map_err(|_| Error::Invalid(format!("the page `{path}` is not UTF-8")))?;
+            let page = std::str::from_utf8(&bytes)
+                .map_err(|_| Error::Invalid(format!("the page `{path}` is not UTF-8")))?;
             pages.push(KnowledgePage {
                 bytes: bytes.len() as u64,
                 content_hash: writer.put(&bytes)?,
@@ -143,11 +180,22 @@ impl Workspace {
             });
         }
         if pages.is_empty() {
-            return Err(Error::Invalid(format!("`{}` holds no Markdown pages", directory.display())));
+            return Err(Error::Invalid(format!(
+                "`{}` holds no Markdown pages",
+                directory.display()
+            )));
         }
         pages.sort_by(|a, b| a.path.cmp(&b.path));
-        let manifest = KnowledgeManifest { format_version: 1, id, kind: Kind::Revision, pages };
-        let knowledge = Knowledge { bytes: canonical::to_vec(&manifest), manifest };
+        let manifest = KnowledgeManifest {
+            format_version: 1,
+            id,
+            kind: Kind::Revision,
+            pages,
+        };
+        let knowledge = Knowledge {
+            bytes: canonical::to_vec(&manifest),
+            manifest,
+        };
         writer.commit(vec![knowledge.draft()])?;
         Ok(knowledge)
     }
@@ -159,14 +207,21 @@ impl Workspace {
         query: &str,
     ) -> Result<Vec<(&'a KnowledgePage, usize, String)>> {
         let (query, mut found) = (query.to_lowercase(), Vec::new());
-        let hits = |text: &str| query.split_whitespace().filter(|word| text.to_lowercase().contains(word)).count();
+        let hits = |text: &str| {
+            query
+                .split_whitespace()
+                .filter(|word| text.to_lowercase().contains(word))
+                .count()
+        };
         for page in &revision.manifest.pages {
             let text = String::from_utf8_lossy(&self.store.read(&page.content_hash)?)
                 .trim_start_matches('\u{feff}')
                 .to_owned();
             if hits(&format!("{}\n{text}", page.path)) == query.split_whitespace().count() {
-                let (number, line) =
-                    (1..).zip(text.lines()).min_by_key(|(_, line)| std::cmp::Reverse(hits(line))).unwrap_or((1, ""));
+                let (number, line) = (1..)
+                    .zip(text.lines())
+                    .min_by_key(|(_, line)| std::cmp::Reverse(hits(line)))
+                    .unwrap_or((1, ""));
                 found.push((
                     (hits(&page.title), text.lines().map(hits).sum::<usize>()),
                     (page, number, line.to_owned()),
@@ -180,9 +235,10 @@ impl Workspace {
     /// The knowledge revision whose id starts with `prefix`, or else the newest one.
     pub fn knowledge(&self, prefix: Option<&str>) -> Result<Knowledge> {
         let record = match prefix {
-            Some(prefix) => {
-                self.store.record(&RecordKey::new(KIND, self.resolve(prefix, &[Subject::Knowledge])?.id))?
-            }
+            Some(prefix) => self.store.record(&RecordKey::new(
+                KIND,
+                self.resolve(prefix, &[Subject::Knowledge])?.id,
+            ))?,
             None => self
                 .store
                 .list(&Query::new(KIND).page(0, 1))?

@@ -40,20 +40,22 @@ pub use annotation::{Annotation, AnnotationContent, Basis, Verdict};
 pub use compare::{CompareOptions, SideSource};
 pub use error::{Error, Result};
 pub use findings::{
-    BlobRef, CaseChange, CaseFinding, CoverageFinding, Equivalent, FileChange, FileFinding, Findings, LineTotals,
-    MaskUse, Note, PageFinding, Picture, Pictures, Reason, ReviewGap, TextChange, Uncompared,
+    BlobRef, CaseChange, CaseFinding, CoverageFinding, Equivalent, FileChange, FileFinding,
+    Findings, LineTotals, MaskUse, Note, PageFinding, Picture, Pictures, Reason, ReviewGap,
+    TextChange, Uncompared,
 };
 pub use gate::Gate;
 pub use knowledge::{Knowledge, KnowledgeManifest, KnowledgePage};
 pub use publication::{
-    AppContext, CheckDescriptor, Descriptor, Manifest, Observed, Publication, Revision, TestSource, Trust,
+    AppContext, CheckDescriptor, Descriptor, Manifest, Observed, Publication, Revision, TestSource,
+    Trust,
 };
 pub use publish::{Expected, PublicationState, Reservation};
 pub use read::{Blob, Content, Hit, Match, Page, PageRequest, Search, Slice, Verification};
 pub use review::{Review, ReviewSummary};
 pub use selection::{
-    Authored, CompareSettings, ConfigChange, ConfigChangeKind, KnowledgeRef, Media, RunRef, Scope, Selection,
-    SelectionSide, Side, Sides,
+    Authored, CompareSettings, ConfigChange, ConfigChangeKind, KnowledgeRef, Media, RunRef, Scope,
+    Selection, SelectionSide, Side, Sides,
 };
 pub use share::check_pack;
 pub use workspace::{Resolved, Subject, Workspace};
@@ -70,7 +72,11 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
 }
 
 /// Refuses a document of a newer format before the rest of it is read as ours.
-fn parse_versioned<T: serde::de::DeserializeOwned>(bytes: &[u8], what: &str, version: fn(&T) -> u64) -> Result<T> {
+fn parse_versioned<T: serde::de::DeserializeOwned>(
+    bytes: &[u8],
+    what: &str,
+    version: fn(&T) -> u64,
+) -> Result<T> {
     #[derive(serde::Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Versioned {
@@ -82,8 +88,15 @@ fn parse_versioned<T: serde::de::DeserializeOwned>(bytes: &[u8], what: &str, ver
         .map(version)
         .or_else(|_| serde_json::from_slice(bytes).map(|found: Versioned| found.format_version));
     match (found, parsed) {
-        (Ok(version @ 2..), _) => Err(exhibit_cas::Error::NewerFormat { what: what.into(), version }.into()),
-        (Ok(0), _) => Err(Error::InvalidDocument(format!("{what} has no format version 0"))),
-        (_, parsed) => parsed.map_err(|reason| Error::InvalidDocument(format!("{what} cannot be read: {reason}"))),
+        (Ok(version @ 2..), _) => Err(exhibit_cas::Error::NewerFormat {
+            what: what.into(),
+            version,
+        }
+        .into()),
+        (Ok(0), _) => Err(Error::InvalidDocument(format!(
+            "{what} has no format version 0"
+        ))),
+        (_, parsed) => parsed
+            .map_err(|reason| Error::InvalidDocument(format!("{what} cannot be read: {reason}"))),
     }
 }

@@ -36,9 +36,12 @@ pub(crate) struct PathMatcher<'a>(HashMap<&'a str, Vec<&'a str>>);
 impl<'a> PathMatcher<'a> {
     pub(crate) fn new(paths: impl IntoIterator<Item = &'a str>) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
-        paths
-            .into_iter()
-            .for_each(|path| by_name.entry(path.rsplit('/').next().unwrap_or(path)).or_default().push(path));
+        paths.into_iter().for_each(|path| {
+            by_name
+                .entry(path.rsplit('/').next().unwrap_or(path))
+                .or_default()
+                .push(path)
+        });
         Self(by_name)
     }
 
@@ -49,7 +52,11 @@ impl<'a> PathMatcher<'a> {
             if other == path {
                 usize::MAX
             } else {
-                other.rsplit('/').zip(path.rsplit('/')).take_while(|(a, b)| a == b).count()
+                other
+                    .rsplit('/')
+                    .zip(path.rsplit('/'))
+                    .take_while(|(a, b)| a == b)
+                    .count()
             }
         };
         let most = namesakes.iter().map(|other| shared(other)).max()?;
@@ -73,30 +80,68 @@ impl LineMap {
         let head = (!uncommitted).then_some(commits.head);
         let files = git.files_at(head)?;
         let matcher = PathMatcher::new(files.iter().map(String::as_str));
-        let changes: HashMap<String, Option<String>> =
-            git.changes(commits.base, head)?.into_iter().filter_map(|(base, head)| Some((head?, base))).collect();
+        let changes: HashMap<String, Option<String>> = git
+            .changes(commits.base, head)?
+            .into_iter()
+            .filter_map(|(base, head)| Some((head?, base)))
+            .collect();
         let ends_in = |long: &str, short: &str| {
-            long.strip_suffix(short).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+            long.strip_suffix(short)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
         };
-        let locate = |path: &str| matcher.find(path).filter(|found| ends_in(found, path) || ends_in(path, found));
+        let locate = |path: &str| {
+            matcher
+                .find(path)
+                .filter(|found| ends_in(found, path) || ends_in(path, found))
+        };
         let edits = |path: &&str| -> Option<Result<(String, FileEdits)>> {
             let found = locate(path).filter(|found| uncommitted || changes.contains_key(*found))?;
             let before = changes
                 .get(found)
                 .map_or(Some(found), Option::as_deref)
                 .and_then(|before| Some((before, git.read(commits.base, before)?)));
-            let head =
-                if uncommitted { std::fs::read(git.root().join(found)).ok() } else { git.read(commits.head, found) }?;
+            let head = if uncommitted {
+                std::fs::read(git.root().join(found)).ok()
+            } else {
+                git.read(commits.head, found)
+            }?;
             let (base_path, base) = before
-                .map(|(before, source)| (if before == found { *path } else { before }.to_owned(), source))
+                .map(|(before, source)| {
+                    (
+                        if before == found { *path } else { before }.to_owned(),
+                        source,
+                    )
+                })
                 .unzip();
-            match compare_text(&base.unwrap_or_default()[..], &head[..], &Noise::default(), LineEndings::Ignored) {
+            match compare_text(
+                &base.unwrap_or_default()[..],
+                &head[..],
+                &Noise::default(),
+                LineEndings::Ignored,
+            ) {
                 Ok(diff) if diff.edits.is_empty() && base_path.as_deref() == Some(path) => None,
-                Ok(diff) => Some(Ok(((*path).to_owned(), FileEdits { base_path, edits: diff.edits }))),
+                Ok(diff) => Some(Ok((
+                    (*path).to_owned(),
+                    FileEdits {
+                        base_path,
+                        edits: diff.edits,
+                    },
+                ))),
                 Err(error) => Some(Err(error.into())),
             }
         };
-        let unknown = covered.iter().filter(|path| locate(path).is_none()).map(|path| (*path).to_owned()).collect();
-        Ok(Self { format_version: 1, changed: covered.par_iter().filter_map(edits).collect::<Result<_>>()?, unknown })
+        let unknown = covered
+            .iter()
+            .filter(|path| locate(path).is_none())
+            .map(|path| (*path).to_owned())
+            .collect();
+        Ok(Self {
+            format_version: 1,
+            changed: covered
+                .par_iter()
+                .filter_map(edits)
+                .collect::<Result<_>>()?,
+            unknown,
+        })
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use exhibit_capture::{
-    Case, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource, Role, Run, RunSummary, Shard,
-    Status,
+    Case, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource, Role, Run,
+    RunSummary, Shard, Status,
 };
 use exhibit_cas::{Digest, Draft, Id, Object, RecordKey, Timestamp, canonical};
 use schemars::JsonSchema;
@@ -174,7 +174,10 @@ impl Manifest {
     pub(crate) fn of(run: Run) -> Self {
         let mut evidence = run.evidence;
         if run.status == Status::Interrupted && run.ended_at.is_none() {
-            evidence.gaps.push(Gap::new("interrupted", "the run's recorder was killed, so nothing of it was kept"));
+            evidence.gaps.push(Gap::new(
+                "interrupted",
+                "the run's recorder was killed, so nothing of it was kept",
+            ));
         }
         let reports: Vec<Digest> = evidence
             .originals
@@ -215,25 +218,53 @@ impl Manifest {
         if (&run.git.commit, run.git.dirty) == (&now.commit, now.dirty) {
             return Self::of(run);
         }
-        let reused_from = run.git.commit.clone().filter(|commit| Some(commit) != now.commit.as_ref());
+        let reused_from = run
+            .git
+            .commit
+            .clone()
+            .filter(|commit| Some(commit) != now.commit.as_ref());
         let id = Id::derived(&[&run.id.to_string(), &canonical::digest(now).hex()]);
         let (app_context, observed) = describe(now.clone(), run.origin);
-        Self { id, app_context, observed: Observed { reused_from, ..observed }, ..Self::of(run) }
+        Self {
+            id,
+            app_context,
+            observed: Observed {
+                reused_from,
+                ..observed
+            },
+            ..Self::of(run)
+        }
     }
 
     /// What a list shows of it.
     pub fn summary(&self) -> RunSummary {
         let (observed, commit) = (&self.observed, self.app_context.revision.commit.clone());
-        let mut summary = RunSummary::new(self.id, self.check.clone(), self.status, observed.origin, self.started_at);
-        (summary.shard, summary.counts, summary.gap_count, summary.partial) =
-            (self.shard, self.counts, self.gaps.len(), self.partial);
-        (summary.commit, summary.branch, summary.dirty) = (commit, observed.branch.clone(), observed.dirty);
+        let mut summary = RunSummary::new(
+            self.id,
+            self.check.clone(),
+            self.status,
+            observed.origin,
+            self.started_at,
+        );
+        (
+            summary.shard,
+            summary.counts,
+            summary.gap_count,
+            summary.partial,
+        ) = (self.shard, self.counts, self.gaps.len(), self.partial);
+        (summary.commit, summary.branch, summary.dirty) =
+            (commit, observed.branch.clone(), observed.dirty);
         summary
     }
 
     /// The same run, under an author's own labels.
     pub(crate) fn relabelled(self, request: &crate::Reservation) -> Self {
-        Self { id: request.id, title: request.title.clone(), app_context: request.app_context.clone(), ..self }
+        Self {
+            id: request.id,
+            title: request.title.clone(),
+            app_context: request.app_context.clone(),
+            ..self
+        }
     }
 
     /// Whether it is a whole run of its check or shard, with nothing missing.
@@ -243,7 +274,12 @@ impl Manifest {
 
     /// The commits that it can be found by. A dirty checkout stands for none.
     pub(crate) fn commits(&self) -> impl Iterator<Item = &String> {
-        self.app_context.revision.commit.iter().chain(&self.observed.pull_request_head).filter(|_| !self.observed.dirty)
+        self.app_context
+            .revision
+            .commit
+            .iter()
+            .chain(&self.observed.pull_request_head)
+            .filter(|_| !self.observed.dirty)
     }
 
     /// What the code that reads a manifest relies on, and a foreign one might not keep.
@@ -253,14 +289,24 @@ impl Manifest {
             .iter()
             .map(|original| original.case)
             .chain(self.privacy.withheld.iter().map(|withheld| withheld.case));
-        let ranges = self.coverage.iter().flat_map(|file| file.covered.iter().chain(&file.uncovered));
+        let ranges = self
+            .coverage
+            .iter()
+            .flat_map(|file| file.covered.iter().chain(&file.uncovered));
         if self.counts != self.cases.iter().collect() {
             Err("its counts are not those of its cases")
         } else if owners.flatten().any(|case| case >= self.cases.len()) {
             Err("an original belongs to a case that it lacks")
-        } else if self.shard.is_some_and(|shard| shard.to_string().parse::<Shard>().is_err()) {
+        } else if self
+            .shard
+            .is_some_and(|shard| shard.to_string().parse::<Shard>().is_err())
+        {
             Err("its shard is out of range")
-        } else if ranges.map(|(first, last)| u64::from(last.wrapping_sub(*first))).sum::<u64>() > MAX_COVERED_LINES {
+        } else if ranges
+            .map(|(first, last)| u64::from(last.wrapping_sub(*first)))
+            .sum::<u64>()
+            > MAX_COVERED_LINES
+        {
             Err("its coverage has too many lines")
         } else {
             Ok(())
@@ -275,7 +321,10 @@ fn describe(git: GitFacts, origin: Origin) -> (AppContext, Observed) {
         AppContext {
             app,
             repository,
-            revision: Revision { commit: git.commit, tree: git.tree },
+            revision: Revision {
+                commit: git.commit,
+                tree: git.tree,
+            },
             trust: Trust::CallerDeclared,
         },
         Observed {
@@ -301,11 +350,20 @@ impl Publication {
     /// Reads the bytes of a manifest.
     pub fn parse(bytes: Vec<u8>) -> Result<Arc<Self>> {
         let manifest: Manifest =
-            crate::parse_versioned(&bytes, "a publication's manifest", |manifest: &Manifest| manifest.format_version)?;
+            crate::parse_versioned(&bytes, "a publication's manifest", |manifest: &Manifest| {
+                manifest.format_version
+            })?;
         manifest.validate().map_err(|reason| {
-            Error::InvalidDocument(format!("the publication `{}` is unsound: {reason}", manifest.id))
+            Error::InvalidDocument(format!(
+                "the publication `{}` is unsound: {reason}",
+                manifest.id
+            ))
         })?;
-        Ok(Arc::new(Self { manifest, bytes: Object::in_memory(bytes), by_blob_id: OnceLock::new() }))
+        Ok(Arc::new(Self {
+            manifest,
+            bytes: Object::in_memory(bytes),
+            by_blob_id: OnceLock::new(),
+        }))
     }
 
     /// What it says.
@@ -320,7 +378,13 @@ impl Publication {
 
     /// What a selection needs of it.
     pub fn descriptor(&self) -> Descriptor {
-        let Manifest { id, check, shard, test_source: source, .. } = &self.manifest;
+        let Manifest {
+            id,
+            check,
+            shard,
+            test_source: source,
+            ..
+        } = &self.manifest;
         let test_source = TestSource {
             command: source.command.clone(),
             digest: source.digest,
@@ -329,15 +393,26 @@ impl Publication {
         Descriptor {
             id: *id,
             manifest_hash: self.bytes.digest(),
-            check: CheckDescriptor { key: Shard::key(check, *shard), test_source },
+            check: CheckDescriptor {
+                key: Shard::key(check, *shard),
+                test_source,
+            },
         }
     }
 
     /// The original with this blob id or path.
     pub fn original(&self, name: &str) -> Result<&Original> {
-        let Manifest { originals, privacy, id, .. } = &self.manifest;
+        let Manifest {
+            originals,
+            privacy,
+            id,
+            ..
+        } = &self.manifest;
         let by_blob_id = self.by_blob_id.get_or_init(|| {
-            (0..).zip(originals).map(|(position, original)| (original.blob_id.clone(), position)).collect()
+            (0..)
+                .zip(originals)
+                .map(|(position, original)| (original.blob_id.clone(), position))
+                .collect()
         });
         let mut path = name.trim_start_matches("./").to_owned();
         exhibit_capture::text::compose(&mut path);
@@ -346,7 +421,11 @@ impl Publication {
             .map(|position| &originals[*position])
             .or_else(|| originals.iter().find(|original| original.path == path));
         found.ok_or_else(|| {
-            match privacy.withheld.iter().find(|withheld| withheld.blob_id == name || withheld.path == path) {
+            match privacy
+                .withheld
+                .iter()
+                .find(|withheld| withheld.blob_id == name || withheld.path == path)
+            {
                 Some(withheld) => Error::Withheld(withheld.path.clone()),
                 None => Error::NotFound(format!("`{id}` has no original `{name}`")),
             }
@@ -356,9 +435,17 @@ impl Publication {
     /// Its record of this `kind`, which follows from its manifest alone.
     pub(crate) fn draft(&self, kind: &str) -> Result<Draft> {
         let manifest = &self.manifest;
-        Ok(Draft::new(RecordKey::new(kind, manifest.id), self.bytes.read_at(0, usize::MAX)?)
-            .holding(manifest.originals.iter().map(|original| original.content_hash))
-            .labelled("commit", manifest.commits())
-            .summarised(&crate::revision::Candidate::of(manifest)))
+        Ok(Draft::new(
+            RecordKey::new(kind, manifest.id),
+            self.bytes.read_at(0, usize::MAX)?,
+        )
+        .holding(
+            manifest
+                .originals
+                .iter()
+                .map(|original| original.content_hash),
+        )
+        .labelled("commit", manifest.commits())
+        .summarised(&crate::revision::Candidate::of(manifest)))
     }
 }

@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AppContext, Error, Findings, Manifest, Publication, Result, Review, Workspace, findings, publication, review,
+    AppContext, Error, Findings, Manifest, Publication, Result, Review, Workspace, findings,
+    publication, review,
 };
 
 pub(crate) const RESERVATION: &str = "reservation";
@@ -59,7 +60,11 @@ impl Workspace {
             status: manifest.status,
             digest: Digest::of(&canonical::to_vec_presorted(&manifest)),
         };
-        if manifest.status == Status::Running { Err(Error::Nonterminal(run)) } else { Ok((manifest, expected)) }
+        if manifest.status == Status::Running {
+            Err(Error::Nonterminal(run))
+        } else {
+            Ok((manifest, expected))
+        }
     }
 
     /// What a reservation of `run` must expect. Any run that has ended can be published.
@@ -74,19 +79,43 @@ impl Workspace {
         if expected != request.expected {
             return Err(Error::SourceChanged(run));
         }
-        let AppContext { app, repository, revision, .. } = &request.app_context;
-        let labels = [("title", &request.title), ("appContext.app", app), ("appContext.repository", repository)];
-        let revisions = revision.commit.iter().chain(&revision.tree).map(|id| ("appContext.revision", id));
-        if let Some((field, _)) =
-            labels.into_iter().chain(revisions).find(|(_, label)| !(1..=1000).contains(&label.len()))
+        let AppContext {
+            app,
+            repository,
+            revision,
+            ..
+        } = &request.app_context;
+        let labels = [
+            ("title", &request.title),
+            ("appContext.app", app),
+            ("appContext.repository", repository),
+        ];
+        let revisions = revision
+            .commit
+            .iter()
+            .chain(&revision.tree)
+            .map(|id| ("appContext.revision", id));
+        if let Some((field, _)) = labels
+            .into_iter()
+            .chain(revisions)
+            .find(|(_, label)| !(1..=1000).contains(&label.len()))
         {
-            return Err(Error::Invalid(format!("`{field}` must have 1 to 1,000 bytes")));
+            return Err(Error::Invalid(format!(
+                "`{field}` must have 1 to 1,000 bytes"
+            )));
         }
         let publication = Publication::new(manifest.relabelled(request));
         let key = RecordKey::new(publication::KIND, request.id);
-        let hides_a_run = request.id != run && self.store.find(&RecordKey::new(Run::KINDS[0], request.id))?.is_some();
+        let hides_a_run = request.id != run
+            && self
+                .store
+                .find(&RecordKey::new(Run::KINDS[0], request.id))?
+                .is_some();
         if hides_a_run
-            || self.store.find(&key)?.is_some_and(|published| published.manifest != publication.bytes().digest())
+            || self
+                .store
+                .find(&key)?
+                .is_some_and(|published| published.manifest != publication.bytes().digest())
         {
             return Err(exhibit_cas::Error::Conflict(key).into());
         }
@@ -96,10 +125,14 @@ impl Workspace {
 
     /// Publishes the reservation `id`, after verifying every original.
     pub fn publish_reserved(&self, id: Id, manifest_hash: Digest) -> Result<Arc<Publication>> {
-        let (_, publication) =
-            self.publication_state(id)?.ok_or_else(|| Error::NotFound(format!("no reservation has the id `{id}`")))?;
+        let (_, publication) = self
+            .publication_state(id)?
+            .ok_or_else(|| Error::NotFound(format!("no reservation has the id `{id}`")))?;
         if publication.bytes().digest() != manifest_hash {
-            return Err(Error::ManifestMismatch { id, actual: publication.bytes().digest() });
+            return Err(Error::ManifestMismatch {
+                id,
+                actual: publication.bytes().digest(),
+            });
         }
         publication
             .manifest()
@@ -111,12 +144,19 @@ impl Workspace {
     }
 
     /// How far the publication `id` has got, if it is known here. It writes nothing.
-    pub fn publication_state(&self, id: Id) -> Result<Option<(PublicationState, Arc<Publication>)>> {
-        for (kind, state) in
-            [(publication::KIND, PublicationState::Published), (RESERVATION, PublicationState::Reserved)]
-        {
+    pub fn publication_state(
+        &self,
+        id: Id,
+    ) -> Result<Option<(PublicationState, Arc<Publication>)>> {
+        for (kind, state) in [
+            (publication::KIND, PublicationState::Published),
+            (RESERVATION, PublicationState::Reserved),
+        ] {
             if let Some(record) = self.store.find(&RecordKey::new(kind, id))? {
-                return Ok(Some((state, Publication::parse(self.store.read(&record.manifest)?)?)));
+                return Ok(Some((
+                    state,
+                    Publication::parse(self.store.read(&record.manifest)?)?,
+                )));
             }
         }
         Ok(None)
@@ -147,7 +187,8 @@ impl Workspace {
     /// What publishing `selection` would give. It keeps nothing, not even the pictures that the findings name.
     pub fn rehearse(&self, selection: &[u8]) -> Result<(Review, Findings)> {
         let review = self.prepare_for_team(selection)?;
-        let findings = Findings::compute(&review, &self.store, &|picture| Ok(Digest::of(picture.png)))?;
+        let findings =
+            Findings::compute(&review, &self.store, &|picture| Ok(Digest::of(picture.png)))?;
         Ok((review, findings))
     }
 
@@ -161,31 +202,56 @@ impl Workspace {
     fn prepare_for_team(&self, selection: &[u8]) -> Result<Review> {
         let review = self.prepare(selection)?;
         if review.selection().team_id != self.team {
-            return Err(Error::InvalidSelection(format!("`teamId` must be `{}`", self.team)));
+            return Err(Error::InvalidSelection(format!(
+                "`teamId` must be `{}`",
+                self.team
+            )));
         }
         Ok(review)
     }
 
     /// Writes a review with its publications, `line_map` and findings, together or not at all.
-    pub(crate) fn commit_review(&self, review: &Review, line_map: Option<&[u8]>) -> Result<Arc<Findings>> {
-        if self.store.find(&review.key())?.is_some_and(|first| first.manifest != review.hash()) {
+    pub(crate) fn commit_review(
+        &self,
+        review: &Review,
+        line_map: Option<&[u8]>,
+    ) -> Result<Arc<Findings>> {
+        if self
+            .store
+            .find(&review.key())?
+            .is_some_and(|first| first.manifest != review.hash())
+        {
             return Err(exhibit_cas::Error::Conflict(review.key()).into());
         }
         let writer = self.store.writer()?;
-        let compute = || Findings::compute(review, &self.store, &|picture| Ok(writer.put(picture.png)?));
-        let (findings, drafts) =
-            rayon::join(compute, || self.drafts_for(review.publications().map(|(_, publication)| publication)));
+        let compute =
+            || Findings::compute(review, &self.store, &|picture| Ok(writer.put(picture.png)?));
+        let (findings, drafts) = rayon::join(compute, || {
+            self.drafts_for(review.publications().map(|(_, publication)| publication))
+        });
         let (findings, mut drafts) = (findings?, drafts?);
         let is_image = |key: &String| {
-            findings.files.iter().any(|file| file.key == *key && file.kind == exhibit_capture::Kind::Image)
+            findings
+                .files
+                .iter()
+                .any(|file| file.key == *key && file.kind == exhibit_capture::Kind::Image)
         };
-        if let Some(position) = review.selection().media.iter().flatten().position(|media| !is_image(&media.key)) {
+        if let Some(position) = review
+            .selection()
+            .media
+            .iter()
+            .flatten()
+            .position(|media| !is_image(&media.key))
+        {
             return Err(Error::InvalidSelection(format!(
                 "`media[{position}].key` is not the key of an image's finding"
             )));
         }
         line_map.map(|bytes| writer.put(bytes)).transpose()?;
-        drafts.extend([review::draft(review.selection(), review.selection_text()), findings.draft(review)]);
+        drafts.extend([
+            review::draft(review.selection(), review.selection_text()),
+            findings.draft(review),
+        ]);
         let manifest = drafts[drafts.len() - 1].record().manifest;
         writer.commit(drafts)?;
         self.findings.get(manifest, || Ok(Arc::new(findings)))
@@ -197,6 +263,8 @@ impl Workspace {
             self.commit_review(review, None)?;
         }
         let record = self.store.record(&findings::key(review))?;
-        self.findings.get(record.manifest, || Ok(Arc::new(record.parse_manifest(&self.store)?)))
+        self.findings.get(record.manifest, || {
+            Ok(Arc::new(record.parse_manifest(&self.store)?))
+        })
     }
 }

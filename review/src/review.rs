@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::line_map::LineMap;
 use crate::publication::UNKNOWN;
-use crate::{Error, Knowledge, KnowledgeRef, Publication, Result, Selection, Side, Sides, knowledge, publication};
+use crate::{
+    Error, Knowledge, KnowledgeRef, Publication, Result, Selection, Side, Sides, knowledge,
+    publication,
+};
 
 pub(crate) const KIND: &str = "review";
 
@@ -47,7 +50,10 @@ fn refuse<T>(reason: String) -> Result<T> {
 
 impl Review {
     /// Reads a selection, and through `documents` the manifests and line map that it names by digest.
-    pub fn assemble(selection: &[u8], documents: &(dyn Fn(&Digest) -> Result<Vec<u8>> + Sync)) -> Result<Self> {
+    pub fn assemble(
+        selection: &[u8],
+        documents: &(dyn Fn(&Digest) -> Result<Vec<u8>> + Sync),
+    ) -> Result<Self> {
         let (selection, text) = Selection::parse(selection)?;
         let publications = selection
             .runs
@@ -68,10 +74,21 @@ impl Review {
         if publications.is_empty() {
             return refuse("`runs` is empty".into());
         }
-        for (name, ours, label) in [("app", &selection.app, true), ("repository", &selection.repository, false)] {
-            let contexts = publications.iter().map(|publication| &publication.manifest().app_context);
+        for (name, ours, label) in [
+            ("app", &selection.app, true),
+            ("repository", &selection.repository, false),
+        ] {
+            let contexts = publications
+                .iter()
+                .map(|publication| &publication.manifest().app_context);
             let mut declared = contexts
-                .map(|context| if label { &context.app } else { &context.repository })
+                .map(|context| {
+                    if label {
+                        &context.app
+                    } else {
+                        &context.repository
+                    }
+                })
                 .filter(|theirs| *theirs != UNKNOWN)
                 .peekable();
             let other = if declared.peek().is_none() {
@@ -80,28 +97,57 @@ impl Review {
                 declared.find(|theirs| *theirs != ours).map(String::as_str)
             };
             if let Some(theirs) = other {
-                return refuse(format!("`{name}` is `{ours}`, and a publication declares `{theirs}`"));
+                return refuse(format!(
+                    "`{name}` is `{ours}`, and a publication declares `{theirs}`"
+                ));
             }
         }
         for (position, (run, publication)) in selection.runs.iter().zip(publications).enumerate() {
-            let (descriptor, side, declared) = (publication.descriptor(), run.side, selection.side(run.side));
+            let (descriptor, side, declared) =
+                (publication.descriptor(), run.side, selection.side(run.side));
             let revision = &publication.manifest().app_context.revision;
             let agreements = [
-                (run.manifest_hash == descriptor.manifest_hash, format!("runs[{position}].manifestHash")),
+                (
+                    run.manifest_hash == descriptor.manifest_hash,
+                    format!("runs[{position}].manifestHash"),
+                ),
                 (run.id == descriptor.id, format!("runs[{position}].id")),
-                (run.key == descriptor.check.key, format!("runs[{position}].key")),
-                (declared.checks.contains(&descriptor.check), format!("{side}.checks")),
-                (declared.revision.commit == revision.commit, format!("{side}.revision.commit")),
+                (
+                    run.key == descriptor.check.key,
+                    format!("runs[{position}].key"),
+                ),
+                (
+                    declared.checks.contains(&descriptor.check),
+                    format!("{side}.checks"),
+                ),
+                (
+                    declared.revision.commit == revision.commit,
+                    format!("{side}.revision.commit"),
+                ),
                 // A machine that has only the commit's id cannot know its tree.
-                (declared.revision.tree == revision.tree || revision.tree.is_none(), format!("{side}.revision.tree")),
+                (
+                    declared.revision.tree == revision.tree || revision.tree.is_none(),
+                    format!("{side}.revision.tree"),
+                ),
             ];
             if let Some((_, field)) = agreements.iter().find(|(agrees, _)| !agrees) {
-                return refuse(format!("`{field}` disagrees with the publication `{}`", run.id));
+                return refuse(format!(
+                    "`{field}` disagrees with the publication `{}`",
+                    run.id
+                ));
             }
             if !keys.insert((side, &run.key)) {
-                return refuse(format!("`runs[{position}].key`: the {side} has `{}` twice", run.key));
+                return refuse(format!(
+                    "`runs[{position}].key`: the {side} has `{}` twice",
+                    run.key
+                ));
             }
-            if side == Side::Base { &mut sides.base } else { &mut sides.head }.push(publication);
+            if side == Side::Base {
+                &mut sides.base
+            } else {
+                &mut sides.head
+            }
+            .push(publication);
         }
         for (side, publications) in sides.each() {
             let declared = selection.side(side);
@@ -110,23 +156,51 @@ impl Review {
             }
             if declared.revision.tree.is_some()
                 && !publications.is_empty()
-                && publications.iter().all(|one| one.manifest().app_context.revision.tree.is_none())
+                && publications
+                    .iter()
+                    .all(|one| one.manifest().app_context.revision.tree.is_none())
             {
-                return refuse(format!("`{side}.revision.tree` is declared by no publication"));
+                return refuse(format!(
+                    "`{side}.revision.tree` is declared by no publication"
+                ));
             }
         }
         for publications in [&mut sides.base, &mut sides.head] {
-            publications
-                .sort_by_cached_key(|publication| (publication.manifest().check.clone(), publication.manifest().shard));
+            publications.sort_by_cached_key(|publication| {
+                (
+                    publication.manifest().check.clone(),
+                    publication.manifest().shard,
+                )
+            });
         }
-        let load = |named: &KnowledgeRef| match Knowledge::parse(documents(&named.manifest_hash)?)? {
+        let load = |named: &KnowledgeRef| match Knowledge::parse(documents(&named.manifest_hash)?)?
+        {
             found if found.reference() == *named => Ok(found),
-            _ => refuse(format!("`knowledge` disagrees with the revision `{}`", named.id)),
+            _ => refuse(format!(
+                "`knowledge` disagrees with the revision `{}`",
+                named.id
+            )),
         };
-        let knowledge = selection.knowledge.map(|named| named.as_ref().map(load).transpose());
-        let line_map = selection.compare.line_map.map(|digest| LineMap::parse(&documents(&digest)?)).transpose()?;
-        let knowledge = Sides { base: knowledge.base?, head: knowledge.head? };
-        Ok(Self { hash: Digest::of(&text), selection, text, publications: sides, knowledge, line_map })
+        let knowledge = selection
+            .knowledge
+            .map(|named| named.as_ref().map(load).transpose());
+        let line_map = selection
+            .compare
+            .line_map
+            .map(|digest| LineMap::parse(&documents(&digest)?))
+            .transpose()?;
+        let knowledge = Sides {
+            base: knowledge.base?,
+            head: knowledge.head?,
+        };
+        Ok(Self {
+            hash: Digest::of(&text),
+            selection,
+            text,
+            publications: sides,
+            knowledge,
+            line_map,
+        })
     }
 
     /// What it is of.
@@ -149,7 +223,11 @@ impl Review {
         self.publications
             .each()
             .into_iter()
-            .flat_map(|(side, publications)| publications.iter().map(move |publication| (side, publication)))
+            .flat_map(|(side, publications)| {
+                publications
+                    .iter()
+                    .map(move |publication| (side, publication))
+            })
     }
 
     /// Its knowledge revisions.
@@ -159,7 +237,8 @@ impl Review {
 
     /// Whether any publication of `side` was made in a checkout that differed from its commit.
     pub fn is_dirty(&self, side: Side) -> bool {
-        self.publications().any(|(own, publication)| own == side && publication.manifest().observed.dirty)
+        self.publications()
+            .any(|(own, publication)| own == side && publication.manifest().observed.dirty)
     }
 
     /// Refuses unless its head is `commit`, or CI's merge of it, with no uncommitted changes. At least
@@ -167,16 +246,28 @@ impl Review {
     pub fn expect_head(&self, commit: &str) -> Result<()> {
         let is_it = |known: &Option<String>| {
             commit.len() >= 7
-                && known.as_ref().is_some_and(|known| known.to_lowercase().starts_with(&commit.to_lowercase()))
+                && known
+                    .as_ref()
+                    .is_some_and(|known| known.to_lowercase().starts_with(&commit.to_lowercase()))
         };
-        let (declared, head) = (&self.selection.head.revision.commit, &self.publications.head);
+        let (declared, head) = (
+            &self.selection.head.revision.commit,
+            &self.publications.head,
+        );
         if head.is_empty()
             || !(is_it(declared)
-                || head.iter().all(|publication| is_it(&publication.manifest().observed.pull_request_head)))
+                || head
+                    .iter()
+                    .all(|publication| is_it(&publication.manifest().observed.pull_request_head)))
         {
-            Err(Error::Stale(format!("the head is `{}`, not `{commit}`", declared.as_deref().unwrap_or(UNKNOWN))))
+            Err(Error::Stale(format!(
+                "the head is `{}`, not `{commit}`",
+                declared.as_deref().unwrap_or(UNKNOWN)
+            )))
         } else if self.is_dirty(Side::Head) {
-            Err(Error::Stale(format!("the head had uncommitted changes, so it is not `{commit}`")))
+            Err(Error::Stale(format!(
+                "the head had uncommitted changes, so it is not `{commit}`"
+            )))
         } else {
             Ok(())
         }
@@ -213,6 +304,12 @@ pub(crate) fn draft(selection: &Selection, text: &[u8]) -> Draft {
         .filter_map(|(_, named)| Some(RecordKey::new(knowledge::KIND, (*named)?.id)));
     Draft::new(RecordKey::new(KIND, selection.id), text.to_vec())
         .holding(selection.compare.line_map)
-        .needing(selection.runs.iter().map(|run| RecordKey::new(publication::KIND, run.id)).chain(revisions))
+        .needing(
+            selection
+                .runs
+                .iter()
+                .map(|run| RecordKey::new(publication::KIND, run.id))
+                .chain(revisions),
+        )
         .summarised(&summarise(selection, Digest::of(text)))
 }

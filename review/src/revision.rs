@@ -35,7 +35,14 @@ impl Candidate {
             id: manifest.id,
             check: hashed(&manifest.check),
             shard: manifest.shard,
-            tested: hashed(manifest.app_context.revision.commit.as_deref().unwrap_or_default()),
+            tested: hashed(
+                manifest
+                    .app_context
+                    .revision
+                    .commit
+                    .as_deref()
+                    .unwrap_or_default(),
+            ),
             complete: manifest.is_complete(),
             started_ms: manifest.started_at.unix_ms(),
         }
@@ -43,8 +50,12 @@ impl Candidate {
 
     /// Reads what follows the commit in an entry of the index, with its repository.
     fn parse(entry: &[String]) -> Option<(&str, Self)> {
-        let [repository, check, leaf] = entry else { return None };
-        let [started_ms, tested, shard, state, id] = leaf.split('_').collect::<Vec<_>>()[..] else { return None };
+        let [repository, check, leaf] = entry else {
+            return None;
+        };
+        let [started_ms, tested, shard, state, id] = leaf.split('_').collect::<Vec<_>>()[..] else {
+            return None;
+        };
         let shard = shard.replace("of", "/").parse().ok();
         Some((
             repository,
@@ -66,11 +77,29 @@ impl Candidate {
 
 /// The entries that find a publication in a remote's index.
 pub(crate) fn index_entries(manifest: &Manifest) -> impl Iterator<Item = Vec<String>> {
-    let Candidate { id, check, shard, tested, complete, started_ms } = Candidate::of(manifest);
-    let shard = shard.map_or("all".into(), |shard| format!("{}of{}", shard.index, shard.total));
-    let leaf = format!("{started_ms}_{tested}_{shard}_{}_{id}", if complete { "complete" } else { "gaps" });
+    let Candidate {
+        id,
+        check,
+        shard,
+        tested,
+        complete,
+        started_ms,
+    } = Candidate::of(manifest);
+    let shard = shard.map_or("all".into(), |shard| {
+        format!("{}of{}", shard.index, shard.total)
+    });
+    let leaf = format!(
+        "{started_ms}_{tested}_{shard}_{}_{id}",
+        if complete { "complete" } else { "gaps" }
+    );
     manifest.commits().map(move |commit| {
-        vec!["commits".into(), commit.clone(), hashed(&manifest.app_context.repository), check.clone(), leaf.clone()]
+        vec![
+            "commits".into(),
+            commit.clone(),
+            hashed(&manifest.app_context.repository),
+            check.clone(),
+            leaf.clone(),
+        ]
     })
 }
 
@@ -86,24 +115,42 @@ pub(crate) struct Standing {
 fn choose(commit: &str, mut candidates: Vec<Candidate>) -> (Vec<Id>, Vec<Id>) {
     candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.rank()));
     // One side has one revision: the commit itself, or else CI's latest merge of it.
-    let itself = candidates.iter().find(|candidate| candidate.tested == hashed(commit));
-    let tested =
-        itself.or(candidates.iter().max_by_key(|candidate| candidate.started_ms)).map(|candidate| &candidate.tested);
+    let itself = candidates
+        .iter()
+        .find(|candidate| candidate.tested == hashed(commit));
+    let tested = itself
+        .or(candidates
+            .iter()
+            .max_by_key(|candidate| candidate.started_ms))
+        .map(|candidate| &candidate.tested);
     let (mut splits, mut chosen) = (BTreeMap::new(), BTreeMap::new());
-    for candidate in candidates.iter().filter(|candidate| Some(&candidate.tested) == tested) {
+    for candidate in candidates
+        .iter()
+        .filter(|candidate| Some(&candidate.tested) == tested)
+    {
         let split = candidate.shard.map(|shard| shard.total);
         if *splits.entry(&candidate.check).or_insert(split) == split {
-            chosen.entry((&candidate.check, candidate.shard)).or_insert(candidate);
+            chosen
+                .entry((&candidate.check, candidate.shard))
+                .or_insert(candidate);
         }
     }
     let is_newer = |other: &&Candidate| {
         chosen
             .get(&(&other.check, other.shard))
-            .is_some_and(|taken| other.started_ms > taken.started_ms && other.tested == taken.tested)
+            .is_some_and(|taken| {
+                other.started_ms > taken.started_ms && other.tested == taken.tested
+            })
     };
-    let passed_over: std::collections::BTreeSet<Id> =
-        candidates.iter().filter(is_newer).map(|other| other.id).collect();
-    (chosen.values().map(|taken| taken.id).collect(), passed_over.into_iter().collect())
+    let passed_over: std::collections::BTreeSet<Id> = candidates
+        .iter()
+        .filter(is_newer)
+        .map(|other| other.id)
+        .collect();
+    (
+        chosen.values().map(|taken| taken.id).collect(),
+        passed_over.into_iter().collect(),
+    )
 }
 
 impl Workspace {
@@ -123,7 +170,9 @@ impl Workspace {
         let runs = filter
             .list(&self.store, 0, usize::MAX)?
             .into_iter()
-            .filter(|run| !run.dirty && !matches!(run.status, Status::Running | Status::Interrupted));
+            .filter(|run| {
+                !run.dirty && !matches!(run.status, Status::Running | Status::Interrupted)
+            });
         let mut candidates: Vec<Candidate> = self
             .store
             .list(&Query::new(publication::KIND).labelled("commit", commit))?
@@ -141,14 +190,26 @@ impl Workspace {
         let local: Vec<Id> = candidates.iter().map(|candidate| candidate.id).collect();
         if let Some(remote) = &self.remote {
             let entries = remote.search_index(&["commits".into(), commit.into()])?;
-            let listed: Vec<_> = entries.iter().filter_map(|entry| Candidate::parse(entry)).collect();
+            let listed: Vec<_> = entries
+                .iter()
+                .filter_map(|entry| Candidate::parse(entry))
+                .collect();
             // Forks share commits. Another repository's runs are used only where ours has none.
-            let ours =
-                hashed(&self.project()?.git().and_then(|git| git.repository()).unwrap_or_else(|| UNKNOWN.into()));
+            let ours = hashed(
+                &self
+                    .project()?
+                    .git()
+                    .and_then(|git| git.repository())
+                    .unwrap_or_else(|| UNKNOWN.into()),
+            );
             let has_ours = listed.iter().any(|(repository, _)| *repository == ours);
-            let is_usable = |repository: &str| !has_ours || repository == ours || repository == hashed(UNKNOWN);
+            let is_usable =
+                |repository: &str| !has_ours || repository == ours || repository == hashed(UNKNOWN);
             candidates.extend(
-                listed.into_iter().filter(|(repository, _)| is_usable(repository)).map(|(_, candidate)| candidate),
+                listed
+                    .into_iter()
+                    .filter(|(repository, _)| is_usable(repository))
+                    .map(|(_, candidate)| candidate),
             );
         }
         let load = |id: Id| {
@@ -165,6 +226,9 @@ impl Workspace {
             })
         };
         let (chosen, passed_over) = choose(commit, candidates);
-        Ok(Standing { chosen: chosen.into_par_iter().map(load).collect::<Result<_>>()?, passed_over })
+        Ok(Standing {
+            chosen: chosen.into_par_iter().map(load).collect::<Result<_>>()?,
+            passed_over,
+        })
     }
 }

@@ -71,7 +71,9 @@ pub(crate) enum Kind {
 }
 
 /// One of the two sides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     /// Before the change.
@@ -98,7 +100,10 @@ impl<T> Sides<T> {
     }
 
     pub(crate) fn map<'a, U>(&'a self, mut make: impl FnMut(&'a T) -> U) -> Sides<U> {
-        Sides { base: make(&self.base), head: make(&self.head) }
+        Sides {
+            base: make(&self.base),
+            head: make(&self.head),
+        }
     }
 }
 
@@ -225,19 +230,36 @@ impl Selection {
     /// Reads a selection, and gives its RFC 8785 text with it: exactly what was given, with no defaults added.
     pub(crate) fn parse(bytes: &[u8]) -> Result<(Self, Vec<u8>)> {
         if bytes.len() > MAX_BYTES {
-            return Err(exhibit_cas::Error::Limit { name: "selection_bytes", limit: MAX_BYTES as u64 }.into());
+            return Err(exhibit_cas::Error::Limit {
+                name: "selection_bytes",
+                limit: MAX_BYTES as u64,
+            }
+            .into());
         }
         let text = exhibit_capture::text::decode(bytes);
-        let given: serde_json::Value = canonical::from_slice(text.as_bytes()).map_err(Error::InvalidSelection)?;
+        let given: serde_json::Value =
+            canonical::from_slice(text.as_bytes()).map_err(Error::InvalidSelection)?;
         match given.get("formatVersion") {
             Some(version) if *version == VERSION => {}
-            _ => return Err(Error::InvalidSelection(format!("`formatVersion` must be {VERSION}"))),
+            _ => {
+                return Err(Error::InvalidSelection(format!(
+                    "`formatVersion` must be {VERSION}"
+                )));
+            }
         }
-        let selection: Self = canonical::from_slice(text.as_bytes()).map_err(Error::InvalidSelection)?;
+        let selection: Self =
+            canonical::from_slice(text.as_bytes()).map_err(Error::InvalidSelection)?;
         let mut comparison = Comparison::default();
-        let CompareSettings { masks, rules, threshold, .. } = selection.compare.clone();
+        let CompareSettings {
+            masks,
+            rules,
+            threshold,
+            ..
+        } = selection.compare.clone();
         (comparison.masks, comparison.rules, comparison.threshold) = (masks, rules, threshold);
-        comparison.validate().map_err(|reason| Error::InvalidSelection(format!("`compare`: {reason}")))?;
+        comparison
+            .validate()
+            .map_err(|reason| Error::InvalidSelection(format!("`compare`: {reason}")))?;
         Ok((selection, canonical::to_vec(&given)))
     }
 

@@ -10,7 +10,8 @@ use rayon::prelude::*;
 
 use crate::read::TextIndex;
 use crate::{
-    Error, Findings, Manifest, Publication, Result, Review, ReviewSummary, Selection, knowledge, publication, review,
+    Error, Findings, Manifest, Publication, Result, Review, ReviewSummary, Selection, knowledge,
+    publication, review,
 };
 
 /// What an id can name.
@@ -120,12 +121,18 @@ impl Workspace {
 
     /// Sets where to look for what the store lacks, and where to push.
     pub fn with_remote(self, remote: Remote) -> Self {
-        Self { remote: Some(remote), ..self }
+        Self {
+            remote: Some(remote),
+            ..self
+        }
     }
 
     /// Sets the team whose selections it publishes.
     pub fn with_team(self, team: &str) -> Self {
-        Self { team: team.into(), ..self }
+        Self {
+            team: team.into(),
+            ..self
+        }
     }
 
     /// Its store.
@@ -152,19 +159,33 @@ impl Workspace {
     /// from where its manifests are then fetched.
     pub fn resolve(&self, prefix: &str, subjects: &[Subject]) -> Result<Resolved> {
         let typed: IdPrefix = prefix.parse()?;
-        let found = self
-            .resolve_here(&typed, subjects)?
-            .map_or_else(|| self.resolve_remote(&typed, subjects, false), |found| Ok(Some(found)))?;
-        let nouns = || subjects.iter().map(|subject| subject.noun()).collect::<Vec<_>>().join(" or ");
+        let found = self.resolve_here(&typed, subjects)?.map_or_else(
+            || self.resolve_remote(&typed, subjects, false),
+            |found| Ok(Some(found)),
+        )?;
+        let nouns = || {
+            subjects
+                .iter()
+                .map(|subject| subject.noun())
+                .collect::<Vec<_>>()
+                .join(" or ")
+        };
         found.ok_or_else(|| Error::NotFound(format!("no {} has the id `{prefix}`", nouns())))
     }
 
-    pub(crate) fn resolve_here(&self, prefix: &IdPrefix, subjects: &[Subject]) -> Result<Option<Resolved>> {
+    pub(crate) fn resolve_here(
+        &self,
+        prefix: &IdPrefix,
+        subjects: &[Subject],
+    ) -> Result<Option<Resolved>> {
         let kinds = subjects.iter().flat_map(|subject| subject.kinds());
         pick(
             prefix,
             subjects,
-            &kinds.map(|kind| self.store.matching(kind, prefix)).collect::<Result<Vec<_>, _>>()?.concat(),
+            &kinds
+                .map(|kind| self.store.matching(kind, prefix))
+                .collect::<Result<Vec<_>, _>>()?
+                .concat(),
         )
     }
 
@@ -174,12 +195,16 @@ impl Workspace {
         subjects: &[Subject],
         keep: bool,
     ) -> Result<Option<Resolved>> {
-        let Some(remote) = &self.remote else { return Ok(None) };
+        let Some(remote) = &self.remote else {
+            return Ok(None);
+        };
         let keys = remote.matching(prefix)?;
-        let Some(found) = pick(prefix, subjects, &keys)? else { return Ok(None) };
-        let mut its_keys = keys
-            .iter()
-            .filter(|key| key.id == found.id.to_string() && found.subject.kinds().contains(&key.kind.as_str()));
+        let Some(found) = pick(prefix, subjects, &keys)? else {
+            return Ok(None);
+        };
+        let mut its_keys = keys.iter().filter(|key| {
+            key.id == found.id.to_string() && found.subject.kinds().contains(&key.kind.as_str())
+        });
         its_keys.try_for_each(|key| self.fetch(key, keep))?;
         Ok(Some(found))
     }
@@ -197,13 +222,18 @@ impl Workspace {
     }
 
     pub(crate) fn published(&self, record: &Record) -> Result<Arc<Publication>> {
-        self.publications.get(record.manifest, || Publication::parse(self.store.read(&record.manifest)?))
+        self.publications.get(record.manifest, || {
+            Publication::parse(self.store.read(&record.manifest)?)
+        })
     }
 
     /// The review `id`.
     pub fn review(&self, id: Id) -> Result<Arc<Review>> {
         let record = self.store.record(&RecordKey::new(review::KIND, id))?;
-        self.reviews.get(record.manifest, || self.prepare(&self.store.read(&record.manifest)?).map(Arc::new))
+        self.reviews.get(record.manifest, || {
+            self.prepare(&self.store.read(&record.manifest)?)
+                .map(Arc::new)
+        })
     }
 
     /// Checks a selection against the publications that it names, without publishing it.
@@ -214,11 +244,19 @@ impl Workspace {
             if self.store.find(&key)?.is_none() && self.remote.is_some() {
                 self.resolve_remote(&id.into(), &[Subject::Run, Subject::Knowledge], false)?;
             }
-            self.store.find(&key)?.ok_or_else(|| Error::InvalidSelection(format!("`{field}`: {key} is not published")))
+            self.store.find(&key)?.ok_or_else(|| {
+                Error::InvalidSelection(format!("`{field}`: {key} is not published"))
+            })
         };
-        for (side, named) in selection.knowledge.each().into_iter().filter_map(|(side, named)| Some((side, (*named)?)))
+        for (side, named) in selection
+            .knowledge
+            .each()
+            .into_iter()
+            .filter_map(|(side, named)| Some((side, (*named)?)))
         {
-            if find(knowledge::KIND, named.id, format!("knowledge.{side}.id"))?.manifest != named.manifest_hash {
+            if find(knowledge::KIND, named.id, format!("knowledge.{side}.id"))?.manifest
+                != named.manifest_hash
+            {
                 return Err(Error::InvalidSelection(format!(
                     "`knowledge.{side}.manifestHash` disagrees with the revision `{}`",
                     named.id
@@ -227,9 +265,17 @@ impl Workspace {
         }
         let runs = selection.runs.par_iter().enumerate();
         let publications = runs
-            .map(|(position, run)| self.published(&find(publication::KIND, run.id, format!("runs[{position}].id"))?))
+            .map(|(position, run)| {
+                self.published(&find(
+                    publication::KIND,
+                    run.id,
+                    format!("runs[{position}].id"),
+                )?)
+            })
             .collect::<Result<_>>()?;
-        Review::join(selection, text, publications, &|digest| Ok(self.store.read(digest)?))
+        Review::join(selection, text, publications, &|digest| {
+            Ok(self.store.read(digest)?)
+        })
     }
 
     /// At most `limit` publications after the first `offset`, newest first. They may come from other stores.
@@ -255,14 +301,19 @@ impl Workspace {
 fn pick(prefix: &IdPrefix, subjects: &[Subject], keys: &[RecordKey]) -> Result<Option<Resolved>> {
     let mut found = BTreeMap::<Id, Subject>::new();
     for subject in subjects {
-        for id in
-            keys.iter().filter(|key| subject.kinds().contains(&key.kind.as_str())).filter_map(|key| key.id.parse().ok())
+        for id in keys
+            .iter()
+            .filter(|key| subject.kinds().contains(&key.kind.as_str()))
+            .filter_map(|key| key.id.parse().ok())
         {
             found.entry(id).or_insert(*subject);
         }
     }
     if found.len() > 1 {
-        return Err(Error::Ambiguous { prefix: prefix.to_string(), ids: found.into_keys().collect() });
+        return Err(Error::Ambiguous {
+            prefix: prefix.to_string(),
+            ids: found.into_keys().collect(),
+        });
     }
     Ok(found.pop_first().map(|(id, subject)| Resolved {
         id,

@@ -38,11 +38,25 @@ impl Annotate {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let workspace = context.workspace()?;
         let found = workspace.resolve(&self.review, &[Subject::Review])?;
-        let content =
-            AnnotationContent { basis: self.basis, comment: self.comment.unwrap_or_default(), verdict: self.verdict };
-        let note =
-            workspace.annotate(&*workspace.review(found.id)?, self.id.unwrap_or_else(Id::random), content, self.key)?;
-        let text = Text::of(format!("Added the note {} to review {}", note.id.short(), found.id.short()));
-        Ok(Reply::new(views::resolved(json!({"annotationId": note.id, "annotation": note}), &found), text))
+        let content = AnnotationContent {
+            basis: self.basis,
+            comment: self.comment.unwrap_or_default(),
+            verdict: self.verdict,
+        };
+        let note = workspace.annotate(
+            &*workspace.review(found.id)?,
+            self.id.unwrap_or_else(Id::random),
+            content,
+            self.key,
+        )?;
+        let text = Text::of(format!(
+            "Added the note {} to review {}",
+            note.id.short(),
+            found.id.short()
+        ));
+        Ok(Reply::new(
+            views::resolved(json!({"annotationId": note.id, "annotation": note}), &found),
+            text,
+        ))
     }
 }

@@ -56,15 +56,26 @@ struct Describing {
 
 impl Describing {
     fn options(self, workspace: &Workspace) -> Result<CompareOptions> {
-        let revision =
-            |id: Option<String>| id.map(|id| workspace.knowledge(Some(&id)).map(|found| found.reference())).transpose();
+        let revision = |id: Option<String>| {
+            id.map(|id| {
+                workspace
+                    .knowledge(Some(&id))
+                    .map(|found| found.reference())
+            })
+            .transpose()
+        };
         let mut options = CompareOptions::default();
         (options.id, options.title, options.masks, options.threshold) =
             (self.id, self.title, self.mask, self.threshold);
-        (options.authored.intent, options.authored.summary) =
-            (self.intent.unwrap_or_default(), self.summary.unwrap_or_default());
+        (options.authored.intent, options.authored.summary) = (
+            self.intent.unwrap_or_default(),
+            self.summary.unwrap_or_default(),
+        );
         (options.scope.exclusions, options.expected_checks) = (self.exclusion, self.expect_check);
-        options.knowledge = Sides { base: revision(self.base_knowledge)?, head: revision(self.head_knowledge)? };
+        options.knowledge = Sides {
+            base: revision(self.base_knowledge)?,
+            head: revision(self.head_knowledge)?,
+        };
         Ok(options)
     }
 }
@@ -93,15 +104,26 @@ impl Concluding {
         }
     }
 
-    fn conclude(self, workspace: &Workspace, review: &Review, options: &ExportOptions) -> Result<Reply> {
+    fn conclude(
+        self,
+        workspace: &Workspace,
+        review: &Review,
+        options: &ExportOptions,
+    ) -> Result<Reply> {
         let findings = workspace.findings(review)?;
         let mut reply = show::review_summary(review, &findings);
         if let Some(directory) = &self.export {
-            let exported = super::export::write(workspace, review, directory, options, &mut reply.text)?;
+            let exported =
+                super::export::write(workspace, review, directory, options, &mut reply.text)?;
             reply.json = reply.json.map(|json| merged(json, exported));
         }
-        let objections: Vec<String> = self.fail_on.iter().filter_map(|gate| gate.objection(&findings)).collect();
-        reply.denial = (!objections.is_empty()).then(|| Failure::new("gate_closed", objections.join("; ")));
+        let objections: Vec<String> = self
+            .fail_on
+            .iter()
+            .filter_map(|gate| gate.objection(&findings))
+            .collect();
+        reply.denial =
+            (!objections.is_empty()).then(|| Failure::new("gate_closed", objections.join("; ")));
         Ok(reply)
     }
 }
@@ -129,18 +151,24 @@ impl Compare {
         let (exporting, workspace) = (self.concluding.prepare()?, context.workspace()?);
         let mut options = self.describing.options(&workspace)?;
         options.recording = self.secrets.options();
-        let review = workspace.compare(workspace.side(&self.base)?, workspace.side(&self.head)?, &options)?;
+        let review = workspace.compare(
+            workspace.side(&self.base)?,
+            workspace.side(&self.head)?,
+            &options,
+        )?;
         self.concluding.conclude(&workspace, &review, &exporting)
     }
 }
 
 /// Run the checks that need it, compare this checkout with its base, and export the bundle
 #[derive(clap::Args)]
-#[command(after_help = "Without `--export`, the bundle goes to the system's temporary directory.
+#[command(
+    after_help = "Without `--export`, the bundle goes to the system's temporary directory.
 
 Examples:
   exhibit review
-  exhibit review origin/release --export ../review --intent 'Raises the price of shipping'")]
+  exhibit review origin/release --export ../review --intent 'Raises the price of shipping'"
+)]
 pub(super) struct ReviewBranch {
     /// The branch or commit that this one left [default: the default branch]
     base: Option<String>,
@@ -161,9 +189,9 @@ impl ReviewBranch {
             &self.applying.options()?,
             &self.describing.options(&workspace)?,
         )?;
-        self.concluding
-            .export
-            .get_or_insert_with(|| std::env::temp_dir().join(format!("exhibit-review-{}", Id::random().short())));
+        self.concluding.export.get_or_insert_with(|| {
+            std::env::temp_dir().join(format!("exhibit-review-{}", Id::random().short()))
+        });
         self.concluding.conclude(&workspace, &review, &exporting)
     }
 }
@@ -181,15 +209,32 @@ pub(super) struct Publish {
 /// The start of a file that should be small: enough of it to tell that it is not.
 pub(super) fn read_document(path: &std::path::Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(17 << 20).read_to_end(&mut bytes));
-    Ok(read.map(|_| bytes).map_err(|cause| exhibit_capture::Error::Path { path: path.into(), cause })?)
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(17 << 20).read_to_end(&mut bytes));
+    Ok(read
+        .map(|_| bytes)
+        .map_err(|cause| exhibit_capture::Error::Path {
+            path: path.into(),
+            cause,
+        })?)
 }
 
 impl Publish {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let (selection, exporting, workspace) =
-            (read_document(&self.file)?, self.concluding.prepare()?, context.workspace()?);
-        let mut reply = self.concluding.conclude(&workspace, &workspace.publish(&selection)?, &exporting)?;
-        Ok(Reply { json: reply.json.take().map(|json| merged(json, json!({"state": "published"}))), ..reply })
+        let (selection, exporting, workspace) = (
+            read_document(&self.file)?,
+            self.concluding.prepare()?,
+            context.workspace()?,
+        );
+        let mut reply =
+            self.concluding
+                .conclude(&workspace, &workspace.publish(&selection)?, &exporting)?;
+        Ok(Reply {
+            json: reply
+                .json
+                .take()
+                .map(|json| merged(json, json!({"state": "published"}))),
+            ..reply
+        })
     }
 }

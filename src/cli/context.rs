@@ -31,16 +31,23 @@ pub(super) struct Context {
 
 /// A variable that is set to nothing, as CI sets an absent secret, is not set.
 pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }
 
 fn budget(name: &str, default: u64) -> Result<u64> {
     let parse = |text: String| {
         text.trim().parse::<bytesize::ByteSize>().map_err(|_| {
-            Failure::invalid(format!("`{name}` is `{text}`, which is not an amount such as `512`, `500MB` or `2 GiB`"))
+            Failure::invalid(format!(
+                "`{name}` is `{text}`, which is not an amount such as `512`, `500MB` or `2 GiB`"
+            ))
         })
     };
-    Ok(variable(name).map(parse).transpose()?.map_or(default, |size| size.as_u64()))
+    Ok(variable(name)
+        .map(parse)
+        .transpose()?
+        .map_or(default, |size| size.as_u64()))
 }
 
 impl Context {
@@ -55,13 +62,22 @@ impl Context {
         options.cache_files = budget("EXHIBIT_CACHE_FILES", options.cache_files)?;
         let progress = self.progress.clone();
         options.observer = Arc::new(move |event| progress.observe(event));
-        let named = self
-            .store
-            .clone()
-            .or_else(|| std::env::var_os("EXHIBIT_STORE").filter(|path| !path.is_empty()).map(PathBuf::from));
-        let path = named.or_else(|| Some(directories::BaseDirs::new()?.data_local_dir().join("exhibit")));
+        let named = self.store.clone().or_else(|| {
+            std::env::var_os("EXHIBIT_STORE")
+                .filter(|path| !path.is_empty())
+                .map(PathBuf::from)
+        });
+        let path = named.or_else(|| {
+            Some(
+                directories::BaseDirs::new()?
+                    .data_local_dir()
+                    .join("exhibit"),
+            )
+        });
         let path = path.ok_or_else(|| {
-            Failure::invalid("there is no home directory, so `--store` or `EXHIBIT_STORE` must name the store")
+            Failure::invalid(
+                "there is no home directory, so `--store` or `EXHIBIT_STORE` must name the store",
+            )
         })?;
         let remote = self
             .remote
@@ -70,10 +86,13 @@ impl Context {
             .filter(|url| !url.is_empty())
             .map(|url| Remote::open(&url))
             .transpose()?;
-        let workspace = remote
-            .into_iter()
-            .fold(Workspace::new(Store::open_with(&path, options)?, directory), Workspace::with_remote);
-        Ok(variable("EXHIBIT_TEAM").iter().fold(workspace, |workspace, team| workspace.with_team(team)))
+        let workspace = remote.into_iter().fold(
+            Workspace::new(Store::open_with(&path, options)?, directory),
+            Workspace::with_remote,
+        );
+        Ok(variable("EXHIBIT_TEAM")
+            .iter()
+            .fold(workspace, |workspace, team| workspace.with_team(team)))
     }
 }
 
@@ -113,12 +132,15 @@ impl Default for Progress {
 impl Progress {
     fn observe(&self, event: Event) {
         match event {
-            Event::Waiting(what) => self.bar.suspend(|| drop(writeln!(std::io::stderr(), "waiting for {what}"))),
+            Event::Waiting(what) => self
+                .bar
+                .suspend(|| drop(writeln!(std::io::stderr(), "waiting for {what}"))),
             Event::Progress(bytes) if self.is_wanted.load(Ordering::Relaxed) => {
                 let total = self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
                 if self.bar.is_hidden() && self.started.elapsed() > Duration::from_millis(500) {
                     self.bar.set_style(
-                        ProgressStyle::with_template("{spinner} {bytes} in {elapsed}").expect("the template is valid"),
+                        ProgressStyle::with_template("{spinner} {bytes} in {elapsed}")
+                            .expect("the template is valid"),
                     );
                     self.bar.set_draw_target(ProgressDrawTarget::stderr());
                 }

@@ -38,8 +38,15 @@ impl Exporting {
             .transpose()?
             .or_else(|| variable("EXHIBIT_SIGNING_KEY").map(String::into_bytes));
         let mut options = ExportOptions::default();
-        (options.originals, options.media_url, options.max_comment_chars) =
-            (self.originals, self.media_url.clone(), self.max_comment_chars);
+        (
+            options.originals,
+            options.media_url,
+            options.max_comment_chars,
+        ) = (
+            self.originals,
+            self.media_url.clone(),
+            self.max_comment_chars,
+        );
         options.key = pem.map(|pem| SigningKey::from_pem(&pem)).transpose()?;
         options.validate()?;
         Ok(options)
@@ -56,7 +63,10 @@ pub(super) fn write(
 ) -> Result<Value> {
     let files = exhibit_export::export(workspace, review, directory, options)?.files;
     let key_id = options.key.as_ref().map(|key| key.public().id());
-    let signed = key_id.as_ref().map(|id| format!(", signed by {id}")).unwrap_or_default();
+    let signed = key_id
+        .as_ref()
+        .map(|id| format!(", signed by {id}"))
+        .unwrap_or_default();
     text.line(format!(
         "Wrote {}{signed}; start with {}",
         counted(files.len(), "file"),
@@ -82,9 +92,19 @@ pub(super) struct Export {
 
 impl Export {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let (options, workspace, mut text) = (self.exporting.options()?, context.workspace()?, Text::default());
+        let (options, workspace, mut text) = (
+            self.exporting.options()?,
+            context.workspace()?,
+            Text::default(),
+        );
         let found = workspace.resolve(&self.review, &[Subject::Review])?;
-        let json = write(&workspace, &*workspace.review(found.id)?, &self.directory, &options, &mut text)?;
+        let json = write(
+            &workspace,
+            &*workspace.review(found.id)?,
+            &self.directory,
+            &options,
+            &mut text,
+        )?;
         Ok(Reply::new(views::resolved(json, &found), text))
     }
 }
@@ -106,7 +126,10 @@ impl Key {
         let id = SigningKey::create(&file)?.public().id();
         Ok(Reply::new(
             json!({"keyId": id}),
-            Text::of(format!("Wrote the key {id} to {0}, and its public half to {0}.pub", file.display())),
+            Text::of(format!(
+                "Wrote the key {id} to {0}, and its public half to {0}.pub",
+                file.display()
+            )),
         ))
     }
 }

@@ -12,7 +12,9 @@ use crate::failure::{CODES, Result};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  exhibit completions bash > ~/.local/share/bash-completion/completions/exhibit")]
+#[command(
+    after_help = "Example:\n  exhibit completions bash > ~/.local/share/bash-completion/completions/exhibit"
+)]
 pub(super) struct Completions {
     /// The shell
     shell: clap_complete::Shell,
@@ -40,7 +42,13 @@ impl Man {
         let pages = std::fs::create_dir_all(&self.directory)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.directory));
         pages.map_err(exhibit_cas::Error::io("write in", &self.directory))?;
-        Ok(Reply::new(json!({}), Text::of(format!("Wrote the man pages to {}", self.directory.display()))))
+        Ok(Reply::new(
+            json!({}),
+            Text::of(format!(
+                "Wrote the man pages to {}",
+                self.directory.display()
+            )),
+        ))
     }
 }
 
@@ -60,13 +68,24 @@ impl Reference {
                 .and_then(|()| std::fs::write(&path, text));
             written.map_err(exhibit_cas::Error::io("write", &path))
         };
-        for (name, page) in [("commands", commands()), ("errors", errors()), ("tools", crate::mcp::reference())] {
+        for (name, page) in [
+            ("commands", commands()),
+            ("errors", errors()),
+            ("tools", crate::mcp::reference()),
+        ] {
             write(&format!("docs/{name}.md"), &format!("{GENERATED}{page}"))?;
         }
-        for (name, schema) in
-            [exhibit_capture::schemas(), exhibit_review::schemas(), exhibit_export::schemas()].concat()
+        for (name, schema) in [
+            exhibit_capture::schemas(),
+            exhibit_review::schemas(),
+            exhibit_export::schemas(),
+        ]
+        .concat()
         {
-            write(&format!("schemas/{name}.schema.json"), &format!("{:#}\n", schema.to_value()))?;
+            write(
+                &format!("schemas/{name}.schema.json"),
+                &format!("{:#}\n", schema.to_value()),
+            )?;
         }
         Ok(Reply::written())
     }
@@ -81,8 +100,14 @@ fn commands() -> String {
                 .bin_name(name)
                 .help_template("{usage}\n\n{all-args}{after-help}")
                 .render_help();
-            let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-            *page += &format!("\n## {name}\n\n{about}.\n\n```text\n{}\n```\n", help.to_string().trim());
+            let about = command
+                .get_about()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            *page += &format!(
+                "\n## {name}\n\n{about}.\n\n```text\n{}\n```\n",
+                help.to_string().trim()
+            );
         }
         command
             .get_subcommands()
@@ -101,7 +126,9 @@ A list that goes on has `nextOffset`.
 }
 
 fn errors() -> String {
-    let rows = CODES.iter().map(|(code, exit, hint)| format!("| `{code}` | {} | {hint} |\n", *exit as u8));
+    let rows = CODES
+        .iter()
+        .map(|(code, exit, hint)| format!("| `{code}` | {} | {hint} |\n", *exit as u8));
     let opening = "# Errors
 
 With `--json`, and over MCP, a failure is `{\"ok\": false, \"code\", \"message\", \"hint\"}`. Codes are stable, and messages are not.

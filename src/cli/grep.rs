@@ -41,9 +41,18 @@ impl Grep {
         };
         let matches = workspace.search(&sources, &search, self.paging.offset(), limit + 1)?;
         let mut reply = self.paging.reply("matches", matches, limit, |found| {
-            let source = found.side.map(|side| format!("{side} {} ", found.source_id.short())).unwrap_or_default();
-            [format!("{source}{}:{}: {}", found.path, found.hit.line, found.hit.text)]
+            let source = found
+                .side
+                .map(|side| format!("{side} {} ", found.source_id.short()))
+                .unwrap_or_default();
+            [format!(
+                "{source}{}:{}: {}",
+                found.path, found.hit.line, found.hit.text
+            )]
         });
-        Ok(Reply { json: reply.json.take().map(|json| views::resolved(json, &found)), ..reply })
+        Ok(Reply {
+            json: reply.json.take().map(|json| views::resolved(json, &found)),
+            ..reply
+        })
     }
 }

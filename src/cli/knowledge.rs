@@ -28,9 +28,18 @@ pub(super) enum Knowledge {
 impl Knowledge {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let Self::Freeze { directory, id } = self;
-        let revision = context.workspace()?.freeze_knowledge(&directory, id.unwrap_or_else(Id::random))?;
+        let revision = context
+            .workspace()?
+            .freeze_knowledge(&directory, id.unwrap_or_else(Id::random))?;
         let (named, pages) = (revision.reference(), revision.manifest.pages.len());
-        let text = Text::of(format!("Froze {} as the revision {}", counted(pages, "page"), named.id.short()));
-        Ok(Reply::new(json!({"id": named.id, "manifestHash": named.manifest_hash, "pages": pages}), text))
+        let text = Text::of(format!(
+            "Froze {} as the revision {}",
+            counted(pages, "page"),
+            named.id.short()
+        ));
+        Ok(Reply::new(
+            json!({"id": named.id, "manifestHash": named.manifest_hash, "pages": pages}),
+            text,
+        ))
     }
 }

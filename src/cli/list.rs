@@ -42,7 +42,9 @@ impl Paging {
         let mut reply = Reply::new(json!({name: items, "nextOffset": next}), Text::default());
         reply.text.table(items.iter().map(row));
         match next {
-            Some(next) => reply.aside.line(format!("there are more {name}; go on with `--offset {next}`")),
+            Some(next) => reply.aside.line(format!(
+                "there are more {name}; go on with `--offset {next}`"
+            )),
             None if items.is_empty() => reply.aside.line(format!("no {name}")),
             None => {}
         }
@@ -79,12 +81,22 @@ pub(super) struct Runs {
 
 impl Runs {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let (workspace, limit, mut filter) = (context.workspace()?, self.paging.limit(50), RunFilter::default());
+        let (workspace, limit, mut filter) = (
+            context.workspace()?,
+            self.paging.limit(50),
+            RunFilter::default(),
+        );
         (filter.failed, filter.status, filter.check) = (self.failed, self.status, self.check);
-        let runs =
-            views::runs(&workspace, filter, self.commit.as_deref(), self.published, (self.paging.offset(), limit + 1))?;
+        let runs = views::runs(
+            &workspace,
+            filter,
+            self.commit.as_deref(),
+            self.published,
+            (self.paging.offset(), limit + 1),
+        )?;
         Ok(self.paging.reply("runs", runs, limit, |run| {
-            let commit = short_commit(run.commit.as_deref()) + if run.dirty { " (dirty)" } else { "" };
+            let commit =
+                short_commit(run.commit.as_deref()) + if run.dirty { " (dirty)" } else { "" };
             let gaps = if run.gap_count > 0 {
                 format!(", {}", exhibit_capture::text::counted(run.gap_count, "gap"))
             } else {
@@ -114,7 +126,9 @@ impl Reviews {
         let limit = self.paging.limit(50);
         Ok(self.paging.reply(
             "reviews",
-            context.workspace()?.reviews(self.paging.offset(), limit + 1)?,
+            context
+                .workspace()?
+                .reviews(self.paging.offset(), limit + 1)?,
             limit,
             |review| {
                 let commits = format!(
@@ -122,7 +136,12 @@ impl Reviews {
                     short_commit(review.base_commit.as_deref()),
                     short_commit(review.head_commit.as_deref())
                 );
-                [review.id.short(), review.created_at.to_string(), commits, review.title.clone()]
+                [
+                    review.id.short(),
+                    review.created_at.to_string(),
+                    commits,
+                    review.title.clone(),
+                ]
             },
         ))
     }
@@ -146,19 +165,41 @@ impl Ls {
         let workspace = context.workspace()?;
         let found = workspace.resolve(&self.run, &[Subject::Run])?;
         let publication = workspace.publication(found.id)?;
-        let (run, limit) =
-            (publication.manifest(), if self.all { u32::MAX as usize - 1 } else { self.paging.limit(200) });
-        let originals = run.originals.iter().skip(self.paging.offset()).take(limit + 1).collect();
-        let mut reply = self.paging.reply("originals", originals, limit, |original| {
-            [
-                original.blob_id.clone(),
-                original.role.to_string(),
-                bytesize::ByteSize(original.bytes).to_string(),
-                original.path.clone(),
-            ]
-        });
-        run.privacy.withheld.iter().for_each(|item| reply.aside.line(format!("withheld: {}", item.path)));
+        let (run, limit) = (
+            publication.manifest(),
+            if self.all {
+                u32::MAX as usize - 1
+            } else {
+                self.paging.limit(200)
+            },
+        );
+        let originals = run
+            .originals
+            .iter()
+            .skip(self.paging.offset())
+            .take(limit + 1)
+            .collect();
+        let mut reply = self
+            .paging
+            .reply("originals", originals, limit, |original| {
+                [
+                    original.blob_id.clone(),
+                    original.role.to_string(),
+                    bytesize::ByteSize(original.bytes).to_string(),
+                    original.path.clone(),
+                ]
+            });
+        run.privacy
+            .withheld
+            .iter()
+            .for_each(|item| reply.aside.line(format!("withheld: {}", item.path)));
         let more: Value = json!({"runId": found.id, "total": run.originals.len(), "withheld": run.privacy.withheld});
-        Ok(Reply { json: reply.json.take().map(|json| views::resolved(merged(json, more), &found)), ..reply })
+        Ok(Reply {
+            json: reply
+                .json
+                .take()
+                .map(|json| views::resolved(merged(json, more), &found)),
+            ..reply
+        })
     }
 }

@@ -113,7 +113,8 @@ impl Command {
             Self::Knowledge(command) => command.run(context),
             Self::Mcp(settings) => {
                 context.progress.silence();
-                crate::mcp::serve(context.workspace_in(&settings.path)?, settings).map(|()| Reply::written())
+                crate::mcp::serve(context.workspace_in(&settings.path)?, settings)
+                    .map(|()| Reply::written())
             }
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),
@@ -127,10 +128,16 @@ pub(crate) fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error)
             if error.use_stderr()
-                && std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json") =>
+                && std::env::args_os()
+                    .take_while(|word| word != "--")
+                    .any(|word| word == "--json") =>
         {
             let text = error.render().to_string();
-            let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            let message = text
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
             return output::finish(Err(Failure::invalid(message)), true);
         }
         Err(error) => error.exit(),

@@ -47,9 +47,16 @@ impl Text {
 
     /// Rows in columns that line up.
     pub(super) fn table<const N: usize>(&mut self, rows: impl Iterator<Item = [String; N]>) {
-        let rows: Vec<[String; N]> = rows.map(|row| row.map(|cell| visible(&cell, false))).collect();
-        let widths: [usize; N] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60));
+        let rows: Vec<[String; N]> = rows
+            .map(|row| row.map(|cell| visible(&cell, false)))
+            .collect();
+        let widths: [usize; N] = std::array::from_fn(|column| {
+            rows.iter()
+                .map(|row| row[column].chars().count())
+                .max()
+                .unwrap_or(0)
+                .min(60)
+        });
         for row in rows {
             self.line(
                 row.iter()
@@ -79,7 +86,11 @@ pub(super) struct Reply {
 
 impl Reply {
     pub(super) fn new(json: Value, text: Text) -> Self {
-        Self { json: Some(json), text, ..Self::default() }
+        Self {
+            json: Some(json),
+            text,
+            ..Self::default()
+        }
     }
 
     pub(super) fn written() -> Self {
@@ -96,13 +107,18 @@ pub(super) fn written(result: io::Result<()>) -> Result<()> {
 }
 
 pub(super) fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
-    let mut reply = reply.unwrap_or_else(|failure| Reply { denial: Some(failure), ..Reply::default() });
+    let mut reply = reply.unwrap_or_else(|failure| Reply {
+        denial: Some(failure),
+        ..Reply::default()
+    });
     let printed = match (as_json, reply.json, &reply.denial) {
         (true, None, None) => Ok(()),
         (true, json, denial) => {
             let json = merged(
                 json.unwrap_or_else(|| json!({})),
-                denial.as_ref().map_or_else(|| json!({"ok": true}), Failure::to_json),
+                denial
+                    .as_ref()
+                    .map_or_else(|| json!({"ok": true}), Failure::to_json),
             );
             writeln!(io::stdout(), "{json}")
         }
@@ -110,8 +126,15 @@ pub(super) fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
     };
     let unprinted = written(printed).err();
     // Where stderr is closed too, there is nobody left to tell.
-    let _ = write!(anstream::stderr(), "{}", if as_json { "" } else { &reply.aside.0 });
-    if let Some(failure) = unprinted.as_ref().or(reply.denial.as_ref().filter(|_| !as_json)) {
+    let _ = write!(
+        anstream::stderr(),
+        "{}",
+        if as_json { "" } else { &reply.aside.0 }
+    );
+    if let Some(failure) = unprinted
+        .as_ref()
+        .or(reply.denial.as_ref().filter(|_| !as_json))
+    {
         let error = RED.bold();
         let _ = writeln!(
             anstream::stderr(),
@@ -120,6 +143,14 @@ pub(super) fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
             failure.hint()
         );
     }
-    let exit = reply.denial.take().or(unprinted).map_or(Exit::Done, |failure| failure.exit());
-    ExitCode::from(if exit == Exit::Done { reply.exit_code } else { exit as u8 })
+    let exit = reply
+        .denial
+        .take()
+        .or(unprinted)
+        .map_or(Exit::Done, |failure| failure.exit());
+    ExitCode::from(if exit == Exit::Done {
+        reply.exit_code
+    } else {
+        exit as u8
+    })
 }

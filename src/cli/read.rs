@@ -38,13 +38,19 @@ fn print(mut input: impl BufRead) -> Result<()> {
         return written(io::copy(&mut input, &mut stdout).and_then(|_| stdout.flush()));
     }
     written(input.split(b'\n').try_for_each(|line| {
-        writeln!(stdout, "{}", text::visible(String::from_utf8_lossy(&line?).trim_end_matches('\r'), true))
+        writeln!(
+            stdout,
+            "{}",
+            text::visible(String::from_utf8_lossy(&line?).trim_end_matches('\r'), true)
+        )
     }))
 }
 
 /// Print a whole original, after verifying it
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  exhibit cat 1f0c9a2e stdout\n  exhibit cat 1f0c9a2e screens/cart.png > cart.png")]
+#[command(
+    after_help = "Examples:\n  exhibit cat 1f0c9a2e stdout\n  exhibit cat 1f0c9a2e screens/cart.png > cart.png"
+)]
 pub(super) struct Cat {
     #[command(flatten)]
     target: Target,
@@ -62,7 +68,9 @@ impl Cat {
             let json = json!({"path": path, "contentType": blob.content_type, "contentHash": blob.content_hash, "bytes": blob.bytes});
             return Ok(Reply::new(views::resolved(json, &found), Text::of(path)));
         }
-        if io::stdout().is_terminal() && !matches!(Kind::of(&blob.content_type), Kind::Text | Kind::Json) {
+        if io::stdout().is_terminal()
+            && !matches!(Kind::of(&blob.content_type), Kind::Text | Kind::Json)
+        {
             return Err(Failure::invalid(format!(
                 "`{}` is {}, so redirect it to a file or use `--copy`",
                 self.target.blob, blob.content_type
@@ -102,26 +110,45 @@ pub(super) struct Page {
 impl Page {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let (workspace, mut request) = (context.workspace()?, PageRequest::default());
-        (request.byte_offset, request.max_bytes, request.text_offset, request.line) =
-            (self.byte_offset, self.max_bytes, self.text_offset, self.line);
+        (
+            request.byte_offset,
+            request.max_bytes,
+            request.text_offset,
+            request.line,
+        ) = (
+            self.byte_offset,
+            self.max_bytes,
+            self.text_offset,
+            self.line,
+        );
         request.verify = self.verify;
         let (found, blob) = self.target.find(&workspace)?;
         let page = workspace.page(&blob, &request)?;
         let mut reply = Reply::new(views::resolved(json!(page), &found), Text::default());
         let (slice, flag, decoded) = match &page.content {
             Content::Text(slice) => (slice, "--text-offset", None),
-            Content::Binary(slice) => {
-                (slice, "--byte-offset", base64::engine::general_purpose::STANDARD.decode(&slice.data).ok())
-            }
+            Content::Binary(slice) => (
+                slice,
+                "--byte-offset",
+                base64::engine::general_purpose::STANDARD
+                    .decode(&slice.data)
+                    .ok(),
+            ),
         };
         if !context.json {
             context.progress.silence();
-            print(decoded.as_deref().filter(|_| !io::stdout().is_terminal()).unwrap_or(slice.data.as_bytes()))?;
+            print(
+                decoded
+                    .as_deref()
+                    .filter(|_| !io::stdout().is_terminal())
+                    .unwrap_or(slice.data.as_bytes()),
+            )?;
         }
-        slice
-            .next_offset
-            .iter()
-            .for_each(|next| reply.aside.line(format!("there is more; go on with `{flag} {next}`")));
+        slice.next_offset.iter().for_each(|next| {
+            reply
+                .aside
+                .line(format!("there is more; go on with `{flag} {next}`"))
+        });
         Ok(reply)
     }
 }
@@ -146,8 +173,15 @@ impl Diff {
         let review = workspace.review(found.id)?;
         if context.json || self.offset.is_some() {
             let page = workspace.text_changes(&review, &self.key, self.offset.unwrap_or(0))?;
-            print(if context.json { &b""[..] } else { page.data.as_bytes() })?;
-            return Ok(Reply::new(views::resolved(json!({"text": page}), &found), Text::default()));
+            print(if context.json {
+                &b""[..]
+            } else {
+                page.data.as_bytes()
+            })?;
+            return Ok(Reply::new(
+                views::resolved(json!({"text": page}), &found),
+                Text::default(),
+            ));
         }
         let diff = workspace.changes(&review, &self.key)?;
         context.progress.silence();

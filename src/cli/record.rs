@@ -63,7 +63,8 @@ struct Recording {
 impl Recording {
     fn options(self) -> Options {
         let mut options = self.secrets.options();
-        (options.check, options.id, options.root, options.commit) = (self.check, self.id, self.root, self.commit);
+        (options.check, options.id, options.root, options.commit) =
+            (self.check, self.id, self.root, self.commit);
         (options.status, options.shard, options.partial) = (self.status, self.shard, self.partial);
         options
     }
@@ -84,7 +85,11 @@ pub(super) struct Record {
 
 impl Record {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        Ok(reply(&exhibit_capture::record(context.workspace()?.store(), &self.paths, &self.recording.options())?))
+        Ok(reply(&exhibit_capture::record(
+            context.workspace()?.store(),
+            &self.paths,
+            &self.recording.options(),
+        )?))
     }
 }
 
@@ -109,7 +114,10 @@ pub(super) struct RunCommand {
 /// A time with its unit, or a number of seconds.
 pub(super) fn duration(text: &str) -> Result<std::time::Duration, humantime::DurationError> {
     humantime::parse_duration(text).or_else(|error| {
-        text.parse().ok().and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok()).ok_or(error)
+        text.parse()
+            .ok()
+            .and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok())
+            .ok_or(error)
     })
 }
 
@@ -117,13 +125,24 @@ impl RunCommand {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let (workspace, as_json) = (context.workspace()?, context.json);
         let mut execution = Execution::default();
-        (execution.command, execution.collect, execution.timeout, execution.cancel) =
-            (self.command, self.collect, self.timeout, cancel_on_signals()?);
+        (
+            execution.command,
+            execution.collect,
+            execution.timeout,
+            execution.cancel,
+        ) = (
+            self.command,
+            self.collect,
+            self.timeout,
+            cancel_on_signals()?,
+        );
         // The run goes on, and is kept, when nobody is reading any more.
         execution.echo = Some(Arc::new(move |_, stream, bytes| match stream {
-            Stream::Stdout if !as_json => {
-                drop(std::io::stdout().write_all(bytes).and_then(|()| std::io::stdout().flush()))
-            }
+            Stream::Stdout if !as_json => drop(
+                std::io::stdout()
+                    .write_all(bytes)
+                    .and_then(|()| std::io::stdout().flush()),
+            ),
             _ => drop(std::io::stderr().write_all(bytes)),
         }));
         let run = exhibit_capture::run(workspace.store(), &execution, &self.recording.options())?;
@@ -131,7 +150,10 @@ impl RunCommand {
         Ok(Reply {
             json,
             aside: text,
-            exit_code: run.exit_code.and_then(|code| code.try_into().ok()).unwrap_or(1),
+            exit_code: run
+                .exit_code
+                .and_then(|code| code.try_into().ok())
+                .unwrap_or(1),
             ..Reply::default()
         })
     }
@@ -149,11 +171,19 @@ fn reply(run: &Run) -> Reply {
         evidence.originals.len(),
     );
     show::gaps(&mut text, &evidence.gaps);
-    for secret in evidence.privacy.redacted.iter().filter(|secret| !secret.set) {
+    for secret in evidence
+        .privacy
+        .redacted
+        .iter()
+        .filter(|secret| !secret.set)
+    {
         text.item(
             super::output::YELLOW,
             "note",
-            format!("`{}` is not set, so nothing was redacted for it", secret.variable),
+            format!(
+                "`{}` is not set, so nothing was redacted for it",
+                secret.variable
+            ),
         );
     }
     let more = json!({"gaps": evidence.gaps, "exitCode": run.exit_code, "originalCount": evidence.originals.len(), "privacy": evidence.privacy});

@@ -27,8 +27,18 @@ impl Pack {
         let mut file = NewFile::create(&self.file, 0o666)?;
         let found = context.workspace()?.pack(&self.id, &mut file, &self.file)?;
         file.finish()?;
-        let text = Text::of(format!("Packed {} into {}", found.id.short(), self.file.display()));
-        Ok(Reply::new(views::resolved(json!({"id": found.id, "file": self.file.to_string_lossy()}), &found), text))
+        let text = Text::of(format!(
+            "Packed {} into {}",
+            found.id.short(),
+            self.file.display()
+        ));
+        Ok(Reply::new(
+            views::resolved(
+                json!({"id": found.id, "file": self.file.to_string_lossy()}),
+                &found,
+            ),
+            text,
+        ))
     }
 }
 
@@ -41,10 +51,20 @@ pub(super) struct Unpack {
 
 impl Unpack {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        self.file.metadata().map_err(|cause| exhibit_capture::Error::Path { path: self.file.clone(), cause })?;
+        self.file
+            .metadata()
+            .map_err(|cause| exhibit_capture::Error::Path {
+                path: self.file.clone(),
+                cause,
+            })?;
         let (records, mut text) = (context.workspace()?.unpack(&self.file)?, Text::default());
-        records.iter().for_each(|key| text.line(format!("Unpacked {key}")));
-        let main = records.iter().rfind(|key| key.kind != "annotation").map(|key| &key.id);
+        records
+            .iter()
+            .for_each(|key| text.line(format!("Unpacked {key}")));
+        let main = records
+            .iter()
+            .rfind(|key| key.kind != "annotation")
+            .map(|key| &key.id);
         Ok(Reply::new(json!({"id": main, "records": records}), text))
     }
 }
@@ -60,9 +80,15 @@ pub(super) struct Push {
 impl Push {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let (found, sent) = context.workspace()?.push(&self.id)?;
-        let text =
-            Text::of(format!("The remote has {}; {} had to be sent", found.id.short(), counted(sent.len(), "record")));
-        Ok(Reply::new(views::resolved(json!({"id": found.id, "sent": sent}), &found), text))
+        let text = Text::of(format!(
+            "The remote has {}; {} had to be sent",
+            found.id.short(),
+            counted(sent.len(), "record")
+        ));
+        Ok(Reply::new(
+            views::resolved(json!({"id": found.id, "sent": sent}), &found),
+            text,
+        ))
     }
 }
 
@@ -80,11 +106,24 @@ pub(super) struct Pull {
 
 impl Pull {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let (pulled, mut text) = (context.workspace()?.pull(&self.what, self.keep)?, Text::default());
+        let (pulled, mut text) = (
+            context.workspace()?.pull(&self.what, self.keep)?,
+            Text::default(),
+        );
         pulled.iter().for_each(|(subject, id)| {
-            text.line(format!("Pulled {}{id}", if *subject == Subject::Review { "the review " } else { "" }))
+            text.line(format!(
+                "Pulled {}{id}",
+                if *subject == Subject::Review {
+                    "the review "
+                } else {
+                    ""
+                }
+            ))
         });
         let ids: Vec<_> = pulled.iter().map(|(_, id)| id).collect();
-        Ok(Reply::new(json!({"id": ids.first().filter(|_| ids.len() == 1), "ids": ids}), text))
+        Ok(Reply::new(
+            json!({"id": ids.first().filter(|_| ids.len() == 1), "ids": ids}),
+            text,
+        ))
     }
 }

@@ -28,16 +28,26 @@ pub(super) struct Show {
 impl Show {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         let workspace = context.workspace()?;
-        let found = workspace.resolve(&self.id, &[Subject::Review, Subject::Run, Subject::Knowledge])?;
+        let found = workspace.resolve(
+            &self.id,
+            &[Subject::Review, Subject::Run, Subject::Knowledge],
+        )?;
         let most = if self.full { usize::MAX } else { COMPACT };
         let (json, text) = match found.subject {
             Subject::Review => {
                 let review = workspace.review(found.id)?;
-                let (findings, annotations) = (workspace.findings(&review)?, workspace.annotations(found.id)?);
+                let (findings, annotations) = (
+                    workspace.findings(&review)?,
+                    workspace.annotations(found.id)?,
+                );
                 let mut text = review_text(&review, &findings, most);
-                annotations
-                    .iter()
-                    .for_each(|note| text.item(DIM, format!("{} note", note.content.verdict), &note.content.comment));
+                annotations.iter().for_each(|note| {
+                    text.item(
+                        DIM,
+                        format!("{} note", note.content.verdict),
+                        &note.content.comment,
+                    )
+                });
                 let sources: Vec<Value> = views::sources(&review).collect();
                 let more = json!({"title": review.selection().title, "sources": sources, "annotations": annotations});
                 let selection: Option<Value> = serde_json::from_slice(review.selection_text()).ok();
@@ -46,12 +56,24 @@ impl Show {
                 } else {
                     json!({"more": "`--full` adds the selection and the findings"})
                 };
-                (merged(merged(review_json(&review, &findings), more), whole), text)
+                (
+                    merged(merged(review_json(&review, &findings), more), whole),
+                    text,
+                )
             }
             Subject::Knowledge => {
                 let (revision, mut text) = (workspace.knowledge(Some(&self.id))?, Text::default());
-                text.table(revision.manifest.pages.iter().map(|page| [page.path.clone(), page.title.clone()]));
-                (merged(json!(revision.manifest), json!(revision.reference())), text)
+                text.table(
+                    revision
+                        .manifest
+                        .pages
+                        .iter()
+                        .map(|page| [page.path.clone(), page.title.clone()]),
+                );
+                (
+                    merged(json!(revision.manifest), json!(revision.reference())),
+                    text,
+                )
             }
             _ => run(&*workspace.publication(found.id)?, most),
         };
@@ -59,12 +81,28 @@ impl Show {
     }
 }
 
-pub(super) fn run_heading(text: &mut Text, id: Id, key: &str, status: Status, counts: Counts, originals: usize) {
-    text.styled(BOLD, format!("Run {} of {key} {status}: {counts}, {}", id.short(), counted(originals, "original")));
+pub(super) fn run_heading(
+    text: &mut Text,
+    id: Id,
+    key: &str,
+    status: Status,
+    counts: Counts,
+    originals: usize,
+) {
+    text.styled(
+        BOLD,
+        format!(
+            "Run {} of {key} {status}: {counts}, {}",
+            id.short(),
+            counted(originals, "original")
+        ),
+    );
 }
 
 pub(super) fn gaps(text: &mut Text, gaps: &[Gap]) {
-    listed(text, gaps, COMPACT, "gap", |text, gap| text.item(YELLOW, "gap", &gap.message));
+    listed(text, gaps, COMPACT, "gap", |text, gap| {
+        text.item(YELLOW, "gap", &gap.message)
+    });
 }
 
 fn listed<T>(text: &mut Text, items: &[T], most: usize, noun: &str, each: impl Fn(&mut Text, &T)) {
@@ -73,20 +111,46 @@ fn listed<T>(text: &mut Text, items: &[T], most: usize, noun: &str, each: impl F
         text.item(
             DIM,
             "",
-            format!("and {}; `exhibit show --full` lists all", counted(items.len() - most, &format!("more {noun}"))),
+            format!(
+                "and {}; `exhibit show --full` lists all",
+                counted(items.len() - most, &format!("more {noun}"))
+            ),
         );
     }
 }
 
 fn run(publication: &Publication, most: usize) -> (Value, Text) {
-    let (run, descriptor, mut text) = (publication.manifest(), publication.descriptor(), Text::default());
-    run_heading(&mut text, run.id, &descriptor.check.key, run.status, run.counts, run.originals.len());
+    let (run, descriptor, mut text) = (
+        publication.manifest(),
+        publication.descriptor(),
+        Text::default(),
+    );
+    run_heading(
+        &mut text,
+        run.id,
+        &descriptor.check.key,
+        run.status,
+        run.counts,
+        run.originals.len(),
+    );
     text.item(DIM, "started", run.started_at);
     run.app_context.revision.commit.iter().for_each(|commit| {
-        text.item(DIM, "commit", format!("{commit}{}", if run.observed.dirty { " (dirty)" } else { "" }))
+        text.item(
+            DIM,
+            "commit",
+            format!(
+                "{commit}{}",
+                if run.observed.dirty { " (dirty)" } else { "" }
+            ),
+        )
     });
-    run.test_source.command.iter().for_each(|command| text.item(DIM, "command", command.join(" ")));
-    listed(&mut text, &run.gaps, most, "gap", |text, gap| text.item(YELLOW, "gap", &gap.message));
+    run.test_source
+        .command
+        .iter()
+        .for_each(|command| text.item(DIM, "command", command.join(" ")));
+    listed(&mut text, &run.gaps, most, "gap", |text, gap| {
+        text.item(YELLOW, "gap", &gap.message)
+    });
     let is_full = most == usize::MAX;
     let cases: Vec<_> = run
         .cases
@@ -94,9 +158,20 @@ fn run(publication: &Publication, most: usize) -> (Value, Text) {
         .filter(|case| is_full || matches!(case.status, CaseStatus::Failed | CaseStatus::Flaky))
         .collect();
     listed(&mut text, &cases, most, "test", |text, case| {
-        text.item(if case.status == CaseStatus::Failed { RED } else { DIM }, case.status, case.label());
+        text.item(
+            if case.status == CaseStatus::Failed {
+                RED
+            } else {
+                DIM
+            },
+            case.status,
+            case.label(),
+        );
         if let Some(failure) = &case.failure {
-            failure.location.iter().for_each(|place| text.item(DIM, "", place));
+            failure
+                .location
+                .iter()
+                .for_each(|place| text.item(DIM, "", place));
             failure
                 .message
                 .lines()
@@ -114,7 +189,10 @@ fn run(publication: &Publication, most: usize) -> (Value, Text) {
             "originalCount": run.originals.len(), "more": "`--full` adds every case and original",
         })
     };
-    (merged(if is_full { json!(run) } else { compact() }, identity), text)
+    (
+        merged(if is_full { json!(run) } else { compact() }, identity),
+        text,
+    )
 }
 
 pub(super) fn review_json(review: &Review, findings: &Findings) -> Value {
@@ -125,7 +203,10 @@ pub(super) fn review_json(review: &Review, findings: &Findings) -> Value {
 }
 
 pub(super) fn review_summary(review: &Review, findings: &Findings) -> Reply {
-    Reply::new(review_json(review, findings), review_text(review, findings, COMPACT))
+    Reply::new(
+        review_json(review, findings),
+        review_text(review, findings, COMPACT),
+    )
 }
 
 fn review_text(review: &Review, findings: &Findings, most: usize) -> Text {
@@ -144,71 +225,139 @@ fn review_text(review: &Review, findings: &Findings, most: usize) -> Text {
         text.item(
             YELLOW,
             format!("gap at {}", gap.side),
-            format!("{}{}", gap.check.as_ref().map(|check| format!("{check}: ")).unwrap_or_default(), gap.message),
-        );
-    });
-    listed(&mut text, &findings.case_groups(), most, "test", |text, group| {
-        let case = group[0];
-        let style = if case.head == Some(CaseStatus::Failed) {
-            RED
-        } else if case.change == CaseChange::Fixed {
-            GREEN
-        } else {
-            DIM
-        };
-        let (label, why) = match case.reason_changed {
-            Some(true) => ("still failing", ", for another reason"),
-            _ if case.is_new_failure() => ("new failure", ""),
-            _ => (case.describe(), ""),
-        };
-        text.item(
-            style,
-            label,
-            format!("{}{}{why}", clip(&case.name, 200), projects(group.iter().map(|case| &case.project).collect())),
-        );
-    });
-    listed(&mut text, &findings.file_groups(), most, "file", |text, group| {
-        let file = group[0];
-        let value = |value: &Option<String>| clip(value.as_deref().unwrap_or("absent"), 40).into_owned();
-        let how = match file.json.as_deref() {
-            Some([change]) => format!(": {} {} → {}", change.pointer, value(&change.base), value(&change.head)),
-            _ => Some(file.describe())
-                .filter(|how| *how != file.change.to_string())
-                .map(|how| format!(": {how}"))
-                .unwrap_or_default(),
-        };
-        let key = if most == usize::MAX {
-            format!(" ({})", group.iter().map(|file| file.key.as_str()).collect::<Vec<_>>().join(", "))
-        } else {
-            String::new()
-        };
-        text.item(
-            DIM,
-            format!("file {}", file.change),
             format!(
-                "{}{}{how}{key}",
-                clip(&file.name, 200),
-                projects(group.iter().map(|file| &file.project).collect())
+                "{}{}",
+                gap.check
+                    .as_ref()
+                    .map(|check| format!("{check}: "))
+                    .unwrap_or_default(),
+                gap.message
             ),
         );
     });
-    listed(&mut text, &findings.coverage, most, "source file", |text, file| {
-        text.item(DIM, "coverage", format!("{}: {}", file.path, file.describe()))
-    });
-    listed(&mut text, &findings.knowledge, most, "page", |text, page| {
-        text.item(DIM, format!("page {}", page.change), &page.path)
-    });
+    listed(
+        &mut text,
+        &findings.case_groups(),
+        most,
+        "test",
+        |text, group| {
+            let case = group[0];
+            let style = if case.head == Some(CaseStatus::Failed) {
+                RED
+            } else if case.change == CaseChange::Fixed {
+                GREEN
+            } else {
+                DIM
+            };
+            let (label, why) = match case.reason_changed {
+                Some(true) => ("still failing", ", for another reason"),
+                _ if case.is_new_failure() => ("new failure", ""),
+                _ => (case.describe(), ""),
+            };
+            text.item(
+                style,
+                label,
+                format!(
+                    "{}{}{why}",
+                    clip(&case.name, 200),
+                    projects(group.iter().map(|case| &case.project).collect())
+                ),
+            );
+        },
+    );
+    listed(
+        &mut text,
+        &findings.file_groups(),
+        most,
+        "file",
+        |text, group| {
+            let file = group[0];
+            let value = |value: &Option<String>| {
+                clip(value.as_deref().unwrap_or("absent"), 40).into_owned()
+            };
+            let how = match file.json.as_deref() {
+                Some([change]) => format!(
+                    ": {} {} → {}",
+                    change.pointer,
+                    value(&change.base),
+                    value(&change.head)
+                ),
+                _ => Some(file.describe())
+                    .filter(|how| *how != file.change.to_string())
+                    .map(|how| format!(": {how}"))
+                    .unwrap_or_default(),
+            };
+            let key = if most == usize::MAX {
+                format!(
+                    " ({})",
+                    group
+                        .iter()
+                        .map(|file| file.key.as_str())
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
+            } else {
+                String::new()
+            };
+            text.item(
+                DIM,
+                format!("file {}", file.change),
+                format!(
+                    "{}{}{how}{key}",
+                    clip(&file.name, 200),
+                    projects(group.iter().map(|file| &file.project).collect())
+                ),
+            );
+        },
+    );
+    listed(
+        &mut text,
+        &findings.coverage,
+        most,
+        "source file",
+        |text, file| {
+            text.item(
+                DIM,
+                "coverage",
+                format!("{}: {}", file.path, file.describe()),
+            )
+        },
+    );
+    listed(
+        &mut text,
+        &findings.knowledge,
+        most,
+        "page",
+        |text, page| text.item(DIM, format!("page {}", page.change), &page.path),
+    );
     listed(&mut text, &findings.masks, most, "mask", |text, mask| {
-        text.item(DIM, "mask", format!("{} hid {}", mask.mask, counted(mask.hidden_pixels, "pixel")))
+        text.item(
+            DIM,
+            "mask",
+            format!("{} hid {}", mask.mask, counted(mask.hidden_pixels, "pixel")),
+        )
     });
     listed(&mut text, &findings.notes, most, "note", |text, note| {
-        text.item(if note.is_about_format() { DIM } else { YELLOW }, "note", &note.message)
+        text.item(
+            if note.is_about_format() { DIM } else { YELLOW },
+            "note",
+            &note.message,
+        )
     });
-    review.selection().scope.exclusions.iter().for_each(|exclusion| text.item(YELLOW, "excluded", exclusion));
+    review
+        .selection()
+        .scope
+        .exclusions
+        .iter()
+        .for_each(|exclusion| text.item(YELLOW, "excluded", exclusion));
     text.line(format!(
         "Review {} is {}",
         review.selection().id.short(),
-        if findings.ready { "ready: no evidence is missing" } else { "not ready" }
+        if findings.ready {
+            "ready: no evidence is missing"
+        } else {
+            "not ready"
+        }
     ));
     text
 }

@@ -48,7 +48,11 @@ impl Store {
                 let usage = store.usage()?;
                 let cache = usage.cache;
                 text.line(format!("store      {}", store.path().display()));
-                text.line(format!("originals  {} of {}", ByteSize(usage.bytes), ByteSize(usage.limit_bytes)));
+                text.line(format!(
+                    "originals  {} of {}",
+                    ByteSize(usage.bytes),
+                    ByteSize(usage.limit_bytes)
+                ));
                 text.line(format!(
                     "cache      {} of {}, {} of {} copies",
                     ByteSize(cache.bytes),
@@ -56,7 +60,10 @@ impl Store {
                     cache.files,
                     cache.limit_files
                 ));
-                crate::views::merged(json!({"path": store.path().to_string_lossy()}), crate::views::budgets(&usage))
+                crate::views::merged(
+                    json!({"path": store.path().to_string_lossy()}),
+                    crate::views::budgets(&usage),
+                )
             }
             Self::Check => {
                 let report = store.check()?;
@@ -67,12 +74,24 @@ impl Store {
                 ));
                 for problem in &report.problems {
                     text.item(RED, problem.code, &problem.message);
-                    problem.records.iter().for_each(|key| text.item(RED, "", format!("held by {key}")));
+                    problem
+                        .records
+                        .iter()
+                        .for_each(|key| text.item(RED, "", format!("held by {key}")));
                 }
                 let denial = (!report.problems.is_empty()).then(|| {
-                    Failure::new("damage_found", format!("the store has {}", counted(report.problems.len(), "problem")))
+                    Failure::new(
+                        "damage_found",
+                        format!(
+                            "the store has {}",
+                            counted(report.problems.len(), "problem")
+                        ),
+                    )
                 });
-                return Ok(Reply { denial, ..Reply::new(json!(report), text) });
+                return Ok(Reply {
+                    denial,
+                    ..Reply::new(json!(report), text)
+                });
             }
             Self::Gc { dry_run } => {
                 let collector = store.collector()?;
@@ -89,17 +108,28 @@ impl Store {
                 ));
                 json!({"dryRun": dry_run, "objects": objects, "bytes": bytes})
             }
-            Self::Forget { ids, older_than, dry_run } => {
+            Self::Forget {
+                ids,
+                older_than,
+                dry_run,
+            } => {
                 let plan = workspace.forget(&ids, older_than.map(Timestamp::ago), dry_run)?;
                 text.line(format!(
                     "{} {}",
                     if dry_run { "Would forget" } else { "Forgot" },
                     counted(plan.dropped.len(), "record")
                 ));
-                plan.dropped.iter().for_each(|key| text.line(format!("  {key}")));
-                plan.kept.iter().for_each(|(key, holder)| text.line(format!("Kept {key}, which {holder} holds")));
-                let kept: Vec<_> =
-                    plan.kept.iter().map(|(key, holder)| json!({"record": key, "heldBy": holder})).collect();
+                plan.dropped
+                    .iter()
+                    .for_each(|key| text.line(format!("  {key}")));
+                plan.kept.iter().for_each(|(key, holder)| {
+                    text.line(format!("Kept {key}, which {holder} holds"))
+                });
+                let kept: Vec<_> = plan
+                    .kept
+                    .iter()
+                    .map(|(key, holder)| json!({"record": key, "heldBy": holder}))
+                    .collect();
                 json!({"dryRun": dry_run, "forgotten": plan.dropped, "kept": kept})
             }
         };

@@ -43,24 +43,51 @@ pub(super) struct Verify {
 impl Verify {
     pub(super) fn run(self) -> Result<Reply> {
         let mut expected = Expectations::default();
-        expected.key =
-            self.key.as_deref().map(read_document).transpose()?.map(|pem| PublicKey::from_pem(&pem)).transpose()?;
+        expected.key = self
+            .key
+            .as_deref()
+            .map(read_document)
+            .transpose()?
+            .map(|pem| PublicKey::from_pem(&pem))
+            .transpose()?;
         (expected.head, expected.selection, expected.ready) =
             (self.expect_head, self.expect_selection, self.require_ready);
         (expected.checks, expected.gates) = (self.require_check, self.fail_on);
         let found = exhibit_export::verify(&self.path, &expected)?;
 
         let mut text = Text::default();
-        text.styled(BOLD, format!("{} {}", if found.ok { "Verified" } else { "Not verified:" }, self.path.display()));
-        found.problems.iter().for_each(|problem| text.item(RED, "problem", &problem.message));
-        found.headline.iter().for_each(|headline| text.item(DIM, "review", headline));
-        found.selection_hash.iter().for_each(|hash| text.item(DIM, "selection", hash));
+        text.styled(
+            BOLD,
+            format!(
+                "{} {}",
+                if found.ok {
+                    "Verified"
+                } else {
+                    "Not verified:"
+                },
+                self.path.display()
+            ),
+        );
+        found
+            .problems
+            .iter()
+            .for_each(|problem| text.item(RED, "problem", &problem.message));
+        found
+            .headline
+            .iter()
+            .for_each(|headline| text.item(DIM, "review", headline));
+        found
+            .selection_hash
+            .iter()
+            .for_each(|hash| text.item(DIM, "selection", hash));
         text.item(
             DIM,
             "signature",
             match found.signature {
                 Signature::Verified => "verified with the given key",
-                Signature::Unchecked => "present, and the signer was not checked; pass `--key` for that",
+                Signature::Unchecked => {
+                    "present, and the signer was not checked; pass `--key` for that"
+                }
                 Signature::Absent => "absent, so the signer was not checked",
                 _ => "invalid",
             },
@@ -70,15 +97,33 @@ impl Verify {
             "recomputed",
             match found.recomputed {
                 Recomputed::All => "all, from the originals",
-                Recomputed::Manifests => "from the manifests; pixel and text details were checked by hash alone",
+                Recomputed::Manifests => {
+                    "from the manifests; pixel and text details were checked by hash alone"
+                }
                 _ => "nothing",
             },
         );
-        let is_sound =
-            found.problems.iter().all(|problem| ["gate_closed", "not_ready", "missing_check"].contains(&problem.code));
-        let code = if is_sound { "gate_closed" } else { "verification_failed" };
-        let denial = (!found.ok)
-            .then(|| Failure::new(code, format!("verification found {}", counted(found.problems.len(), "problem"))));
-        Ok(Reply { denial, ..Reply::new(json!(found), text) })
+        let is_sound = found
+            .problems
+            .iter()
+            .all(|problem| ["gate_closed", "not_ready", "missing_check"].contains(&problem.code));
+        let code = if is_sound {
+            "gate_closed"
+        } else {
+            "verification_failed"
+        };
+        let denial = (!found.ok).then(|| {
+            Failure::new(
+                code,
+                format!(
+                    "verification found {}",
+                    counted(found.problems.len(), "problem")
+                ),
+            )
+        });
+        Ok(Reply {
+            denial,
+            ..Reply::new(json!(found), text)
+        })
     }
 }

@@ -42,13 +42,18 @@ impl Call for GetContext {
             filter.status = Some(status);
             runs.insert(status.to_string(), filter.count(workspace.store())?.into());
         }
-        let checks = config
-            .checks
-            .iter()
-            .map(|(name, check)| pruned(json!({"name": name, "command": check.command, "needs": check.needs}), 120));
+        let checks = config.checks.iter().map(|(name, check)| {
+            pruned(
+                json!({"name": name, "command": check.command, "needs": check.needs}),
+                120,
+            )
+        });
         let (checks, more_checks) = fit(checks, 4000);
         let problems = |problems: &[exhibit_capture::Problem], max_bytes| {
-            fit(problems.iter().map(|problem| pruned(json!(problem), 300)), max_bytes)
+            fit(
+                problems.iter().map(|problem| pruned(json!(problem), 300)),
+                max_bytes,
+            )
         };
         let ((errors, more_errors), (warnings, more_warnings)) =
             (problems(&errors, 7000), problems(&config.warnings, 3000));

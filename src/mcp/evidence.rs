@@ -50,23 +50,35 @@ impl Call for GetRunEvidence {
     const ABOUT: &str = "Lists a run's images, and with include_artifacts its other originals, or reads one. UTF-8 up to 64 KiB comes back as text; anything else that is not an image as a verified `device_path`, up to 32 MiB.";
 
     fn call(self, server: &Arc<Server>) -> Result<Reply> {
-        let (window, (found, publication)) = (Window::new(self.offset, self.limit)?, runs::open(server, &self.run_id)?);
+        let (window, (found, publication)) = (
+            Window::new(self.offset, self.limit)?,
+            runs::open(server, &self.run_id)?,
+        );
         let (run, with_artifacts) = (publication.manifest(), self.include_artifacts == Some(true));
         let describe = |original: &Original| {
-            let has_masks = self.include_mask_matches == Some(true) && original.kind() == Kind::Image;
+            let has_masks =
+                self.include_mask_matches == Some(true) && original.kind() == Kind::Image;
             merged(
                 entry(run, original),
-                if has_masks { json!({"mask_matches": mask_matches(original)}) } else { Value::Null },
+                if has_masks {
+                    json!({"mask_matches": mask_matches(original)})
+                } else {
+                    Value::Null
+                },
             )
         };
         let Some(id) = &self.evidence_id else {
-            let listed = run.originals.iter().filter(|original| with_artifacts || original.kind() == Kind::Image);
+            let listed = run
+                .originals
+                .iter()
+                .filter(|original| with_artifacts || original.kind() == Kind::Image);
             let total = listed.clone().count() + run.privacy.withheld.len();
             let withheld = run.privacy.withheld.iter().map(|item| {
                 let masks = (self.include_mask_matches == Some(true)).then(|| json!({"status": "unavailable"}));
                 pruned(json!({"evidence_id": item.blob_id, "name": item.name.as_ref().unwrap_or(&item.path), "withheld": true, "reason": item.reason, "mask_matches": masks}), 160)
             });
-            let (evidence, next) = window.fill(listed.map(describe).chain(withheld).skip(window.offset));
+            let (evidence, next) =
+                window.fill(listed.map(describe).chain(withheld).skip(window.offset));
             return Ok(Reply::untrusted(views::resolved(
                 json!({"run_id": run.id, "evidence": evidence, "total": total, "next_offset": next}),
                 &found,
@@ -74,27 +86,45 @@ impl Call for GetRunEvidence {
         };
         let (original, blob) = (publication.original(id)?, publication.blob(id)?);
         if original.kind() != Kind::Image && !with_artifacts {
-            return Err(Failure::new("include_artifacts_required", format!("`{}` is not an image", brief(id, 200))));
+            return Err(Failure::new(
+                "include_artifacts_required",
+                format!("`{}` is not an image", brief(id, 200)),
+            ));
         }
         let inline = match original.kind() {
             _ if self.download == Some(true) => None,
             Kind::Image => picture(server, &blob, self.region)?,
-            Kind::Text | Kind::Json if blob.bytes <= MAX_TEXT_BYTES => {
-                String::from_utf8(server.workspace.open(&blob)?.read_at(0, MAX_TEXT_BYTES as usize)?)
-                    .ok()
-                    .map(|text| json!({"text": text}).into())
-            }
+            Kind::Text | Kind::Json if blob.bytes <= MAX_TEXT_BYTES => String::from_utf8(
+                server
+                    .workspace
+                    .open(&blob)?
+                    .read_at(0, MAX_TEXT_BYTES as usize)?,
+            )
+            .ok()
+            .map(|text| json!({"text": text}).into()),
             _ => None,
         };
-        let Reply { json, images } = inline.map_or_else(|| download(server, &blob).map(Reply::from), Ok)?;
-        let json = merged(merged(describe(original), json!({"content_hash": blob.content_hash})), json);
-        Ok(Reply { images, ..Reply::untrusted(views::resolved(json, &found)) })
+        let Reply { json, images } =
+            inline.map_or_else(|| download(server, &blob).map(Reply::from), Ok)?;
+        let json = merged(
+            merged(
+                describe(original),
+                json!({"content_hash": blob.content_hash}),
+            ),
+            json,
+        );
+        Ok(Reply {
+            images,
+            ..Reply::untrusted(views::resolved(json, &found))
+        })
     }
 }
 
 pub(super) fn entry(run: &Manifest, original: &Original) -> Value {
-    let (name, case) =
-        (original.name.as_ref().unwrap_or(&original.path), original.case.map(|case| run.cases[case].label()));
+    let (name, case) = (
+        original.name.as_ref().unwrap_or(&original.path),
+        original.case.map(|case| run.cases[case].label()),
+    );
     let json = json!({"evidence_id": original.blob_id, "name": name, "case": case, "attempt": original.attempt, "role": original.role, "content_type": original.content_type, "bytes": original.bytes});
     pruned(json, 160)
 }
@@ -105,7 +135,9 @@ pub(super) fn reference(run: Id, original: &Original) -> Value {
 }
 
 fn mask_matches(original: &Original) -> Value {
-    let Some(matches) = &original.mask_matches else { return json!({"status": "not_recorded"}) };
+    let Some(matches) = &original.mask_matches else {
+        return json!({"status": "not_recorded"});
+    };
     let entry = |found: &exhibit_capture::MaskMatch| {
         let selector = brief(&exhibit_capture::text::visible(&found.selector, false), 200);
         merged(
@@ -137,7 +169,12 @@ pub(super) fn download(server: &Server, blob: &Blob) -> Result<Value> {
             ),
         ));
     }
-    let sha256 = Sha256::digest(server.workspace.open(blob)?.read_at(0, MAX_DOWNLOAD_BYTES as usize)?);
+    let sha256 = Sha256::digest(
+        server
+            .workspace
+            .open(blob)?
+            .read_at(0, MAX_DOWNLOAD_BYTES as usize)?,
+    );
     Ok(
         json!({"device_path": server.workspace.copy(blob)?.to_string_lossy(), "download_sha256": sha256.iter().map(|byte| format!("{byte:02x}")).collect::<String>()}),
     )
@@ -145,24 +182,48 @@ pub(super) fn download(server: &Server, blob: &Blob) -> Result<Value> {
 
 /// An image, or a `region` of it, as image content: as it is where hosts take that, and else scaled.
 /// `None` if it does not decode, or is too large to try.
-pub(super) fn picture(server: &Server, blob: &Blob, region: Option<Region>) -> Result<Option<Reply>> {
+pub(super) fn picture(
+    server: &Server,
+    blob: &Blob,
+    region: Option<Region>,
+) -> Result<Option<Reply>> {
     if blob.bytes > MAX_DOWNLOAD_BYTES {
         return Ok(None);
     }
-    let file = server.workspace.open(blob)?.read_at(0, MAX_DOWNLOAD_BYTES as usize)?;
-    let Ok(whole) = Image::decode(&file) else { return Ok(None) };
+    let file = server
+        .workspace
+        .open(blob)?
+        .read_at(0, MAX_DOWNLOAD_BYTES as usize)?;
+    let Ok(whole) = Image::decode(&file) else {
+        return Ok(None);
+    };
     let size = whole.size();
     let outside = || {
-        Failure::invalid(format!("`region` is empty or outside the image, which is {} by {}", size.width, size.height))
+        Failure::invalid(format!(
+            "`region` is empty or outside the image, which is {} by {}",
+            size.width, size.height
+        ))
     };
-    let image = region.map_or(Ok(None), |region| whole.crop(region).map(Some).ok_or_else(outside))?.unwrap_or(whole);
-    let (mut side, mut media_type) = (image.size().width.max(image.size().height), blob.content_type.clone());
+    let image = region
+        .map_or(Ok(None), |region| {
+            whole.crop(region).map(Some).ok_or_else(outside)
+        })?
+        .unwrap_or(whole);
+    let (mut side, mut media_type) = (
+        image.size().width.max(image.size().height),
+        blob.content_type.clone(),
+    );
     let mut json = json!({"width": size.width, "height": size.height, "scaled": false});
-    let mut shown = if region.is_some() { image.to_png() } else { file };
+    let mut shown = if region.is_some() {
+        image.to_png()
+    } else {
+        file
+    };
     while side > MAX_SIDE || shown.len() > MAX_IMAGE_BYTES {
         side = (side * 3 / 4).min(MAX_SIDE);
         let preview = image.fitted(side);
-        (shown, json["scaled"], json["preview"]) = (preview.to_png(), true.into(), json!(preview.size()));
+        (shown, json["scaled"], json["preview"]) =
+            (preview.to_png(), true.into(), json!(preview.size()));
     }
     if json["scaled"] == true {
         json = merged(
@@ -174,7 +235,10 @@ pub(super) fn picture(server: &Server, blob: &Blob, region: Option<Region>) -> R
         media_type = "image/png".into();
     }
     Ok(Some(Reply {
-        json: merged(json, region.map_or(Value::Null, |region| json!({"region": region}))),
+        json: merged(
+            json,
+            region.map_or(Value::Null, |region| json!({"region": region})),
+        ),
         images: vec![(shown, media_type)],
     }))
 }

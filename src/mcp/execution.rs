@@ -54,7 +54,9 @@ enum Section {
 }
 
 pub(super) fn digest(text: Option<&str>, name: &str) -> Result<Digest> {
-    required(text, name)?.parse().map_err(|error| Failure::invalid(format!("`{name}`: {error}")))
+    required(text, name)?
+        .parse()
+        .map_err(|error| Failure::invalid(format!("`{name}`: {error}")))
 }
 
 impl Call for ManageExecution {
@@ -67,22 +69,42 @@ impl Call for ManageExecution {
             "how `run_id` stands, or all the runs of an apply's `request_id`. `details` pages a `section`; an artifact's `ref` goes whole to get_run_evidence",
         ),
         ("run", Access::Read, "the same as status. It runs nothing"),
-        ("review_source", Access::Read, "whether `run_id` can be published, and its `expected`"),
+        (
+            "review_source",
+            Access::Read,
+            "whether `run_id` can be published, and its `expected`",
+        ),
         (
             "review_publication",
             Access::Read,
             "how far the publication `id` has got, and its descriptor for a selection",
         ),
-        ("plan", Access::Read, "which declared checks would run or be reused, with the plan's fingerprint"),
-        ("record", Access::Author, "keeps `paths` as a run of `check`"),
-        ("prepare_review", Access::Author, "reserves `review` as a publication, and returns its manifest_hash"),
+        (
+            "plan",
+            Access::Read,
+            "which declared checks would run or be reused, with the plan's fingerprint",
+        ),
+        (
+            "record",
+            Access::Author,
+            "keeps `paths` as a run of `check`",
+        ),
+        (
+            "prepare_review",
+            Access::Author,
+            "reserves `review` as a publication, and returns its manifest_hash",
+        ),
         (
             "publish_review",
             Access::Author,
             "publishes the reservation `id` with that `manifest_hash`, after verifying every original",
         ),
         ("taint", Access::Author, "makes `check` run next time"),
-        ("cancel", Access::Author, "stops `run_id`, or all the runs of `request_id`, and keeps what they captured"),
+        (
+            "cancel",
+            Access::Author,
+            "stops `run_id`, or all the runs of `request_id`, and keeps what they captured",
+        ),
         (
             "apply",
             Access::Execute,
@@ -92,28 +114,44 @@ impl Call for ManageExecution {
 
     fn call(self, server: &Arc<Server>) -> Result<Reply> {
         let (workspace, store) = (&server.workspace, server.workspace.store());
-        let (window, request_id) =
-            (Window::new(self.offset, self.limit)?, self.request_id.as_deref().map(views::request_id));
-        let json = match (self.action.as_str(), request_id.filter(|_| self.run_id.is_none())) {
-            ("status" | "run", Some(request)) => progress(server, &Application::load(store, request)?, window)?,
+        let (window, request_id) = (
+            Window::new(self.offset, self.limit)?,
+            self.request_id.as_deref().map(views::request_id),
+        );
+        let json = match (
+            self.action.as_str(),
+            request_id.filter(|_| self.run_id.is_none()),
+        ) {
+            ("status" | "run", Some(request)) => {
+                progress(server, &Application::load(store, request)?, window)?
+            }
             ("status" | "run", None) => return self.status(server, window),
             ("record", _) => return self.record(server, request_id),
             ("review_source", _) => {
-                let found = workspace.resolve(required(self.run_id.as_deref(), "run_id")?, &[Subject::Run])?;
+                let found = workspace
+                    .resolve(required(self.run_id.as_deref(), "run_id")?, &[Subject::Run])?;
                 let state = match workspace.review_source(found.id) {
-                    Err(error @ Error::Nonterminal(_)) => json!({"state": "refused", "reason": error.code()}),
+                    Err(error @ Error::Nonterminal(_)) => {
+                        json!({"state": "refused", "reason": error.code()})
+                    }
                     expected => json!({"state": "eligible", "expected": expected?}),
                 };
                 views::resolved(merged(state, json!({"runId": found.id})), &found)
             }
             ("prepare_review", _) => {
-                let descriptor = workspace.reserve(&required(self.review, "review")?)?.descriptor();
+                let descriptor = workspace
+                    .reserve(&required(self.review, "review")?)?
+                    .descriptor();
                 json!({"state": "reserved", "id": descriptor.id, "manifest_hash": descriptor.manifest_hash})
             }
             ("publish_review", _) => {
-                let found = workspace.resolve(required(self.id.as_deref(), "id")?, &[Subject::Reservation])?;
+                let found = workspace
+                    .resolve(required(self.id.as_deref(), "id")?, &[Subject::Reservation])?;
                 let descriptor = workspace
-                    .publish_reserved(found.id, digest(self.manifest_hash.as_deref(), "manifest_hash")?)?
+                    .publish_reserved(
+                        found.id,
+                        digest(self.manifest_hash.as_deref(), "manifest_hash")?,
+                    )?
                     .descriptor();
                 views::resolved(
                     json!({"state": "published", "id": descriptor.id, "manifest_hash": descriptor.manifest_hash}),
@@ -128,7 +166,9 @@ impl Call for ManageExecution {
             }
             ("taint", _) => {
                 let check = required(self.check, "check")?;
-                workspace.project()?.taint(store, &check, request_id.unwrap_or_else(Id::random))?;
+                workspace
+                    .project()?
+                    .taint(store, &check, request_id.unwrap_or_else(Id::random))?;
                 json!({"state": "tainted", "check": check})
             }
             ("cancel", request) => {
@@ -139,9 +179,16 @@ impl Call for ManageExecution {
                         .iter()
                         .filter_map(|planned| planned.run_id)
                         .collect(),
-                    None => vec![workspace.resolve(required(self.run_id.as_deref(), "run_id")?, &[Subject::Run])?.id],
+                    None => vec![
+                        workspace
+                            .resolve(required(self.run_id.as_deref(), "run_id")?, &[Subject::Run])?
+                            .id,
+                    ],
                 };
-                let stopping = runs.into_iter().map(|id| Run::cancel(store, id)).collect::<Result<Vec<bool>, _>>()?;
+                let stopping = runs
+                    .into_iter()
+                    .map(|id| Run::cancel(store, id))
+                    .collect::<Result<Vec<bool>, _>>()?;
                 json!({"state": if stopping.contains(&true) { "cancelling" } else { "ended" }})
             }
             _ => self.apply(server, required(request_id, "request_id")?, window)?,
@@ -152,10 +199,23 @@ impl Call for ManageExecution {
 
 fn progress(server: &Server, application: &Application, window: Window) -> Result<Value> {
     let checks = views::application(&server.workspace, application)?;
-    let state =
-        if checks.iter().any(|check| check["status"] == json!(Status::Running)) { "running" } else { "finished" };
-    let (checks, next) =
-        window.of(checks, |check| pruned(merged(json!({"run_id": check["runId"], "fingerprint": null}), check), 200));
+    let state = if checks
+        .iter()
+        .any(|check| check["status"] == json!(Status::Running))
+    {
+        "running"
+    } else {
+        "finished"
+    };
+    let (checks, next) = window.of(checks, |check| {
+        pruned(
+            merged(
+                json!({"run_id": check["runId"], "fingerprint": null}),
+                check,
+            ),
+            200,
+        )
+    });
     Ok(
         json!({"state": state, "request_id": application.request_id, "fingerprint": application.plan.fingerprint, "checks": checks, "next_offset": next}),
     )
@@ -178,25 +238,42 @@ impl ManageExecution {
         let (found, publication) = runs::open(server, required(self.run_id.as_deref(), "run_id")?)?;
         let run = publication.manifest();
         let json = runs::compact(run, &found);
-        let window = Window { max_bytes: window.max_bytes - json.to_string().len().saturating_sub(1000), ..window };
-        let (name, (items, next)) = match self.section.or((self.details == Some(true)).then_some(Section::Cases)) {
+        let window = Window {
+            max_bytes: window.max_bytes - json.to_string().len().saturating_sub(1000),
+            ..window
+        };
+        let (name, (items, next)) = match self
+            .section
+            .or((self.details == Some(true)).then_some(Section::Cases))
+        {
             None => return Ok(Reply::untrusted(json)),
             Some(Section::Cases) => ("cases", window.of(&run.cases, |case| runs::case(case, 300))),
             Some(Section::Steps) => {
-                let steps = run.cases.iter().flat_map(|case| case.steps.iter().map(move |step| (case, step)));
+                let steps = run
+                    .cases
+                    .iter()
+                    .flat_map(|case| case.steps.iter().map(move |step| (case, step)));
                 (
                     "steps",
-                    window.of(steps, |(case, step)| pruned(merged(json!(step), json!({"case": case.label()})), 200)),
+                    window.of(steps, |(case, step)| {
+                        pruned(merged(json!(step), json!({"case": case.label()})), 200)
+                    }),
                 )
             }
             Some(Section::Artifacts) => (
                 "artifacts",
                 window.of(&run.originals, |original| {
-                    merged(evidence::entry(run, original), json!({"ref": evidence::reference(run.id, original)}))
+                    merged(
+                        evidence::entry(run, original),
+                        json!({"ref": evidence::reference(run.id, original)}),
+                    )
                 }),
             ),
         };
-        Ok(Reply::untrusted(merged(json, json!({name: items, "next_offset": next}))))
+        Ok(Reply::untrusted(merged(
+            json,
+            json!({name: items, "next_offset": next}),
+        )))
     }
 
     fn record(self, server: &Server, id: Option<Id>) -> Result<Reply> {
@@ -207,27 +284,46 @@ impl ManageExecution {
         };
         let inside = |given: &String| {
             let path = project.root().join(given);
-            let real =
-                path.canonicalize().map_err(|cause| exhibit_capture::Error::Path { path: given.into(), cause })?;
-            let is_allowed =
-                real.strip_prefix(project.root()).is_ok_and(|inside| !inside.iter().any(|part| part == ".git"));
+            let real = path
+                .canonicalize()
+                .map_err(|cause| exhibit_capture::Error::Path {
+                    path: given.into(),
+                    cause,
+                })?;
+            let is_allowed = real
+                .strip_prefix(project.root())
+                .is_ok_and(|inside| !inside.iter().any(|part| part == ".git"));
             is_allowed
                 .then_some(real)
-                .ok_or_else(|| exhibit_capture::Error::OutsideRoot { path: given.into(), root: project.root().into() })
+                .ok_or_else(|| exhibit_capture::Error::OutsideRoot {
+                    path: given.into(),
+                    root: project.root().into(),
+                })
         };
-        let paths = required(self.paths, "paths")?.iter().map(inside).collect::<Result<Vec<_>, _>>();
+        let paths = required(self.paths, "paths")?
+            .iter()
+            .map(inside)
+            .collect::<Result<Vec<_>, _>>();
         let earlier = id.and_then(|id| Run::summary_of(server.workspace.store(), id).ok());
-        let paths = match (paths, earlier.filter(|run| self.check.as_ref().is_none_or(|check| *check == run.check))) {
+        let paths = match (
+            paths,
+            earlier.filter(|run| self.check.as_ref().is_none_or(|check| *check == run.check)),
+        ) {
             // A retry may come after the files were cleared away.
             (Err(exhibit_capture::Error::Path { .. }), Some(run)) => return reply(run.run_id),
             (paths, _) => paths?,
         };
         let mut options = Options::default();
         // A declared check's secrets stay out however its files are recorded.
-        if let Some(declared) = project.config()?.checks.remove(self.check.as_deref().unwrap_or_default()) {
+        if let Some(declared) = project
+            .config()?
+            .checks
+            .remove(self.check.as_deref().unwrap_or_default())
+        {
             (options.redact_env, options.withhold) = (declared.redact_env, declared.withhold);
         }
-        options.root = (!matches!(&paths[..], [directory] if directory.is_dir())).then(|| project.root().into());
+        options.root = (!matches!(&paths[..], [directory] if directory.is_dir()))
+            .then(|| project.root().into());
         (options.check, options.id) = (self.check, id);
         reply(exhibit_capture::record(server.workspace.store(), &paths, &options)?.id)
     }
@@ -235,14 +331,29 @@ impl ManageExecution {
     fn apply(self, server: &Arc<Server>, request_id: Id, window: Window) -> Result<Value> {
         let mut options = ApplyOptions::default();
         (options.only, options.cancel) = (Vec::from_iter(self.check), server.cancel.clone());
-        (options.request_id, options.fingerprint) =
-            (Some(request_id), Some(digest(self.fingerprint.as_deref(), "fingerprint")?));
-        let admission = server.workspace.project()?.admit(server.workspace.store(), &options)?;
-        let (reply, worker) = (progress(server, admission.application(), window), server.clone());
+        (options.request_id, options.fingerprint) = (
+            Some(request_id),
+            Some(digest(self.fingerprint.as_deref(), "fingerprint")?),
+        );
+        let admission = server
+            .workspace
+            .project()?
+            .admit(server.workspace.store(), &options)?;
+        let (reply, worker) = (
+            progress(server, admission.application(), window),
+            server.clone(),
+        );
         // A run that cannot be ended shows as interrupted, and the reason goes to the host's log.
-        let execute =
-            move || admission.execute(worker.workspace.store()).map_or_else(|error| eprintln!("error: {error}"), drop);
-        server.applies.lock().unwrap_or_else(PoisonError::into_inner).push(std::thread::spawn(execute));
+        let execute = move || {
+            admission
+                .execute(worker.workspace.store())
+                .map_or_else(|error| eprintln!("error: {error}"), drop)
+        };
+        server
+            .applies
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(std::thread::spawn(execute));
         reply
     }
 }

@@ -21,8 +21,16 @@ pub(super) fn prepared_stdin() -> impl AsyncRead + Send + Unpin {
     let (mut writer, reader) = tokio::io::duplex(1 << 16);
     tokio::spawn(async move {
         let (mut stdin, mut line) = (BufReader::new(tokio::io::stdin()), Vec::new());
-        while let Ok(1..) = (&mut stdin).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {
-            if writer.write_all(&prepare(&std::mem::take(&mut line))).await.is_err() {
+        while let Ok(1..) = (&mut stdin)
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)
+            .await
+        {
+            if writer
+                .write_all(&prepare(&std::mem::take(&mut line)))
+                .await
+                .is_err()
+            {
                 break;
             }
         }
@@ -39,12 +47,19 @@ fn prepare(line: &[u8]) -> Vec<u8> {
         params: &'a RawValue,
     }
     let mut line = ESCAPE
-        .replace_all(
-            line,
-            |found: &Captures| if found.get(1).is_some() { br"\ufffd".into() } else { found[0].to_vec() },
-        )
+        .replace_all(line, |found: &Captures| {
+            if found.get(1).is_some() {
+                br"\ufffd".into()
+            } else {
+                found[0].to_vec()
+            }
+        })
         .into_owned();
-    let inside = |text| serde_json::from_str::<Level>(text).ok().map(|level| level.params.get());
+    let inside = |text| {
+        serde_json::from_str::<Level>(text)
+            .ok()
+            .map(|level| level.params.get())
+    };
     if let Some(selection) = std::str::from_utf8(&line)
         .ok()
         .and_then(inside)
@@ -53,7 +68,10 @@ fn prepare(line: &[u8]) -> Vec<u8> {
         .filter(|text| text.starts_with('{'))
     {
         let start = selection.as_ptr().addr() - line.as_ptr().addr();
-        let (span, quoted) = (start..start + selection.len(), serde_json::Value::from(selection).to_string());
+        let (span, quoted) = (
+            start..start + selection.len(),
+            serde_json::Value::from(selection).to_string(),
+        );
         line.splice(span, quoted.into_bytes());
     }
     line

@@ -28,14 +28,21 @@ pub(super) struct SearchKb {
 
 impl Call for SearchKb {
     const NAME: &str = "search_kb";
-    const ABOUT: &str = "Searches one pinned revision of the team's knowledge pages, best match first.";
+    const ABOUT: &str =
+        "Searches one pinned revision of the team's knowledge pages, best match first.";
 
     fn call(self, server: &Arc<Server>) -> Result<Reply> {
-        let (window, revision) =
-            (Window::new(self.offset, self.limit)?, server.workspace.knowledge(self.revision_id.as_deref())?);
-        let found = server.workspace.search_knowledge(&revision, self.query.as_deref().unwrap_or_default())?;
+        let (window, revision) = (
+            Window::new(self.offset, self.limit)?,
+            server.workspace.knowledge(self.revision_id.as_deref())?,
+        );
+        let found = server
+            .workspace
+            .search_knowledge(&revision, self.query.as_deref().unwrap_or_default())?;
         let (results, next) = window.of(found, |(page, line, text)| json!({"path": page.path, "title": brief(&page.title, 200), "line": line, "excerpt": brief(&text, 240)}));
-        Ok(Reply::untrusted(json!({"revision_id": revision.manifest.id, "results": results, "next_offset": next})))
+        Ok(Reply::untrusted(
+            json!({"revision_id": revision.manifest.id, "results": results, "next_offset": next}),
+        ))
     }
 }
 
@@ -52,13 +59,18 @@ pub(super) struct GetKbPage {
 
 impl Call for GetKbPage {
     const NAME: &str = "get_kb_page";
-    const ABOUT: &str = "Reads a page of one pinned knowledge revision, verified and in bounded parts.";
+    const ABOUT: &str =
+        "Reads a page of one pinned knowledge revision, verified and in bounded parts.";
 
     fn call(self, server: &Arc<Server>) -> Result<Reply> {
-        let (revision, mut request) =
-            (server.workspace.knowledge(self.revision_id.as_deref())?, PageRequest::default());
+        let (revision, mut request) = (
+            server.workspace.knowledge(self.revision_id.as_deref())?,
+            PageRequest::default(),
+        );
         request.text_offset = self.offset;
-        let page = server.workspace.page(&revision.blob(&self.path)?, &request)?;
+        let page = server
+            .workspace
+            .page(&revision.blob(&self.path)?, &request)?;
         Ok(Reply::untrusted(merged(
             json!(page),
             json!({"revision_id": revision.manifest.id, "path": brief(&self.path, 200)}),

@@ -21,8 +21,8 @@ use std::thread::JoinHandle;
 
 use exhibit_review::Workspace;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -79,7 +79,11 @@ impl Server {
     /// Stops the checks that are running, and waits until what they captured is kept.
     fn stop_checks(&self) {
         self.cancel.store(SIGTERM as usize, Ordering::Relaxed);
-        self.applies.lock().unwrap_or_else(PoisonError::into_inner).drain(..).for_each(|apply| drop(apply.join()));
+        self.applies
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .drain(..)
+            .for_each(|apply| drop(apply.join()));
     }
 }
 
@@ -98,7 +102,10 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::list(&self.0.settings, self.0.workspace.remote().is_some())))
+        Ok(ListToolsResult::with_all_items(tools::list(
+            &self.0.settings,
+            self.0.workspace.remote().is_some(),
+        )))
     }
 
     async fn call_tool(
@@ -108,14 +115,21 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let server = self.0.clone();
         let called = tokio::task::spawn_blocking(move || {
-            tools::call(&server, &request.name, request.arguments.unwrap_or_default().into())
+            tools::call(
+                &server,
+                &request.name,
+                request.arguments.unwrap_or_default().into(),
+            )
         })
         .await;
         // Some hosts drop text and images when a result has structured content too, so none has.
-        let result = match called.unwrap_or_else(|error| Err(Failure::new("internal", error.to_string()))) {
-            Ok(reply) => CallToolResult::success(reply.into_content()),
-            Err(failure) => CallToolResult::error(vec![ContentBlock::text(failure.to_json().to_string())]),
-        };
+        let result =
+            match called.unwrap_or_else(|error| Err(Failure::new("internal", error.to_string()))) {
+                Ok(reply) => CallToolResult::success(reply.into_content()),
+                Err(failure) => {
+                    CallToolResult::error(vec![ContentBlock::text(failure.to_json().to_string())])
+                }
+            };
         Ok(result.into())
     }
 }
@@ -124,15 +138,24 @@ impl ServerHandler for Handler {
 pub(crate) fn serve(workspace: Workspace, settings: Settings) -> Result<()> {
     workspace.project()?;
     if settings.allow_exec && settings.profile == Profile::Reviewer {
-        return Err(Failure::invalid("a reviewer runs nothing, so `--allow-exec` needs `--profile author`"));
+        return Err(Failure::invalid(
+            "a reviewer runs nothing, so `--allow-exec` needs `--profile author`",
+        ));
     }
-    let broken =
-        |error: &dyn std::fmt::Display| Failure::new("io_error", format!("the MCP connection failed: {error}"));
-    let server = Arc::new(Server { workspace, settings, cancel: Arc::default(), applies: Mutex::default() });
+    let broken = |error: &dyn std::fmt::Display| {
+        Failure::new("io_error", format!("the MCP connection failed: {error}"))
+    };
+    let server = Arc::new(Server {
+        workspace,
+        settings,
+        cancel: Arc::default(),
+        applies: Mutex::default(),
+    });
     #[cfg(unix)]
     if server.settings.allow_exec {
-        let mut signals = signal_hook::iterator::Signals::new([signal_hook::consts::SIGINT, SIGTERM])
-            .map_err(|error| broken(&error))?;
+        let mut signals =
+            signal_hook::iterator::Signals::new([signal_hook::consts::SIGINT, SIGTERM])
+                .map_err(|error| broken(&error))?;
         let server = server.clone();
         std::thread::spawn(move || {
             let signal = signals.forever().next().unwrap_or(SIGTERM);
@@ -140,11 +163,20 @@ pub(crate) fn serve(workspace: Workspace, settings: Settings) -> Result<()> {
             std::process::exit(128 + signal);
         });
     }
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|error| broken(&error))?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .map_err(|error| broken(&error))?;
     let served = runtime.block_on(async {
-        match Handler(server.clone()).serve((input::prepared_stdin(), tokio::io::stdout())).await {
-            Ok(service) => service.waiting().await.map(drop).map_err(|error| broken(&error)),
+        match Handler(server.clone())
+            .serve((input::prepared_stdin(), tokio::io::stdout()))
+            .await
+        {
+            Ok(service) => service
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|error| broken(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(broken(&error)),
         }

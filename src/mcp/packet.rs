@@ -8,11 +8,21 @@ use crate::views::{self, merged};
 
 /// The verdict, with the first gaps and sources.
 pub(super) fn overview(review: &Review, findings: &Findings) -> Value {
-    let (gaps, more_gaps) = fit(findings.gaps.iter().map(|gap| pruned(json!(gap), 250)), 1500);
-    let (sources, more_sources) = fit(views::sources(review).map(|source| pruned(source, 100)), 2500);
-    let more = (more_gaps || more_sources)
-        .then_some("these lists are cut; review_packet has every gap, and names each finding's sources");
-    merged(views::review(review, findings), json!({"gaps": gaps, "sources": sources, "more": more}))
+    let (gaps, more_gaps) = fit(
+        findings.gaps.iter().map(|gap| pruned(json!(gap), 250)),
+        1500,
+    );
+    let (sources, more_sources) = fit(
+        views::sources(review).map(|source| pruned(source, 100)),
+        2500,
+    );
+    let more = (more_gaps || more_sources).then_some(
+        "these lists are cut; review_packet has every gap, and names each finding's sources",
+    );
+    merged(
+        views::review(review, findings),
+        json!({"gaps": gaps, "sources": sources, "more": more}),
+    )
 }
 
 /// An item that is made only if its page is asked for.
@@ -26,47 +36,88 @@ fn items<'a, T>(
 where
     T: 'a,
 {
-    all.into_iter().map(move |one| Box::new(move || merged(view(one), json!({"type": kind}))) as Item)
+    all.into_iter()
+        .map(move |one| Box::new(move || merged(view(one), json!({"type": kind}))) as Item)
 }
 
 pub(super) fn page(review: &Review, findings: &Findings, offset: usize) -> Value {
-    let is_urgent = |case: &&CaseFinding| case.is_new_failure() || case.reason_changed == Some(true);
+    let is_urgent =
+        |case: &&CaseFinding| case.is_new_failure() || case.reason_changed == Some(true);
     let is_changed = |file: &&FileFinding| file.change == FileChange::Changed;
     // Many new failures get shorter messages, so that the first page names as many as it can.
-    let message_bytes = (3000 / findings.cases.iter().filter(is_urgent).count().max(1)).clamp(60, 400);
+    let message_bytes =
+        (3000 / findings.cases.iter().filter(is_urgent).count().max(1)).clamp(60, 400);
     let all = items(&findings.gaps, "gap", |gap| pruned(json!(gap), 400))
-        .chain(items(findings.cases.iter().filter(is_urgent), "case", |found| case(review, found, message_bytes)))
-        .chain(items(findings.notes.iter().filter(|note| !note.is_about_format()), "note", |note| {
-            pruned(json!(note), 400)
-        }))
-        .chain(items(findings.files.iter().filter(is_changed), "file", file))
+        .chain(items(
+            findings.cases.iter().filter(is_urgent),
+            "case",
+            |found| case(review, found, message_bytes),
+        ))
+        .chain(items(
+            findings.notes.iter().filter(|note| !note.is_about_format()),
+            "note",
+            |note| pruned(json!(note), 400),
+        ))
+        .chain(items(
+            findings.files.iter().filter(is_changed),
+            "file",
+            file,
+        ))
         .chain(items(&findings.coverage, "coverage", |file| {
-            pruned(json!({"key": file.key, "path": file.path, "summary": file.describe()}), 400)
+            pruned(
+                json!({"key": file.key, "path": file.path, "summary": file.describe()}),
+                400,
+            )
         }))
-        .chain(items(findings.cases.iter().filter(|case| !is_urgent(case)), "case", |found| case(review, found, 120)))
-        .chain(items(findings.files.iter().filter(|file| !is_changed(file)), "file", file))
+        .chain(items(
+            findings.cases.iter().filter(|case| !is_urgent(case)),
+            "case",
+            |found| case(review, found, 120),
+        ))
+        .chain(items(
+            findings.files.iter().filter(|file| !is_changed(file)),
+            "file",
+            file,
+        ))
         .chain(items(&findings.knowledge, "knowledge", |page| {
             merged(
-                pruned(json!({"key": page.key, "path": page.path, "change": page.change}), 200),
+                pruned(
+                    json!({"key": page.key, "path": page.path, "change": page.change}),
+                    200,
+                ),
                 sides(&page.base, &page.head),
             )
         }))
-        .chain(items(&findings.masks, "mask", |mask| pruned(json!(mask), 200)))
-        .chain(items(&review.selection().compare.rules, "rule", |rule| pruned(json!({"rule": rule.to_string()}), 200)))
-        .chain(items(review.selection().compare.threshold, "threshold", |threshold| json!({"threshold": threshold})))
-        .chain(items(&review.selection().scope.exclusions, "exclusion", |text| pruned(json!({"text": text}), 400)))
-        .chain(items(findings.notes.iter().filter(|note| note.is_about_format()), "note", |note| {
-            pruned(json!(note), 400)
-        }));
+        .chain(items(&findings.masks, "mask", |mask| {
+            pruned(json!(mask), 200)
+        }))
+        .chain(items(&review.selection().compare.rules, "rule", |rule| {
+            pruned(json!({"rule": rule.to_string()}), 200)
+        }))
+        .chain(items(
+            review.selection().compare.threshold,
+            "threshold",
+            |threshold| json!({"threshold": threshold}),
+        ))
+        .chain(items(
+            &review.selection().scope.exclusions,
+            "exclusion",
+            |text| pruned(json!({"text": text}), 400),
+        ))
+        .chain(items(
+            findings.notes.iter().filter(|note| note.is_about_format()),
+            "note",
+            |note| pruned(json!(note), 400),
+        ));
     let (items, has_more) = fit(all.skip(offset).map(|item| item()), LIST_BYTES + 600);
     json!({"headline": findings.headline(), "ready": findings.ready, "nextOffset": has_more.then(|| offset + items.len()), "items": items})
 }
 
 fn case(review: &Review, case: &CaseFinding, message_bytes: usize) -> Value {
     let failure = case.failure.as_deref();
-    let mut runs = review
-        .publications()
-        .filter(|(side, publication)| *side == Side::Head && publication.manifest().check == case.check);
+    let mut runs = review.publications().filter(|(side, publication)| {
+        *side == Side::Head && publication.manifest().check == case.check
+    });
     let source = runs
         .next()
         .filter(|_| runs.next().is_none() && failure.is_some())
@@ -81,8 +132,10 @@ fn case(review: &Review, case: &CaseFinding, message_bytes: usize) -> Value {
 }
 
 fn sides(base: &Option<BlobRef>, head: &Option<BlobRef>) -> Value {
-    let side =
-        |blob: &Option<BlobRef>| blob.as_ref().map(|blob| json!({"sourceId": blob.source_id, "blobId": blob.blob_id}));
+    let side = |blob: &Option<BlobRef>| {
+        blob.as_ref()
+            .map(|blob| json!({"sourceId": blob.source_id, "blobId": blob.blob_id}))
+    };
     json!({"base": side(base), "head": side(head)})
 }
 
@@ -95,6 +148,12 @@ fn file(file: &FileFinding) -> Value {
         "reason": file.reason, "from": file.from, "summary": (file.change == FileChange::Changed).then(|| file.describe()), "image": image,
         "json": file.json.as_ref().map(|changes| &changes[..changes.len().min(5)]),
     });
-    let preview = file.text.as_ref().map_or(Value::Null, |text| json!({"preview": brief(&text.preview, 400)}));
-    merged(merged(pruned(json, 160), preview), sides(&file.base, &file.head))
+    let preview = file.text.as_ref().map_or(
+        Value::Null,
+        |text| json!({"preview": brief(&text.preview, 400)}),
+    );
+    merged(
+        merged(pruned(json, 160), preview),
+        sides(&file.base, &file.head),
+    )
 }

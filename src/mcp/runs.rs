@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use exhibit_capture::{Case, CaseStatus, FailureKind, Kind, Origin, Original, Role, RunFilter, Status, StepStatus};
+use exhibit_capture::{
+    Case, CaseStatus, FailureKind, Kind, Origin, Original, Role, RunFilter, Status, StepStatus,
+};
 use exhibit_review::{Manifest, Publication, Resolved, Subject};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -44,8 +46,12 @@ impl Call for ListRuns {
 
     fn call(self, server: &Arc<Server>) -> Result<Reply> {
         let (window, mut filter) = (Window::new(self.offset, self.limit)?, RunFilter::default());
-        (filter.failed, filter.status, filter.check, filter.origin) =
-            (self.failed_only == Some(true), self.status, self.check, self.origin);
+        (filter.failed, filter.status, filter.check, filter.origin) = (
+            self.failed_only == Some(true),
+            self.status,
+            self.check,
+            self.origin,
+        );
         let runs = views::runs(
             &server.workspace,
             filter,
@@ -54,7 +60,13 @@ impl Call for ListRuns {
             (window.offset, window.limit + 1),
         )?;
         let (runs, next) = window.fill(runs.iter().map(|run| {
-            pruned(merged(json!(run), json!({"run_id": run.run_id, "partial": run.partial.then_some(true)})), 100)
+            pruned(
+                merged(
+                    json!(run),
+                    json!({"run_id": run.run_id, "partial": run.partial.then_some(true)}),
+                ),
+                100,
+            )
         }));
         Ok(json!({"runs": runs, "next_offset": next}).into())
     }
@@ -72,11 +84,20 @@ pub(super) fn compact(run: &Manifest, found: &Resolved) -> Value {
     let has = |kind: FailureKind| {
         run.cases.iter().any(|case| {
             case.status == CaseStatus::Failed
-                && case.failure.as_ref().map_or(FailureKind::Test, |failure| failure.kind) == kind
+                && case
+                    .failure
+                    .as_ref()
+                    .map_or(FailureKind::Test, |failure| failure.kind)
+                    == kind
         })
     };
-    let kind = (!matches!(run.status, Status::Passed | Status::Running))
-        .then(|| if has(FailureKind::Test) { FailureKind::Test } else { FailureKind::Environment });
+    let kind = (!matches!(run.status, Status::Passed | Status::Running)).then(|| {
+        if has(FailureKind::Test) {
+            FailureKind::Test
+        } else {
+            FailureKind::Environment
+        }
+    });
     let json = json!({
         "run_id": run.id, "runId": run.id, "check": run.check, "shard": run.shard, "status": run.status, "counts": run.counts, "failureKind": kind,
         "commit": run.app_context.revision.commit, "dirty": run.observed.dirty, "gaps": gaps, "gapCount": run.gaps.len(),
@@ -87,7 +108,10 @@ pub(super) fn compact(run: &Manifest, found: &Resolved) -> Value {
 pub(super) fn case(case: &Case, message_bytes: usize) -> Value {
     let failure = case.failure.as_deref();
     let location = failure.and_then(|failure| failure.location.as_ref());
-    let failed_at = case.steps.iter().rposition(|step| step.status == StepStatus::Failed);
+    let failed_at = case
+        .steps
+        .iter()
+        .rposition(|step| step.status == StepStatus::Failed);
     let last = failed_at.map_or(case.steps.len(), |at| at + 1);
     let steps = &case.steps[last.saturating_sub(6)..last];
     let json = json!({
@@ -97,7 +121,10 @@ pub(super) fn case(case: &Case, message_bytes: usize) -> Value {
     });
     merged(
         pruned(json, 200),
-        failure.map_or(Value::Null, |failure| json!({"message": brief(&failure.message, message_bytes)})),
+        failure.map_or(
+            Value::Null,
+            |failure| json!({"message": brief(&failure.message, message_bytes)}),
+        ),
     )
 }
 
@@ -130,7 +157,13 @@ impl Call for GetRun {
         let run = publication.manifest();
         let mut json = merged(compact(run, &found), json!({"passed": run.counts.passed}));
         if self.detail == Some(Detail::Full) {
-            let (command, privacy) = (run.test_source.command.as_ref().map(|words| words.join(" ")), &run.privacy);
+            let (command, privacy) = (
+                run.test_source
+                    .command
+                    .as_ref()
+                    .map(|words| words.join(" ")),
+                &run.privacy,
+            );
             let more = json!({"startedAt": run.started_at, "exitCode": run.exit_code, "command": command, "observed": run.observed, "appContext": run.app_context});
             json["metadata"] = pruned(
                 merged(
@@ -147,23 +180,34 @@ impl Call for GetRun {
         }) {
             let object = server.workspace.open(&publication.blob(&log.blob_id)?)?;
             let end = exhibit_capture::text::visible(
-                &String::from_utf8_lossy(&object.read_at(object.size().saturating_sub(TAIL_BYTES as u64), TAIL_BYTES)?),
+                &String::from_utf8_lossy(
+                    &object.read_at(object.size().saturating_sub(TAIL_BYTES as u64), TAIL_BYTES)?,
+                ),
                 true,
             );
-            json["tail"][&log.path] = end[end.ceil_char_boundary(end.len().saturating_sub(TAIL_BYTES))..].into();
+            json["tail"][&log.path] =
+                end[end.ceil_char_boundary(end.len().saturating_sub(TAIL_BYTES))..].into();
         }
 
-        let with_status = |status| run.cases.iter().enumerate().filter(move |(_, case)| case.status == status);
-        let troubled: Vec<_> = with_status(CaseStatus::Failed).chain(with_status(CaseStatus::Flaky)).collect();
+        let with_status = |status| {
+            run.cases
+                .iter()
+                .enumerate()
+                .filter(move |(_, case)| case.status == status)
+        };
+        let troubled: Vec<_> = with_status(CaseStatus::Failed)
+            .chain(with_status(CaseStatus::Flaky))
+            .collect();
         let screenshot = |position: usize| {
-            let images =
-                run.originals.iter().filter(|image| image.case == Some(position) && image.kind() == Kind::Image);
+            let images = run
+                .originals
+                .iter()
+                .filter(|image| image.case == Some(position) && image.kind() == Kind::Image);
             // The runner's own picture of the failure, from the last attempt, says most.
             let is_of_failure = |image: &Original| {
-                image
-                    .name
-                    .as_ref()
-                    .is_some_and(|name| name.starts_with("screenshot") || name.starts_with("test-failed"))
+                image.name.as_ref().is_some_and(|name| {
+                    name.starts_with("screenshot") || name.starts_with("test-failed")
+                })
             };
             images.max_by_key(|image| (is_of_failure(image), image.attempt.is_none()))
         };
@@ -174,7 +218,10 @@ impl Call for GetRun {
         let (failures, next) = window.of(&troubled, |(position, found)| {
             merged(
                 case(found, 700),
-                pruned(json!({"screenshot": screenshot(*position).map(|image| &image.blob_id)}), 40),
+                pruned(
+                    json!({"screenshot": screenshot(*position).map(|image| &image.blob_id)}),
+                    40,
+                ),
             )
         });
         let (mut images, mut shown) = (Vec::new(), Vec::new());
@@ -186,14 +233,17 @@ impl Call for GetRun {
             .take(MAX_SCREENSHOTS)
         {
             let picture = evidence::picture(server, &publication.blob(&image.blob_id)?, None)?;
-            shown.extend(
-                picture.iter().map(|picture| json!({"evidence_id": image.blob_id, "scaled": picture.json["scaled"]})),
-            );
+            shown.extend(picture.iter().map(
+                |picture| json!({"evidence_id": image.blob_id, "scaled": picture.json["scaled"]}),
+            ));
             images.extend(picture.into_iter().flat_map(|picture| picture.images));
         }
         Ok(Reply {
             images,
-            ..Reply::untrusted(merged(json, json!({"failures": failures, "next_offset": next, "screenshots": shown})))
+            ..Reply::untrusted(merged(
+                json,
+                json!({"failures": failures, "next_offset": next, "screenshots": shown}),
+            ))
         })
     }
 }

@@ -8,7 +8,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::reply::{Reply, brief};
-use super::{Profile, Server, Settings, changes, context, coverage, evidence, execution, guide, knowledge, runs};
+use super::{
+    Profile, Server, Settings, changes, context, coverage, evidence, execution, guide, knowledge,
+    runs,
+};
 use crate::failure::{Failure, Result};
 
 /// A tool, as the type of its arguments.
@@ -54,19 +57,37 @@ fn entry<T: Call>() -> Entry {
     let schema = || {
         let settings = schemars::generate::SchemaSettings::draft2020_12()
             .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-        let mut schema = settings.into_generator().into_root_schema_for::<T>().as_object().cloned().unwrap_or_default();
+        let mut schema = settings
+            .into_generator()
+            .into_root_schema_for::<T>()
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
         schema.retain(|keyword, _| keyword != "title");
         schema.entry("properties").or_insert_with(|| json!({}));
         schema
     };
     let call = |server: &Arc<Server>, arguments: Value| {
-        let named = |error: serde_path_to_error::Error<serde_json::Error>| match error.path().iter().next() {
-            Some(_) => Failure::invalid(brief(&format!("`{}`: {}", error.path(), error.inner()), 1500)),
-            None => Failure::invalid(error.inner().to_string()),
-        };
-        serde_path_to_error::deserialize::<_, T>(arguments).map_err(named)?.call(server)
+        let named =
+            |error: serde_path_to_error::Error<serde_json::Error>| match error.path().iter().next()
+            {
+                Some(_) => Failure::invalid(brief(
+                    &format!("`{}`: {}", error.path(), error.inner()),
+                    1500,
+                )),
+                None => Failure::invalid(error.inner().to_string()),
+            };
+        serde_path_to_error::deserialize::<_, T>(arguments)
+            .map_err(named)?
+            .call(server)
     };
-    Entry { name: T::NAME, about: T::ABOUT, actions: T::ACTIONS, schema, call }
+    Entry {
+        name: T::NAME,
+        about: T::ABOUT,
+        actions: T::ACTIONS,
+        schema,
+        call,
+    }
 }
 
 fn entries() -> [Entry; 10] {
@@ -87,32 +108,55 @@ fn entries() -> [Entry; 10] {
 impl Entry {
     /// An author is shown `apply` even where it is off, to learn from the refusal what turns it on.
     fn listed_actions(&self, settings: &Settings) -> impl Iterator<Item = &'static Action> + use<> {
-        let most = if settings.profile == Profile::Author { Access::Execute } else { settings.access() };
-        self.actions.iter().filter(move |(_, needs, _)| *needs <= most)
+        let most = if settings.profile == Profile::Author {
+            Access::Execute
+        } else {
+            settings.access()
+        };
+        self.actions
+            .iter()
+            .filter(move |(_, needs, _)| *needs <= most)
     }
 }
 
 pub(super) fn list(settings: &Settings, has_remote: bool) -> Vec<Tool> {
     let describe = |entry: Entry| {
-        let (mut schema, actions) = ((entry.schema)(), Vec::from_iter(entry.listed_actions(settings)));
-        if let Some(action) = schema.get_mut("properties").and_then(|properties| properties.get_mut("action")) {
+        let (mut schema, actions) = (
+            (entry.schema)(),
+            Vec::from_iter(entry.listed_actions(settings)),
+        );
+        if let Some(action) = schema
+            .get_mut("properties")
+            .and_then(|properties| properties.get_mut("action"))
+        {
             action["enum"] = actions.iter().map(|(name, ..)| *name).collect();
         }
         let description: String = [entry.about.to_owned()]
             .into_iter()
-            .chain(actions.iter().map(|(name, _, about)| format!("\n- {name}: {about}")))
+            .chain(
+                actions
+                    .iter()
+                    .map(|(name, _, about)| format!("\n- {name}: {about}")),
+            )
             .collect();
-        let most = actions.iter().map(|(_, needs, _)| *needs).max().unwrap_or(Access::Read).min(settings.access());
+        let most = actions
+            .iter()
+            .map(|(_, needs, _)| *needs)
+            .max()
+            .unwrap_or(Access::Read)
+            .min(settings.access());
         // A write is idempotent only when its caller gives the optional id.
         let hints = ToolAnnotations::new()
             .read_only(most == Access::Read)
             .idempotent(most == Access::Read)
             .destructive(most == Access::Execute);
-        let mut tool = Tool::new(entry.name, description, schema)
-            .annotate(hints.open_world(most == Access::Execute || (has_remote && entry.name != guide::GetGuide::NAME)));
+        let mut tool = Tool::new(entry.name, description, schema).annotate(hints.open_world(
+            most == Access::Execute || (has_remote && entry.name != guide::GetGuide::NAME),
+        ));
         if entry.name == evidence::GetRunEvidence::NAME {
             // Otherwise Claude Code moves a result of 64 KiB of text to a file.
-            tool.meta = serde_json::from_value(json!({"anthropic/maxResultSizeChars": 400_000})).ok();
+            tool.meta =
+                serde_json::from_value(json!({"anthropic/maxResultSizeChars": 400_000})).ok();
         }
         tool
     };
@@ -121,21 +165,41 @@ pub(super) fn list(settings: &Settings, has_remote: bool) -> Vec<Tool> {
 
 pub(super) fn call(server: &Arc<Server>, name: &str, arguments: Value) -> Result<Reply> {
     let names = || entries().map(|entry| entry.name).join(", ");
-    let entry = entries().into_iter().find(|entry| entry.name == name).ok_or_else(|| {
-        Failure::invalid(format!("no tool is named `{}`; the tools are {}", brief(name, 100), names()))
-    })?;
-    match entry.actions.iter().find(|(action, ..)| arguments["action"] == *action) {
+    let entry = entries()
+        .into_iter()
+        .find(|entry| entry.name == name)
+        .ok_or_else(|| {
+            Failure::invalid(format!(
+                "no tool is named `{}`; the tools are {}",
+                brief(name, 100),
+                names()
+            ))
+        })?;
+    match entry
+        .actions
+        .iter()
+        .find(|(action, ..)| arguments["action"] == *action)
+    {
         Some((action, needs, _)) if *needs > server.settings.access() => {
             let why = if server.settings.profile == Profile::Reviewer {
                 "a reviewer only reads and annotates"
             } else {
                 "the server was started without `--allow-exec`"
             };
-            Err(Failure::new("not_allowed", format!("`{action}` is not allowed: {why}")))
+            Err(Failure::new(
+                "not_allowed",
+                format!("`{action}` is not allowed: {why}"),
+            ))
         }
         None if !entry.actions.is_empty() => {
-            let allowed: Vec<_> = entry.listed_actions(&server.settings).map(|(name, ..)| *name).collect();
-            Err(Failure::invalid(format!("`action` must be one of {}", allowed.join(", "))))
+            let allowed: Vec<_> = entry
+                .listed_actions(&server.settings)
+                .map(|(name, ..)| *name)
+                .collect();
+            Err(Failure::invalid(format!(
+                "`action` must be one of {}",
+                allowed.join(", ")
+            )))
         }
         _ => (entry.call)(server, arguments),
     }
@@ -152,15 +216,35 @@ Each result is compact JSON in a text block, with any images after it. A failure
     for entry in entries() {
         page += &format!("\n## {}\n\n{}\n", entry.name, entry.about);
         let actions = entry.actions.iter().map(|(name, needs, about)| {
-            format!("| `{name}`{} | {about} |\n", if *needs >= Access::Author { " ✎" } else { "" })
+            format!(
+                "| `{name}`{} | {about} |\n",
+                if *needs >= Access::Author { " ✎" } else { "" }
+            )
         });
         let schema = (entry.schema)();
-        let arguments = schema["properties"].as_object().into_iter().flatten().filter(|(name, _)| *name != "action");
+        let arguments = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| *name != "action");
         let arguments = arguments.map(|(name, about)| {
-            format!("| `{name}` | {} |\n", about["description"].as_str().unwrap_or_default().replace('\n', " "))
+            format!(
+                "| `{name}` | {} |\n",
+                about["description"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .replace('\n', " ")
+            )
         });
-        for (heading, rows) in [("Action", actions.collect::<String>()), ("Argument", arguments.collect())] {
-            page += &if rows.is_empty() { rows } else { format!("\n| {heading} | Meaning |\n| --- | --- |\n{rows}") };
+        for (heading, rows) in [
+            ("Action", actions.collect::<String>()),
+            ("Argument", arguments.collect()),
+        ] {
+            page += &if rows.is_empty() {
+                rows
+            } else {
+                format!("\n| {heading} | Meaning |\n| --- | --- |\n{rows}")
+            };
         }
     }
     page

@@ -25,9 +25,12 @@ setup = "echo setup >> ~/ran"
 
 pub(crate) fn project() -> Sandbox {
     let sandbox = Sandbox::new();
-    for (name, content) in
-        [("exhibit.toml", CONFIG), ("build.txt", "sound"), ("unit/a", "1..1\nok 1 - adds\n"), ("docs.txt", "one\n")]
-    {
+    for (name, content) in [
+        ("exhibit.toml", CONFIG),
+        ("build.txt", "sound"),
+        ("unit/a", "1..1\nok 1 - adds\n"),
+        ("docs.txt", "one\n"),
+    ] {
         sandbox.write(name, content);
     }
     sandbox.sh("git init -q -b main; git add -A; git commit -qm base");
@@ -47,7 +50,10 @@ fn decisions(sandbox: &Sandbox) -> String {
 fn only_passing_evidence_of_the_same_inputs_is_reused() {
     let sandbox = project();
     sandbox.ok(&["apply"]);
-    assert_eq!([ran(&sandbox), decisions(&sandbox)], ["build docs unit", "reuse reuse reuse"]);
+    assert_eq!(
+        [ran(&sandbox), decisions(&sandbox)],
+        ["build docs unit", "reuse reuse reuse"]
+    );
     sandbox.write("unit/untracked", "");
     assert_eq!(decisions(&sandbox), "reuse reuse run");
     sandbox.sh("rm unit/untracked; echo still sound > build.txt");
@@ -57,8 +63,14 @@ fn only_passing_evidence_of_the_same_inputs_is_reused() {
 
     sandbox.write("build.txt", "broken");
     let (exit, applied) = sandbox.attempt(&["apply"]);
-    assert_eq!((exit, column(&applied["checks"], "status")), (1, vec!["failed", "passed", "skipped"]));
-    assert_eq!([ran(&sandbox), decisions(&sandbox)], ["build docs", "run reuse run"]);
+    assert_eq!(
+        (exit, column(&applied["checks"], "status")),
+        (1, vec!["failed", "passed", "skipped"])
+    );
+    assert_eq!(
+        [ran(&sandbox), decisions(&sandbox)],
+        ["build docs", "run reuse run"]
+    );
     sandbox.sh("rm build.txt");
     assert_eq!(decisions(&sandbox), "blocked reuse blocked");
 }
@@ -79,7 +91,10 @@ fn ignored_inputs_count_when_named_and_a_check_that_rewrites_its_inputs_has_a_ga
     sandbox.sh("echo made > .gitignore; mkdir made; echo 1 > made/a");
     let run = sandbox.attempt(&["apply"]).1["checks"][1]["runId"].take();
     assert_eq!(
-        (column(&sandbox.ok(&["show", text(&run)])["gaps"], "code"), decisions(&sandbox)),
+        (
+            column(&sandbox.ok(&["show", text(&run)])["gaps"], "code"),
+            decisions(&sandbox)
+        ),
         (vec!["inputs_changed"], "reuse run".into())
     );
     sandbox.write("made/a", "2");
@@ -92,13 +107,19 @@ fn the_base_keeps_out_the_secrets_that_the_head_declares() {
     sandbox.write("exhibit.toml", "[checks.a]\ncommand = 'echo $TOKEN'\n");
     sandbox.sh("git commit -qam leaky; echo \"redact_env = ['TOKEN']\" >> exhibit.toml");
     let id = sandbox.ok(&["review"])["id"].take();
-    assert_eq!(column(&sandbox.ok(&["grep", text(&id), "."])["matches"], "text"), ["[REDACTED:TOKEN]"; 2]);
+    assert_eq!(
+        column(&sandbox.ok(&["grep", text(&id), "."])["matches"], "text"),
+        ["[REDACTED:TOKEN]"; 2]
+    );
 }
 
 #[test]
 fn a_declared_check_does_not_inherit_the_signing_key() {
     let sandbox = project().with("EXHIBIT_SIGNING_KEY", "private");
-    sandbox.write("exhibit.toml", "[checks.a]\ncommand = 'test -z \"$EXHIBIT_SIGNING_KEY\"'");
+    sandbox.write(
+        "exhibit.toml",
+        "[checks.a]\ncommand = 'test -z \"$EXHIBIT_SIGNING_KEY\"'",
+    );
     sandbox.ok(&["apply"]);
 }
 
@@ -107,12 +128,27 @@ fn a_changed_plan_is_refused_and_a_request_never_executes_twice() {
     let sandbox = project();
     let stale = sandbox.ok(&["plan"])["fingerprint"].take();
     sandbox.write("docs.txt", "two");
-    assert_eq!([sandbox.fails(&["apply", "--fingerprint", text(&stale)]), ran(&sandbox)], ["2 plan_changed", ""]);
+    assert_eq!(
+        [
+            sandbox.fails(&["apply", "--fingerprint", text(&stale)]),
+            ran(&sandbox)
+        ],
+        ["2 plan_changed", ""]
+    );
     let fresh = sandbox.ok(&["plan"])["fingerprint"].take();
-    let apply = ["apply", "--fingerprint", text(&fresh), "--request-id", "once"];
+    let apply = [
+        "apply",
+        "--fingerprint",
+        text(&fresh),
+        "--request-id",
+        "once",
+    ];
     let first = sandbox.ok(&apply);
     sandbox.ok(&["taint", "docs"]);
-    assert_eq!((sandbox.ok(&apply), ran(&sandbox)), (first, "build docs unit".into()));
+    assert_eq!(
+        (sandbox.ok(&apply), ran(&sandbox)),
+        (first, "build docs unit".into())
+    );
 }
 
 #[test]
@@ -130,7 +166,10 @@ fn two_applies_take_turns_and_jobs_run_side_by_side() {
 }
 
 fn notes(reply: &Value) -> Vec<&str> {
-    column(&reply["notes"], "code").into_iter().filter(|code| *code != "flakiness_unknown").collect()
+    column(&reply["notes"], "code")
+        .into_iter()
+        .filter(|code| *code != "flakiness_unknown")
+        .collect()
 }
 
 #[test]
@@ -140,9 +179,15 @@ fn a_branch_is_reviewed_with_one_command_and_again_for_next_to_nothing() {
     sandbox.sh("git checkout -qb change; printf '1..1\\nnot ok 1 - adds\\n' > unit/a; git commit -qam break");
     let git_before = files(&sandbox.path(".git"));
     let first = sandbox.ok(&["review"]);
-    assert_eq!([text(&first["headline"]), &ran(&sandbox)], ["1 new failure", "build setup docs unit build unit"]);
     assert_eq!(
-        (notes(&first), sandbox.sh("git --no-optional-locks status --porcelain")),
+        [text(&first["headline"]), &ran(&sandbox)],
+        ["1 new failure", "build setup docs unit build unit"]
+    );
+    assert_eq!(
+        (
+            notes(&first),
+            sandbox.sh("git --no-optional-locks status --porcelain")
+        ),
         (vec!["reused"], "?? out/".into())
     );
     assert!(files(&sandbox.path(".git")) == git_before);
@@ -158,8 +203,13 @@ fn a_branch_is_reviewed_with_one_command_and_again_for_next_to_nothing() {
     assert_eq!(ran(&sandbox), "unit");
     sandbox.sh("git checkout -q main -- unit; echo two > docs.txt");
     let dirty = sandbox.ok(&["review", "--export", "../dirty"]);
-    assert_eq!([text(&dirty["headline"]), &ran(&sandbox)], ["1 file changed", "docs"]);
-    assert!(notes(&dirty).contains(&"dirty") && sandbox.read("../dirty/comment.md").contains("(dirty)"));
+    assert_eq!(
+        [text(&dirty["headline"]), &ran(&sandbox)],
+        ["1 file changed", "docs"]
+    );
+    assert!(
+        notes(&dirty).contains(&"dirty") && sandbox.read("../dirty/comment.md").contains("(dirty)")
+    );
 }
 
 #[test]
@@ -171,10 +221,15 @@ fn what_a_branch_loosens_is_pointed_out_and_a_check_that_cannot_run_is_a_gap() {
     sandbox.sh("git checkout -qb change; git commit -qam loosen");
     let reply = sandbox.ok(&["review", "--export", "../review"]);
     assert!(
-        reply["ready"] == true && notes(&reply).starts_with(&["check_dropped", "mask_added", "rule_added"]),
+        reply["ready"] == true
+            && notes(&reply).starts_with(&["check_dropped", "mask_added", "rule_added"]),
         "{reply}"
     );
-    assert!(sandbox.read("../review/comment.md").contains("this branch drops the check `docs`"));
+    assert!(
+        sandbox
+            .read("../review/comment.md")
+            .contains("this branch drops the check `docs`")
+    );
     sandbox.write("build.txt", "broken");
     assert_eq!(
         column(&sandbox.ok(&["review"])["gaps"], "code"),

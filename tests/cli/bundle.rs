@@ -10,7 +10,10 @@ use crate::sandbox::{Sandbox, column, files, text};
 fn exported(more: &[&str]) -> (Sandbox, Value) {
     let sandbox = Sandbox::new();
     for (side, point, shade) in [("base", "ok", 0), ("head", "not ok", 200)] {
-        sandbox.write(&format!("{side}/run.tap"), format!("1..1\n{point} 1 - pays\n"));
+        sandbox.write(
+            &format!("{side}/run.tap"),
+            format!("1..1\n{point} 1 - pays\n"),
+        );
         sandbox.write(&format!("{side}/note.txt"), side);
         image::RgbImage::from_pixel(4, 4, image::Rgb([shade, 0, 0]))
             .save(sandbox.path(&format!("{side}/Shot: 1.PNG")))
@@ -25,7 +28,10 @@ fn exported(more: &[&str]) -> (Sandbox, Value) {
 fn fix_up_receipt(sandbox: &Sandbox, edit: impl Fn(&mut Value)) {
     let mut receipt = sandbox.read_json("review/receipt.json");
     let subject = |(name, bytes): (String, Vec<u8>)| {
-        let sha256: String = sha2::Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let sha256: String = sha2::Sha256::digest(&bytes)
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         json!({"name": name, "digest": {"blake3": blake3::hash(&bytes).to_string(), "sha256": sha256}})
     };
     receipt["subject"] = files(&sandbox.path("review"))
@@ -45,7 +51,13 @@ fn problems(sandbox: &Sandbox, more: &[&str]) -> Vec<String> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|problem| format!("{} {}", text(&problem["code"]), problem["file"].as_str().unwrap_or("-")))
+        .map(|problem| {
+            format!(
+                "{} {}",
+                text(&problem["code"]),
+                problem["file"].as_str().unwrap_or("-")
+            )
+        })
         .collect()
 }
 
@@ -54,20 +66,28 @@ fn changing_removing_or_adding_any_file_of_a_signed_bundle_fails_and_names_it() 
     let (sandbox, _) = exported(&["--key", "key", "--originals"]);
     let sound = sandbox.ok(&["verify", "review", "--key", "key.pub"]);
     assert_eq!(
-        [&sound["signature"], &sound["recomputed"], &sandbox.ok(&["verify", "review"])["signature"]],
+        [
+            &sound["signature"],
+            &sound["recomputed"],
+            &sandbox.ok(&["verify", "review"])["signature"]
+        ],
         ["verified", "all", "unchecked"]
     );
     for (name, bytes) in files(&sandbox.path("review")) {
         assert!(
             name.split('/').all(|part| !part.starts_with('.'))
-                && name.bytes().all(|byte| byte.is_ascii_lowercase() || b"0123456789-./".contains(&byte)),
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_lowercase() || b"0123456789-./".contains(&byte)),
             "{name}"
         );
         let (path, mut flipped) = (format!("review/{name}"), bytes.clone());
         flipped[bytes.len() - 12] ^= 1;
         for key in [&["--key", "key.pub"][..], &[]] {
             let is_named = |name: &str| {
-                problems(&sandbox, key).iter().any(|problem| problem.ends_with(name) || name == "receipt.json")
+                problems(&sandbox, key)
+                    .iter()
+                    .any(|problem| problem.ends_with(name) || name == "receipt.json")
             };
             for changed in [&flipped, &[&bytes[..], b"\n"].concat()] {
                 sandbox.write(&path, changed);
@@ -97,10 +117,22 @@ fn an_edit_is_caught_though_the_unsigned_receipt_was_fixed_up() {
     let edits: [(Edit, &str); 6] = [
         (&drop_list("cases"), "not_reproduced findings.json"),
         (&drop_list("files"), "not_reproduced findings.json"),
-        (&script("echo '### All fine' > review/comment.md"), "not_reproduced comment.md"),
-        (&script("echo '<p>' >> review/report.html"), "not_reproduced report.html"),
-        (&script("cd review/media; cp report/*base.png *change.png"), "not_reproduced media/"),
-        (&script("touch review/media/more.png"), "extra_file media/more.png"),
+        (
+            &script("echo '### All fine' > review/comment.md"),
+            "not_reproduced comment.md",
+        ),
+        (
+            &script("echo '<p>' >> review/report.html"),
+            "not_reproduced report.html",
+        ),
+        (
+            &script("cd review/media; cp report/*base.png *change.png"),
+            "not_reproduced media/",
+        ),
+        (
+            &script("touch review/media/more.png"),
+            "extra_file media/more.png",
+        ),
     ];
     for (edit, expected) in edits {
         let (sandbox, _) = exported(&[]);
@@ -108,7 +140,12 @@ fn an_edit_is_caught_though_the_unsigned_receipt_was_fixed_up() {
         sandbox.ok(&["verify", "review"]);
         edit(&sandbox);
         fix_up_receipt(&sandbox, |_| {});
-        assert!(problems(&sandbox, &[]).iter().any(|problem| problem.starts_with(expected)), "{expected}");
+        assert!(
+            problems(&sandbox, &[])
+                .iter()
+                .any(|problem| problem.starts_with(expected)),
+            "{expected}"
+        );
         for version in ["methodVersion", "templateVersion"] {
             fix_up_receipt(&sandbox, |receipt| receipt["predicate"][version] = 9.into());
             assert_eq!(problems(&sandbox, &[]), ["unknown_version receipt.json"]);
@@ -119,20 +156,34 @@ fn an_edit_is_caught_though_the_unsigned_receipt_was_fixed_up() {
 #[test]
 fn verification_fails_closed() {
     let (sandbox, _) = exported(&["--key", "other"]);
-    assert_eq!(problems(&sandbox, &["--key", "key.pub"]), ["invalid_signature receipt.dsse.json"]);
+    assert_eq!(
+        problems(&sandbox, &["--key", "key.pub"]),
+        ["invalid_signature receipt.dsse.json"]
+    );
     sandbox.sh("rm review/receipt.dsse.json");
-    fix_up_receipt(&sandbox, |receipt| receipt["predicate"]["signedBy"] = Value::Null);
+    fix_up_receipt(&sandbox, |receipt| {
+        receipt["predicate"]["signedBy"] = Value::Null
+    });
     assert_eq!(problems(&sandbox, &["--key", "key.pub"]), ["unsigned -"]);
     let edits: [fn(&mut Value); 3] = [
         |receipt| receipt["subject"] = json!([]),
         |receipt| receipt["subject"][0]["name"] = "../key".into(),
         |receipt| receipt["predicateType"] = "https://slsa.dev/provenance/v1".into(),
     ];
-    sandbox.sh("mv review/comment.md .; ln -s ../comment.md review/comment.md; echo >> review/report.html");
-    assert_eq!(problems(&sandbox, &[]), ["not_a_file comment.md", "changed_file report.html"]);
+    sandbox.sh(
+        "mv review/comment.md .; ln -s ../comment.md review/comment.md; echo >> review/report.html",
+    );
+    assert_eq!(
+        problems(&sandbox, &[]),
+        ["not_a_file comment.md", "changed_file report.html"]
+    );
     for edit in edits {
         fix_up_receipt(&sandbox, edit);
-        assert!(problems(&sandbox, &[]).iter().any(|problem| problem.starts_with("invalid_receipt")));
+        assert!(
+            problems(&sandbox, &[])
+                .iter()
+                .any(|problem| problem.starts_with("invalid_receipt"))
+        );
     }
     sandbox.sh("rm -r review; mkdir review");
     assert_eq!(problems(&sandbox, &[]), ["missing_file receipt.json"]);
@@ -166,22 +217,45 @@ fn expectations_make_it_a_gate() {
     ];
     assert_eq!(
         problems(&sandbox, &unmet),
-        ["head_mismatch -", "selection_mismatch -", "missing_check -", "gate_closed -", "gate_closed -"]
+        [
+            "head_mismatch -",
+            "selection_mismatch -",
+            "missing_check -",
+            "gate_closed -",
+            "gate_closed -"
+        ]
     );
-    assert_eq!(sandbox.fails(&["compare", "base", "head", "--fail-on", "failures"]), "1 gate_closed");
+    assert_eq!(
+        sandbox.fails(&["compare", "base", "head", "--fail-on", "failures"]),
+        "1 gate_closed"
+    );
 
     sandbox.sh("rm -r review; : > base/junit.xml");
     let id = sandbox.ok(&["compare", "base", "base"])["id"].take();
-    sandbox.sh(&format!("exhibit annotate {id} --verdict lgtm; exhibit export {id} review"));
-    assert_eq!(problems(&sandbox, &["--require-ready", "--fail-on", "new-failures"]), ["not_ready -", "gate_closed -"]);
-    assert!(sandbox.read("review/comment.md").starts_with("### ⚠️ Evidence is incomplete"));
+    sandbox.sh(&format!(
+        "exhibit annotate {id} --verdict lgtm; exhibit export {id} review"
+    ));
+    assert_eq!(
+        problems(&sandbox, &["--require-ready", "--fail-on", "new-failures"]),
+        ["not_ready -", "gate_closed -"]
+    );
+    assert!(
+        sandbox
+            .read("review/comment.md")
+            .starts_with("### ⚠️ Evidence is incomplete")
+    );
 }
 
 #[test]
 fn a_claim_that_content_is_the_same_opens_no_gate_until_it_is_proved() {
     let sandbox = Sandbox::new();
-    sandbox.sh("echo '[1]' > a.json; echo '[ 1 ]' > b.json; exhibit compare a.json b.json --export review");
-    assert_eq!(problems(&sandbox, &["--fail-on", "changes"]), ["gate_closed -"]);
+    sandbox.sh(
+        "echo '[1]' > a.json; echo '[ 1 ]' > b.json; exhibit compare a.json b.json --export review",
+    );
+    assert_eq!(
+        problems(&sandbox, &["--fail-on", "changes"]),
+        ["gate_closed -"]
+    );
     sandbox.sh("exhibit compare a.json b.json --export whole --originals; exhibit verify whole --fail-on changes");
 }
 
@@ -208,11 +282,16 @@ fn the_comment_fits_any_budget_and_says_what_it_left_out() {
     let report = |inner: &str| {
         format!(
             "<testsuite>{}</testsuite>",
-            (0..100_000).map(|n| format!("<testcase name='t{n}'>{inner}</testcase>")).collect::<String>()
+            (0..100_000)
+                .map(|n| format!("<testcase name='t{n}'>{inner}</testcase>"))
+                .collect::<String>()
         )
     };
     sandbox.write("base/junit.xml", report(""));
-    sandbox.write("head/junit.xml", report("<failure message='``` 😀 &lt;/details>'/>"));
+    sandbox.write(
+        "head/junit.xml",
+        report("<failure message='``` 😀 &lt;/details>'/>"),
+    );
     let id = sandbox.ok(&[
         "compare",
         "base",
@@ -224,7 +303,13 @@ fn the_comment_fits_any_budget_and_says_what_it_left_out() {
     ])["id"]
         .take();
     for budget in [1000, 65_536] {
-        sandbox.ok(&["export", text(&id), &budget.to_string(), "--max-comment-chars", &budget.to_string()]);
+        sandbox.ok(&[
+            "export",
+            text(&id),
+            &budget.to_string(),
+            "--max-comment-chars",
+            &budget.to_string(),
+        ]);
         let comment = sandbox.read(&format!("{budget}/comment.md"));
         assert!(
             comment.encode_utf16().count() <= budget
@@ -246,7 +331,17 @@ fn the_comment_fits_any_budget_and_says_what_it_left_out() {
 #[test]
 fn no_change_is_three_lines_and_media_links_can_be_absolute() {
     let (sandbox, _) = exported(&["--media-url", "https://example.com/pr/7/"]);
-    assert!(sandbox.read("review/comment.md").contains("](https://example.com/pr/7/media/shot-1-"));
-    assert_eq!(column(&sandbox.ok(&["compare", "base", "base", "--export", "same"])["gaps"], "code"), [""; 0]);
+    assert!(
+        sandbox
+            .read("review/comment.md")
+            .contains("](https://example.com/pr/7/media/shot-1-")
+    );
+    assert_eq!(
+        column(
+            &sandbox.ok(&["compare", "base", "base", "--export", "same"])["gaps"],
+            "code"
+        ),
+        [""; 0]
+    );
     assert_eq!(sandbox.read("same/comment.md").lines().count(), 3);
 }

@@ -10,7 +10,10 @@ use crate::sandbox::{Sandbox, column, noise, text};
 fn write_run(sandbox: &Sandbox, folder: &str, seed: u64) {
     sandbox.write(&format!("{folder}/large.bin"), noise(seed, 600_000));
     sandbox.write(&format!("{folder}/shared.bin"), noise(0, 300_000));
-    sandbox.write(&format!("{folder}/run.tap"), format!("1..1\nok 1 - {seed}\n"));
+    sandbox.write(
+        &format!("{folder}/run.tap"),
+        format!("1..1\nok 1 - {seed}\n"),
+    );
 }
 
 /// `EXHIBIT_CRASH_ROUNDS` sets how many rounds there are. CI has 200.
@@ -22,8 +25,11 @@ fn a_kill_at_any_moment_loses_nothing_and_the_command_can_be_repeated() {
     let review = text(&sandbox.ok(&["compare", "base", "base"])["id"]).to_owned();
     let (mut acknowledged, mut durations, mut killed) = (vec![review.clone()], [None; 5], 0);
     for round in 0..rounds {
-        let (id, kind, bundle) =
-            (Id::derived(&[&round.to_string()]).to_string(), round as usize % 5, format!("bundle{round}"));
+        let (id, kind, bundle) = (
+            Id::derived(&[&round.to_string()]).to_string(),
+            round as usize % 5,
+            format!("bundle{round}"),
+        );
         write_run(&sandbox, "head", round + 2);
         let command: &[&str] = match kind {
             0 => &["record", "head", "--id", &id],
@@ -34,12 +40,21 @@ fn a_kill_at_any_moment_loses_nothing_and_the_command_can_be_repeated() {
                 &["unpack", "pack"]
             }
             _ => {
-                sandbox.sh(&format!("exhibit record head --id {id}; exhibit store forget {id}"));
+                sandbox.sh(&format!(
+                    "exhibit record head --id {id}; exhibit store forget {id}"
+                ));
                 &["store", "gc"]
             }
         };
         // The first round of each kind runs to its end, and shows how long there is to aim at.
-        let (started, mut child) = (Instant::now(), sandbox.command(command).stdout(Stdio::null()).spawn().unwrap());
+        let (started, mut child) = (
+            Instant::now(),
+            sandbox
+                .command(command)
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
         if let Some(duration) = durations[kind] {
             std::thread::sleep(std::time::Duration::mul_f64(duration, random.f64()));
             child.kill().unwrap();
@@ -63,8 +78,13 @@ fn a_kill_at_any_moment_loses_nothing_and_the_command_can_be_repeated() {
             _ => acknowledged.push(id),
         }
     }
-    acknowledged.iter().for_each(|id| drop(sandbox.ok(&["show", id])));
-    assert!(killed * 5 >= rounds, "only {killed} of {rounds} rounds were killed in time");
+    acknowledged
+        .iter()
+        .for_each(|id| drop(sandbox.ok(&["show", id])));
+    assert!(
+        killed * 5 >= rounds,
+        "only {killed} of {rounds} rounds were killed in time"
+    );
 }
 
 #[test]
@@ -79,8 +99,14 @@ fn eight_processes_share_a_store_that_does_not_exist_yet() {
                     let run = sandbox.record(&[&folder]);
                     sandbox.ok(&["store", "gc"]);
                     sandbox.ok(&["page", &run, "large.bin", "--byte-offset", "500000"]);
-                    let review =
-                        sandbox.ok(&["compare", &run, &run, "--export", &format!("{folder}/bundle"), "--originals"]);
+                    let review = sandbox.ok(&[
+                        "compare",
+                        &run,
+                        &run,
+                        "--export",
+                        &format!("{folder}/bundle"),
+                        "--originals",
+                    ]);
                     sandbox.ok(&["store", "forget", &run, text(&review["id"])]);
                     sandbox.ok(&["store", "gc"]);
                 }

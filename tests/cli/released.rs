@@ -3,7 +3,8 @@
 use crate::sandbox::{Sandbox, files, source};
 
 const REVIEW: &str = "00000003-0000-4000-8000-000000000000";
-const HEADLINE: &str = "1 new failure, 1 fixed, 1 image changed, 2 files changed, 1 line lost coverage";
+const HEADLINE: &str =
+    "1 new failure, 1 fixed, 1 image changed, 2 files changed, 1 line lost coverage";
 
 fn fixtures() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -14,15 +15,25 @@ fn fixtures() -> Sandbox {
 /// Every original, note and finding of the review is there, and is what the bundle has.
 fn assert_whole(sandbox: &Sandbox) {
     assert_eq!(sandbox.ok(&["show", REVIEW])["headline"], HEADLINE);
-    sandbox.sh(&format!("exhibit export {REVIEW} again --originals; exhibit verify again; exhibit store check"));
+    sandbox.sh(&format!(
+        "exhibit export {REVIEW} again --originals; exhibit verify again; exhibit store check"
+    ));
     let hashed = |bundle: &str| {
         let is_hashed = |name: &String| {
-            ["manifests/", "selection", "annotations", "line-map"].iter().any(|start| name.starts_with(start))
+            ["manifests/", "selection", "annotations", "line-map"]
+                .iter()
+                .any(|start| name.starts_with(start))
         };
-        files(&sandbox.path(bundle)).into_iter().filter(|(name, _)| is_hashed(name)).collect::<Vec<_>>()
+        files(&sandbox.path(bundle))
+            .into_iter()
+            .filter(|(name, _)| is_hashed(name))
+            .collect::<Vec<_>>()
     };
     assert!(hashed("again") == hashed("bundle"));
-    assert_eq!(sandbox.ok(&["page", "00000002", "ci.log", "--line", "50002"])["text"]["data"], "total 2\n");
+    assert_eq!(
+        sandbox.ok(&["page", "00000002", "ci.log", "--line", "50002"])["text"]["data"],
+        "total 2\n"
+    );
 }
 
 #[test]
@@ -43,7 +54,11 @@ fn the_pack_opens() {
 #[test]
 fn the_remote_opens_by_id_and_by_commit() {
     let sandbox = fixtures().with("EXHIBIT_REMOTE", "remote");
-    assert!(sandbox.sh("exhibit --store by-commit compare $(cat commits)").starts_with("1 new failure, 1 fixed"));
+    assert!(
+        sandbox
+            .sh("exhibit --store by-commit compare $(cat commits)")
+            .starts_with("1 new failure, 1 fixed")
+    );
     assert_whole(&sandbox);
 }
 
@@ -51,5 +66,12 @@ fn the_remote_opens_by_id_and_by_commit() {
 #[test]
 fn the_bundle_verifies() {
     let reply = fixtures().ok(&["verify", "bundle", "--key", "key.pub", "--require-ready"]);
-    assert_eq!([&reply["signature"], &reply["recomputed"], &reply["headline"]], ["verified", "all", HEADLINE]);
+    assert_eq!(
+        [
+            &reply["signature"],
+            &reply["recomputed"],
+            &reply["headline"]
+        ],
+        ["verified", "all", HEADLINE]
+    );
 }

@@ -12,7 +12,8 @@ const ID: &str = "11111111-2222-4333-8444-555555555555";
 /// Starts a command with a grandchild that ignores SIGTERM, and waits for its first output. The thread
 /// ends when the grandchild does.
 fn start_sleeper(sandbox: &Sandbox, more: &[&str]) -> (Child, std::thread::JoinHandle<()>) {
-    let script = "(trap '' TERM; exec 3> alive; echo started; exec sleep 100) & echo $! > pid; wait";
+    let script =
+        "(trap '' TERM; exec 3> alive; echo started; exec sleep 100) & echo $! > pid; wait";
     sandbox.sh("mkfifo alive");
     let pipe = sandbox.path("alive");
     let grandchild = std::thread::spawn(move || drop(std::fs::read(pipe).unwrap()));
@@ -22,14 +23,24 @@ fn start_sleeper(sandbox: &Sandbox, more: &[&str]) -> (Child, std::thread::JoinH
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "started");
+    assert_eq!(
+        BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap(),
+        "started"
+    );
     (child, grandchild)
 }
 
 #[test]
 fn it_keeps_the_output_and_fresh_files_and_exits_as_the_command_did() {
     let sandbox = Sandbox::new();
-    sandbox.write("out/stale.xml", "<testsuite><testcase name='old'/></testsuite>");
+    sandbox.write(
+        "out/stale.xml",
+        "<testsuite><testcase name='old'/></testsuite>",
+    );
     let command = [
         "run",
         "--id",
@@ -48,30 +59,55 @@ fn it_keeps_the_output_and_fresh_files_and_exits_as_the_command_did() {
     );
     let (exit, again) = sandbox.attempt(&command);
     assert_eq!(
-        (exit, column(&again["gaps"], "code"), sandbox.read("out/count.txt")),
+        (
+            exit,
+            column(&again["gaps"], "code"),
+            sandbox.read("out/count.txt")
+        ),
         (7, vec!["unexplained_failure"], "\n".into())
     );
-    assert_eq!(column(&sandbox.ok(&["ls", ID])["originals"], "path"), ["out/count.txt", "stdout", "stderr"]);
-    assert_eq!(sandbox.ok(&["grep", ID, "^e.r$"])["matches"][0]["path"], "stderr");
+    assert_eq!(
+        column(&sandbox.ok(&["ls", ID])["originals"], "path"),
+        ["out/count.txt", "stdout", "stderr"]
+    );
+    assert_eq!(
+        sandbox.ok(&["grep", ID, "^e.r$"])["matches"][0]["path"],
+        "stderr"
+    );
 
     assert_eq!(
-        column(&sandbox.ok(&["run", "--collect", "out/*.xml", "--", "true"])["gaps"], "code"),
+        column(
+            &sandbox.ok(&["run", "--collect", "out/*.xml", "--", "true"])["gaps"],
+            "code"
+        ),
         ["nothing_collected"]
     );
-    assert_eq!(sandbox.ok(&["run", "--", "printf", "1..1\\nok 1\\n"])["counts"]["passed"], 1);
+    assert_eq!(
+        sandbox.ok(&["run", "--", "printf", "1..1\\nok 1\\n"])["counts"]["passed"],
+        1
+    );
     let (exit, absent) = sandbox.attempt(&["run", "--", "no-such-program"]);
     assert_eq!((exit, &absent["status"]), (127, &json!("failed")));
 }
 
 #[test]
 fn a_timeout_or_an_interrupt_ends_the_whole_group_and_keeps_what_there_is() {
-    for (more, exit, status) in [(&["--timeout", "1s"][..], 124, "timed_out"), (&[], 130, "cancelled")] {
+    for (more, exit, status) in [
+        (&["--timeout", "1s"][..], 124, "timed_out"),
+        (&[], 130, "cancelled"),
+    ] {
         let sandbox = Sandbox::new();
         let (mut child, grandchild) = start_sleeper(&sandbox, more);
         if more.is_empty() {
             sandbox.sh(&format!("kill -INT {}", child.id()));
         }
-        assert_eq!((child.wait().unwrap().code(), &sandbox.ok(&["show", ID])["status"]), (Some(exit), &json!(status)));
+        assert_eq!(
+            (
+                child.wait().unwrap().code(),
+                &sandbox.ok(&["show", ID])["status"]
+            ),
+            (Some(exit), &json!(status))
+        );
         assert_eq!(sandbox.sh(&format!("exhibit cat {ID} stdout")), "started");
         wait_until("the grandchild died", || grandchild.is_finished());
     }
@@ -81,12 +117,30 @@ fn a_timeout_or_an_interrupt_ends_the_whole_group_and_keeps_what_there_is() {
 fn a_run_is_running_while_its_recorder_lives_and_interrupted_after() {
     let sandbox = Sandbox::new();
     let (mut child, _) = start_sleeper(&sandbox, &[]);
-    assert_eq!(column(&sandbox.ok(&["runs"])["runs"], "status"), ["running"]);
-    assert_eq!([sandbox.fails(&["compare", ID, ID]), sandbox.fails(&["pack", ID, "pack"])], ["2 nonterminal"; 2]);
+    assert_eq!(
+        column(&sandbox.ok(&["runs"])["runs"], "status"),
+        ["running"]
+    );
+    assert_eq!(
+        [
+            sandbox.fails(&["compare", ID, ID]),
+            sandbox.fails(&["pack", ID, "pack"])
+        ],
+        ["2 nonterminal"; 2]
+    );
     child.kill().and_then(|()| child.wait()).unwrap();
     sandbox.sh("kill -KILL $(cat pid)");
-    assert_eq!(column(&sandbox.ok(&["runs", "--status", "interrupted"])["runs"], "runId"), [ID]);
-    assert_eq!(column(&sandbox.ok(&["compare", ID, ID])["gaps"], "code"), ["interrupted"; 2]);
+    assert_eq!(
+        column(
+            &sandbox.ok(&["runs", "--status", "interrupted"])["runs"],
+            "runId"
+        ),
+        [ID]
+    );
+    assert_eq!(
+        column(&sandbox.ok(&["compare", ID, ID])["gaps"], "code"),
+        ["interrupted"; 2]
+    );
 }
 
 fn manifest(sandbox: &Sandbox, run: &str) -> Value {
@@ -129,11 +183,19 @@ fn git_facts_are_those_of_the_checkout_that_was_tested() {
     let dirty = sandbox.record(&["out"]);
     assert_eq!(sandbox.fails(&["compare", "HEAD~1", "HEAD"]), "2 no_runs");
     assert!(
-        column(&sandbox.ok(&["compare", "HEAD~1", &dirty, "--export", "../review"])["notes"], "code")
-            .contains(&"dirty")
+        column(
+            &sandbox.ok(&["compare", "HEAD~1", &dirty, "--export", "../review"])["notes"],
+            "code"
+        )
+        .contains(&"dirty")
     );
     assert_eq!(
-        sandbox.fails(&["verify", "../review", "--expect-head", &sandbox.sh("git rev-parse HEAD")]),
+        sandbox.fails(&[
+            "verify",
+            "../review",
+            "--expect-head",
+            &sandbox.sh("git rev-parse HEAD")
+        ]),
         "1 verification_failed"
     );
     let declared = manifest(&sandbox, &sandbox.record(&["out", "--commit", &commit]));
@@ -149,13 +211,20 @@ fn git_facts_are_those_of_the_checkout_that_was_tested() {
 
 #[test]
 fn on_a_pull_request_both_the_merge_and_its_head_are_kept() {
-    let sandbox = Sandbox::new().with("CI", "true").with("GITHUB_EVENT_NAME", "pull_request");
+    let sandbox = Sandbox::new()
+        .with("CI", "true")
+        .with("GITHUB_EVENT_NAME", "pull_request");
     let head = sandbox.sh("git init -q -b main; git commit -qm one --allow-empty; git checkout -qb pr; git commit -qm two --allow-empty; git rev-parse HEAD");
     sandbox.sh("git checkout -q --detach main; git merge -q --no-ff -m merge pr; mkdir out; echo 1 > out/a");
     let run = sandbox.record(&["out"]);
     let observed = manifest(&sandbox, &run)["observed"].take();
     assert_eq!(
-        [&observed["commit"], &observed["pullRequestHead"], &observed["origin"]].map(text),
+        [
+            &observed["commit"],
+            &observed["pullRequestHead"],
+            &observed["origin"]
+        ]
+        .map(text),
         [&*sandbox.sh("git rev-parse HEAD"), &head, "ci"]
     );
     sandbox.ok(&["compare", &run, "pr", "--export", "../review"]);

@@ -17,30 +17,48 @@ pub(crate) fn source(path: &str) -> String {
 }
 
 pub(crate) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not a string"))
 }
 
 /// The field `name` of each item.
 pub(crate) fn column<'a>(items: &'a Value, name: &str) -> Vec<&'a str> {
-    items.as_array().unwrap_or_else(|| panic!("{items} is not a list")).iter().map(|item| text(&item[name])).collect()
+    items
+        .as_array()
+        .unwrap_or_else(|| panic!("{items} is not a list"))
+        .iter()
+        .map(|item| text(&item[name]))
+        .collect()
 }
 
 pub(crate) fn wait_until(what: &str, is_so: impl Fn() -> bool) {
     let started = Instant::now();
     while !is_so() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never happened that {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "it never happened that {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
 /// The files under `directory`, by their paths inside it.
 pub(crate) fn files(directory: &Path) -> std::collections::BTreeMap<String, Vec<u8>> {
-    let entries =
-        walkdir::WalkDir::new(directory).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+    let entries = walkdir::WalkDir::new(directory)
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|entry| entry.file_type().is_file());
     entries
         .map(|entry| {
             (
-                entry.path().strip_prefix(directory).unwrap().to_str().unwrap().into(),
+                entry
+                    .path()
+                    .strip_prefix(directory)
+                    .unwrap()
+                    .to_str()
+                    .unwrap()
+                    .into(),
                 std::fs::read(entry.path()).unwrap(),
             )
         })
@@ -55,7 +73,10 @@ pub(crate) fn noise(seed: u64, len: usize) -> Vec<u8> {
 
 impl Sandbox {
     pub(crate) fn new() -> Self {
-        let sandbox = Self { directory: tempfile::tempdir().unwrap(), env: Vec::new() };
+        let sandbox = Self {
+            directory: tempfile::tempdir().unwrap(),
+            env: Vec::new(),
+        };
         std::fs::create_dir(sandbox.path("")).unwrap();
         sandbox
     }
@@ -77,7 +98,9 @@ impl Sandbox {
     }
 
     pub(crate) fn copy(&self, from: impl AsRef<Path>, to: &str) {
-        files(from.as_ref()).iter().for_each(|(name, bytes)| self.write(&format!("{to}/{name}"), bytes));
+        files(from.as_ref())
+            .iter()
+            .for_each(|(name, bytes)| self.write(&format!("{to}/{name}"), bytes));
     }
 
     pub(crate) fn read(&self, path: &str) -> String {
@@ -90,12 +113,18 @@ impl Sandbox {
 
     pub(crate) fn program(&self, program: &str) -> Command {
         let (mut command, home) = (Command::new(program), self.directory.path());
-        let binaries = Path::new(env!("CARGO_BIN_EXE_exhibit")).parent().unwrap().display();
+        let binaries = Path::new(env!("CARGO_BIN_EXE_exhibit"))
+            .parent()
+            .unwrap()
+            .display();
         command
             .env_clear()
             .current_dir(self.path(""))
             .stdin(Stdio::null())
-            .env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));
+            .env(
+                "PATH",
+                format!("{binaries}:{}", std::env::var("PATH").unwrap()),
+            );
         command
             .env("HOME", home)
             .env("TMPDIR", home)
@@ -103,7 +132,9 @@ impl Sandbox {
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .envs(self.env.clone());
         for role in ["AUTHOR", "COMMITTER"] {
-            command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
+            command
+                .env(format!("GIT_{role}_NAME"), "test")
+                .env(format!("GIT_{role}_EMAIL"), "test@example.com");
         }
         command
     }
@@ -116,29 +147,49 @@ impl Sandbox {
 
     /// Runs a shell script, which must succeed, and returns its output.
     pub(crate) fn sh(&self, script: &str) -> String {
-        let Output { status, stdout, stderr } = self.program("sh").args(["-ec", script]).output().unwrap();
-        assert!(status.success(), "{script}\n{}{}", String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = self.program("sh").args(["-ec", script]).output().unwrap();
+        assert!(
+            status.success(),
+            "{script}\n{}{}",
+            String::from_utf8_lossy(&stdout),
+            String::from_utf8_lossy(&stderr)
+        );
         String::from_utf8_lossy(&stdout).trim().to_owned()
     }
 
     /// The exit code and the reply of a command with `--json`.
     pub(crate) fn attempt(&self, arguments: &[&str]) -> (i32, Value) {
-        let output = self.command(&[&["--json"], arguments].concat()).output().unwrap();
-        let reply = serde_json::from_slice(&output.stdout)
-            .unwrap_or_else(|_| panic!("{arguments:?}: {}", String::from_utf8_lossy(&output.stderr)));
+        let output = self
+            .command(&[&["--json"], arguments].concat())
+            .output()
+            .unwrap();
+        let reply = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
+            panic!("{arguments:?}: {}", String::from_utf8_lossy(&output.stderr))
+        });
         (output.status.code().unwrap(), reply)
     }
 
     pub(crate) fn ok(&self, arguments: &[&str]) -> Value {
         let (exit, reply) = self.attempt(arguments);
-        assert_eq!((exit, &reply["ok"]), (0, &Value::Bool(true)), "{arguments:?}: {reply}");
+        assert_eq!(
+            (exit, &reply["ok"]),
+            (0, &Value::Bool(true)),
+            "{arguments:?}: {reply}"
+        );
         reply
     }
 
     /// The exit code and the failure's code, as `2 not_found`.
     pub(crate) fn fails(&self, arguments: &[&str]) -> String {
         let (exit, reply) = self.attempt(arguments);
-        assert!(reply["ok"] == false && !text(&reply["hint"]).is_empty(), "{arguments:?}: {reply}");
+        assert!(
+            reply["ok"] == false && !text(&reply["hint"]).is_empty(),
+            "{arguments:?}: {reply}"
+        );
         format!("{exit} {}", text(&reply["code"]))
     }
 
@@ -148,12 +199,24 @@ impl Sandbox {
 
     /// Compares the shop's Playwright runs.
     pub(crate) fn compare_shop(&self, more: &[&str]) -> Value {
-        self.ok(&[&["compare", &source("examples/shop/base"), &source("examples/shop/head")], more].concat())
+        self.ok(&[
+            &[
+                "compare",
+                &source("examples/shop/base"),
+                &source("examples/shop/head"),
+            ],
+            more,
+        ]
+        .concat())
     }
 
     /// The exit code, stdout and stderr of a command, as a person sees them.
     pub(crate) fn transcript(&self, arguments: &[&str]) -> String {
-        let Output { status, stdout, stderr } = self.command(arguments).output().unwrap();
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = self.command(arguments).output().unwrap();
         format!(
             "exit {}\n--- stdout\n{}--- stderr\n{}",
             status.code().unwrap(),

@@ -5,12 +5,29 @@ use crate::sandbox::{Sandbox, source};
 #[test]
 fn compare_prints_a_short_summary() {
     let [base, head] = ["base", "head"].map(|side| source(&format!("examples/shop/{side}")));
-    let arguments = ["compare", &base, &head, "--id", "11111111-2222-4333-8444-555555555555", "--export", "review"];
+    let arguments = [
+        "compare",
+        &base,
+        &head,
+        "--id",
+        "11111111-2222-4333-8444-555555555555",
+        "--export",
+        "review",
+    ];
     let summary = Sandbox::new().transcript(&arguments);
     let readme = std::fs::read_to_string(source("README.md")).unwrap();
-    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    let shown = readme
+        .split("```text\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     assert!(
-        shown.lines().count() > 5 && shown.lines().all(|line| line.trim() == "…" || summary.contains(line)),
+        shown.lines().count() > 5
+            && shown
+                .lines()
+                .all(|line| line.trim() == "…" || summary.contains(line)),
         "{summary}"
     );
     assert!(summary.ends_with("Review 11111111 is ready: no evidence is missing\nWrote 40 files; start with review/comment.md\n--- stderr\n"), "{summary}");
@@ -60,7 +77,10 @@ fn bad_input_gets_one_message_with_a_hint_and_leaves_the_store_as_it_was() {
     ");
     assert_eq!(sandbox.ok(&["store", "check"])["objects"], 0);
     assert_eq!(
-        [sandbox.fails(&["record"]), sandbox.fails(&["record", "out", "--shard", "5/4"])],
+        [
+            sandbox.fails(&["record"]),
+            sandbox.fails(&["record", "out", "--shard", "5/4"])
+        ],
         ["2 invalid_argument"; 2]
     );
 }
@@ -81,7 +101,11 @@ fn a_broken_report_among_good_files_is_kept_and_is_a_gap() {
       gap            `junit.xml` is cut short, so the cases after the cut are missing
     --- stderr
     ");
-    assert!(sandbox.transcript(&["show", "11111111"]).contains(r"a\u{202e}b\u{8}"));
+    assert!(
+        sandbox
+            .transcript(&["show", "11111111"])
+            .contains(r"a\u{202e}b\u{8}")
+    );
     assert_eq!(sandbox.ok(&["ls", "11111111"])["resolved_from"], "11111111");
 }
 
@@ -90,9 +114,20 @@ fn colour_is_only_for_those_who_want_it_and_a_closed_pipe_is_no_error() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", "a line\n".repeat(500_000));
     let run = sandbox.record(&["a.txt"]);
-    let has_colour = |variables: &str| sandbox.sh(&format!("{variables} exhibit show {run}")).contains('\x1b');
-    assert_eq!(["", "CLICOLOR_FORCE=1", "CLICOLOR_FORCE=1 NO_COLOR=1"].map(has_colour), [false, true, false]);
-    for command in [format!("cat {run} a.txt"), format!("grep {run} line --limit 99999"), "completions zsh".into()] {
+    let has_colour = |variables: &str| {
+        sandbox
+            .sh(&format!("{variables} exhibit show {run}"))
+            .contains('\x1b')
+    };
+    assert_eq!(
+        ["", "CLICOLOR_FORCE=1", "CLICOLOR_FORCE=1 NO_COLOR=1"].map(has_colour),
+        [false, true, false]
+    );
+    for command in [
+        format!("cat {run} a.txt"),
+        format!("grep {run} line --limit 99999"),
+        "completions zsh".into(),
+    ] {
         assert_eq!(
             sandbox.sh(&format!(
                 "{{ {{ exhibit {command} 2>&3; echo $? >&3; }} | true; }} 3>&1 | grep -v 'there are more'"

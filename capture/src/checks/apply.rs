@@ -53,7 +53,9 @@ impl Application {
 
     /// Reads what the request `id` took on.
     pub fn load(store: &Store, id: Id) -> Result<Self> {
-        Ok(store.record(&RecordKey::new(Self::KIND, id))?.parse_manifest(store)?)
+        Ok(store
+            .record(&RecordKey::new(Self::KIND, id))?
+            .parse_manifest(store)?)
     }
 }
 
@@ -81,7 +83,11 @@ impl Project {
     }
 
     fn take_turn(&self, store: &Store) -> Result<Lease> {
-        Ok(store.lease(&format!("checkout {}", self.root.display()), "another apply in this checkout", PATIENCE)?)
+        Ok(store.lease(
+            &format!("checkout {}", self.root.display()),
+            "another apply in this checkout",
+            PATIENCE,
+        )?)
     }
 
     /// Plans, and records the start of each run at once. A request that was admitted before has nothing
@@ -90,28 +96,48 @@ impl Project {
         let request_id = options.request_id.unwrap_or_else(Id::random);
         let key = RecordKey::new(Application::KIND, request_id);
         let request = canonical::digest(&(self.key(), &options.only, options.fingerprint));
-        let _admitting = store.lease(&key.to_string(), "another process with this request", PATIENCE)?;
-        let admission =
-            |application, tasks| Admission { application, project: self.clone(), tasks, jobs: options.jobs.max(1) };
+        let _admitting = store.lease(
+            &key.to_string(),
+            "another process with this request",
+            PATIENCE,
+        )?;
+        let admission = |application, tasks| Admission {
+            application,
+            project: self.clone(),
+            tasks,
+            jobs: options.jobs.max(1),
+        };
         match store.find(&key)? {
-            Some(first) if first.request == request => return Ok(admission(first.parse_manifest(store)?, Vec::new())),
+            Some(first) if first.request == request => {
+                return Ok(admission(first.parse_manifest(store)?, Vec::new()));
+            }
             Some(_) => return Err(exhibit_cas::Error::Conflict(key).into()),
             None => {}
         }
         let config = self.config()?;
         let sources = Sources::of(self, &config, store)?;
         let (mut plan, inputs) = self.plan_with(store, &config, &sources, &options.only)?;
-        if options.fingerprint.is_some_and(|expected| expected != plan.fingerprint) {
+        if options
+            .fingerprint
+            .is_some_and(|expected| expected != plan.fingerprint)
+        {
             return Err(Error::PlanChanged(plan.fingerprint));
         }
         let (facts, mut tasks) = (self.facts_with(&sources)?, Vec::new());
-        for (planned, inputs) in
-            plan.checks.iter_mut().zip(inputs).filter(|(planned, _)| planned.decision != Decision::Reuse)
+        for (planned, inputs) in plan
+            .checks
+            .iter_mut()
+            .zip(inputs)
+            .filter(|(planned, _)| planned.decision != Decision::Reuse)
         {
             store.admit()?;
             let check = &config.checks[&planned.check];
             let execution = Execution {
-                command: check.command.iter().flat_map(|command| command.words()).collect(),
+                command: check
+                    .command
+                    .iter()
+                    .flat_map(|command| command.words())
+                    .collect(),
                 directory: Some(self.directory_of(check)),
                 env: check.env.clone(),
                 collect: check.collect.clone(),
@@ -126,18 +152,41 @@ impl Project {
                 withhold: check.withhold.clone(),
                 ..Options::default()
             };
-            let id = *planned.run_id.insert(Id::derived(&[&request_id.to_string(), &planned.check]));
+            let id = *planned
+                .run_id
+                .insert(Id::derived(&[&request_id.to_string(), &planned.check]));
             let mut started = Started::new(store, id, execution, recording, Some(facts.clone()))?;
             started.run.fingerprint = Some(planned.fingerprint);
             let blocked = (planned.decision == Decision::Blocked).then(|| planned.reason.clone());
-            let setup = check.setup.as_ref().filter(|_| self.copy_of.is_some()).map(|setup| setup.words());
-            tasks.push(Task { started, needs: check.needs.clone(), blocked, setup, inputs });
+            let setup = check
+                .setup
+                .as_ref()
+                .filter(|_| self.copy_of.is_some())
+                .map(|setup| setup.words());
+            tasks.push(Task {
+                started,
+                needs: check.needs.clone(),
+                blocked,
+                setup,
+                inputs,
+            });
         }
         let application = Application { request_id, plan };
         let record = Draft::new(key, canonical::to_vec(&application))
             .requested_by(request)
-            .labelled("ran", tasks.iter().map(|task| self.ran_label(&task.started.run.check)));
-        store.writer()?.commit(tasks.iter().map(|task| task.started.draft()).chain([record]).collect())?;
+            .labelled(
+                "ran",
+                tasks
+                    .iter()
+                    .map(|task| self.ran_label(&task.started.run.check)),
+            );
+        store.writer()?.commit(
+            tasks
+                .iter()
+                .map(|task| task.started.draft())
+                .chain([record])
+                .collect(),
+        )?;
         Ok(admission(application, tasks))
     }
 }
@@ -150,31 +199,51 @@ impl Admission {
 
     /// Waits for its turn in the checkout, and runs the checks.
     pub fn execute(self, store: &Store) -> Result<Application> {
-        let _turn = (!self.tasks.is_empty()).then(|| self.project.take_turn(store)).transpose()?;
+        let _turn = (!self.tasks.is_empty())
+            .then(|| self.project.take_turn(store))
+            .transpose()?;
         self.execute_in_turn(store)
     }
 
     fn execute_in_turn(mut self, store: &Store) -> Result<Application> {
-        let reused = self.application.plan.checks.iter().filter(|planned| planned.decision == Decision::Reuse);
-        let mut passed: HashMap<String, bool> = reused.map(|planned| (planned.check.clone(), true)).collect();
+        let reused = self
+            .application
+            .plan
+            .checks
+            .iter()
+            .filter(|planned| planned.decision == Decision::Reuse);
+        let mut passed: HashMap<String, bool> = reused
+            .map(|planned| (planned.check.clone(), true))
+            .collect();
         let (set_up, (sender, ended)) = (&Mutex::default(), mpsc::channel());
         let (mut running, mut failure) = (0, None);
         std::thread::scope(|scope| {
             loop {
-                let ready = self.tasks.iter().position(|task| task.needs.iter().all(|need| passed.contains_key(need)));
-                if let Some(mut task) =
-                    ready.filter(|_| running < self.jobs).map(|position| self.tasks.remove(position))
+                let ready = self
+                    .tasks
+                    .iter()
+                    .position(|task| task.needs.iter().all(|need| passed.contains_key(need)));
+                if let Some(mut task) = ready
+                    .filter(|_| running < self.jobs)
+                    .map(|position| self.tasks.remove(position))
                 {
                     let unmet = task.needs.iter().find(|need| !passed[*need]);
-                    task.blocked = task.blocked.or(unmet.map(|need| format!("it needs `{need}`, which did not pass")));
+                    task.blocked = task
+                        .blocked
+                        .or(unmet.map(|need| format!("it needs `{need}`, which did not pass")));
                     let sender = sender.clone();
                     scope.spawn(move || {
                         sender
-                            .send((task.started.run.check.clone(), task.execute(store, set_up).map(|run| run.status)))
+                            .send((
+                                task.started.run.check.clone(),
+                                task.execute(store, set_up).map(|run| run.status),
+                            ))
                             .is_ok()
                     });
                     running += 1;
-                } else if let Some((check, run)) = (running > 0).then(|| ended.recv().ok()).flatten() {
+                } else if let Some((check, run)) =
+                    (running > 0).then(|| ended.recv().ok()).flatten()
+                {
                     passed.insert(check, matches!(run, Ok(Status::Passed)));
                     failure = failure.take().or(run.err());
                     running -= 1;
@@ -189,9 +258,22 @@ impl Admission {
 
 impl Task {
     /// `set_up` has the setup commands that have succeeded, so that checks which share one run it once.
-    fn execute(self, store: &Store, set_up: &Mutex<Vec<(Vec<OsString>, std::path::PathBuf)>>) -> Result<Run> {
-        let Self { started, blocked, setup, inputs: (inputs, planned), .. } = self;
-        let gap = |code, message| Harvest { gaps: vec![Gap::new(code, message)], ..Harvest::default() };
+    fn execute(
+        self,
+        store: &Store,
+        set_up: &Mutex<Vec<(Vec<OsString>, std::path::PathBuf)>>,
+    ) -> Result<Run> {
+        let Self {
+            started,
+            blocked,
+            setup,
+            inputs: (inputs, planned),
+            ..
+        } = self;
+        let gap = |code, message| Harvest {
+            gaps: vec![Gap::new(code, message)],
+            ..Harvest::default()
+        };
         if started.is_cancelled(store) {
             return started.end(store, Harvest::default(), Some(Status::Cancelled), None);
         }
@@ -212,9 +294,17 @@ impl Task {
                 if outcome.exit_code != 0 {
                     let harvest = Harvest {
                         logs: outcome.logs,
-                        ..gap("setup_failed", format!("the setup command exited with {}", outcome.exit_code))
+                        ..gap(
+                            "setup_failed",
+                            format!("the setup command exited with {}", outcome.exit_code),
+                        )
                     };
-                    return started.end(store, harvest, outcome.stopped.or(Some(Status::Skipped)), None);
+                    return started.end(
+                        store,
+                        harvest,
+                        outcome.stopped.or(Some(Status::Skipped)),
+                        None,
+                    );
                 }
                 set_up.push(setup);
             }

@@ -59,7 +59,10 @@ pub struct Check {
 
 /// A command.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a command: a string for the shell, or a list of a program and its arguments")]
+#[serde(
+    untagged,
+    expecting = "expected a command: a string for the shell, or a list of a program and its arguments"
+)]
 #[non_exhaustive]
 pub enum CommandLine {
     /// A line for the shell.
@@ -82,26 +85,39 @@ impl CommandLine {
 impl Check {
     pub(crate) fn time_allowed(&self) -> Result<Option<Duration>, String> {
         let parse = |text: &String| {
-            humantime::parse_duration(text).map_err(|_| format!("`{text}` is not a time such as `90s` or `10m`"))
+            humantime::parse_duration(text)
+                .map_err(|_| format!("`{text}` is not a time such as `90s` or `10m`"))
         };
         self.timeout.as_ref().map(parse).transpose()
     }
 
     /// What is wrong with the values that are set.
     fn validate(&self) -> Result<(), String> {
-        if self.command.iter().chain(&self.setup).any(|command| command.words().is_empty()) {
+        if self
+            .command
+            .iter()
+            .chain(&self.setup)
+            .any(|command| command.words().is_empty())
+        {
             return Err("the command is empty".into());
         }
         self.time_allowed()?;
-        pattern::anchored(&self.collect).and(pattern::anchored(&self.inputs)).and(pattern::set(&self.withhold))?;
+        pattern::anchored(&self.collect)
+            .and(pattern::anchored(&self.inputs))
+            .and(pattern::set(&self.withhold))?;
         let outside = self
             .directory
             .iter()
             .chain(&self.collect)
             .chain(&self.inputs)
             .find(|path| path.starts_with(['/', '\\']) || path.get(1..2) == Some(":"));
-        let climbs = self.directory.iter().find(|path| path.split(['/', '\\']).any(|part| part == ".."));
-        outside.or(climbs).map_or(Ok(()), |path| Err(format!("`{path}` is not a path inside the project")))
+        let climbs = self
+            .directory
+            .iter()
+            .find(|path| path.split(['/', '\\']).any(|part| part == ".."));
+        outside.or(climbs).map_or(Ok(()), |path| {
+            Err(format!("`{path}` is not a path inside the project"))
+        })
     }
 }
 
@@ -121,7 +137,10 @@ impl fmt::Display for Problem {
     }
 }
 
-type Entry<'a, 'i> = (&'a Spanned<toml::de::DeString<'i>>, &'a Spanned<DeValue<'i>>);
+type Entry<'a, 'i> = (
+    &'a Spanned<toml::de::DeString<'i>>,
+    &'a Spanned<DeValue<'i>>,
+);
 
 /// Reads each key by itself, since serde stops at its first error.
 struct Reader<'a> {
@@ -131,8 +150,17 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn at(&self, span: &Range<usize>, message: impl fmt::Display) -> Problem {
-        let line = self.source.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
-        Problem { line, message: message.to_string().trim().to_owned() }
+        let line = self
+            .source
+            .bytes()
+            .take(span.start)
+            .filter(|byte| *byte == b'\n')
+            .count()
+            + 1;
+        Problem {
+            line,
+            message: message.to_string().trim().to_owned(),
+        }
     }
 
     fn fault(&mut self, span: &Range<usize>, message: impl fmt::Display) {
@@ -146,7 +174,8 @@ impl Reader<'_> {
         validate: fn(&T) -> Result<(), String>,
     ) -> Option<T> {
         let span = value.span();
-        let read = T::deserialize(ValueDeserializer::from(value)).map_err(|error| error.message().to_owned());
+        let read = T::deserialize(ValueDeserializer::from(value))
+            .map_err(|error| error.message().to_owned());
         read.and_then(|read| validate(&read).map(|()| read))
             .map_err(|message| self.fault(&span, format!("{context}: {message}")))
             .ok()
@@ -160,14 +189,19 @@ impl Reader<'_> {
         validate: fn(&T) -> Result<(), String>,
     ) -> Option<T> {
         let alone = DeValue::Table([(key.clone(), value.clone())].into_iter().collect());
-        self.value(Spanned::new(key.span(), alone), &format!("`{table}{}`", key.get_ref()), validate)
+        self.value(
+            Spanned::new(key.span(), alone),
+            &format!("`{table}{}`", key.get_ref()),
+            validate,
+        )
     }
 
     fn checks(&mut self, checks: &DeTable) -> Vec<Problem> {
         let (mut needs, mut warnings) = (BTreeMap::new(), Vec::new());
         for (key, value) in checks {
             let (name, span): (&str, _) = (key.get_ref(), key.span());
-            recorder::validate_check_name(name).unwrap_or_else(|message| self.fault(&span, message));
+            recorder::validate_check_name(name)
+                .unwrap_or_else(|message| self.fault(&span, message));
             let Some(fields) = value.get_ref().as_table() else {
                 self.fault(&span, format!("`checks.{name}` must be a table"));
                 continue;
@@ -183,17 +217,34 @@ impl Reader<'_> {
             if !fields.contains_key("command") {
                 self.fault(&span, format!("the check `{name}` has no `command`"));
             } else if !fields.contains_key("collect") {
-                warnings
-                    .push(self.at(&span, format!("the check `{name}` has no `collect`, so only its output is kept")));
+                warnings.push(self.at(
+                    &span,
+                    format!("the check `{name}` has no `collect`, so only its output is kept"),
+                ));
             }
         }
         for (name, (span, needed)) in &needs {
-            for unknown in needed.iter().filter(|need| !checks.contains_key(need.as_str())) {
-                self.fault(span, format!("`{name}` needs `{unknown}`, which is not a check"));
+            for unknown in needed
+                .iter()
+                .filter(|need| !checks.contains_key(need.as_str()))
+            {
+                self.fault(
+                    span,
+                    format!("`{name}` needs `{unknown}`, which is not a check"),
+                );
             }
-            let (mut seen, mut next) = (std::collections::BTreeSet::new(), needed.iter().collect::<Vec<_>>());
+            let (mut seen, mut next) = (
+                std::collections::BTreeSet::new(),
+                needed.iter().collect::<Vec<_>>(),
+            );
             while let Some(need) = next.pop() {
-                next.extend(needs.get(need).filter(|_| seen.insert(need)).into_iter().flat_map(|(_, more)| more));
+                next.extend(
+                    needs
+                        .get(need)
+                        .filter(|_| seen.insert(need))
+                        .into_iter()
+                        .flat_map(|(_, more)| more),
+                );
             }
             if seen.contains(name) {
                 self.fault(span, format!("`{name}` needs itself, through a cycle"));
@@ -205,12 +256,12 @@ impl Reader<'_> {
     fn comparison(&mut self, table: &DeTable) {
         for entry in table {
             match (entry.0.get_ref().as_ref(), entry.1.get_ref().as_array()) {
-                ("masks", Some(masks)) => {
-                    masks.iter().for_each(|mask| drop(self.value(mask.clone(), "a mask", Mask::validate)))
-                }
-                ("rules", Some(rules)) => rules
+                ("masks", Some(masks)) => masks
                     .iter()
-                    .for_each(|rule| drop(self.value(rule.clone(), "a rule", |rule: &Rule| rule.regex().map(drop)))),
+                    .for_each(|mask| drop(self.value(mask.clone(), "a mask", Mask::validate))),
+                ("rules", Some(rules)) => rules.iter().for_each(|rule| {
+                    drop(self.value(rule.clone(), "a rule", |rule: &Rule| rule.regex().map(drop)))
+                }),
                 _ => drop(self.entry(entry, "compare.", Comparison::validate)),
             }
         }
@@ -222,8 +273,16 @@ impl Config {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let source = text::decode(bytes);
         let (document, errors) = DeTable::parse_recoverable(&source);
-        let (mut reader, mut warnings) = (Reader { source: &source, problems: Vec::new() }, Vec::new());
-        errors.iter().for_each(|error| reader.fault(&error.span().unwrap_or_default(), error.message()));
+        let (mut reader, mut warnings) = (
+            Reader {
+                source: &source,
+                problems: Vec::new(),
+            },
+            Vec::new(),
+        );
+        errors
+            .iter()
+            .for_each(|error| reader.fault(&error.span().unwrap_or_default(), error.message()));
         for entry in document.get_ref() {
             match (entry.0.get_ref().as_ref(), entry.1.get_ref().as_table()) {
                 ("checks", Some(checks)) => warnings = reader.checks(checks),
@@ -232,8 +291,14 @@ impl Config {
             }
         }
         let whole = Spanned::new(document.span(), DeValue::Table(document.into_inner()));
-        let config = reader.problems.is_empty().then(|| reader.value::<Self>(whole, "the file", |_| Ok(()))).flatten();
+        let config = reader
+            .problems
+            .is_empty()
+            .then(|| reader.value::<Self>(whole, "the file", |_| Ok(())))
+            .flatten();
         reader.problems.sort();
-        config.map(|config| Self { warnings, ..config }).ok_or(Error::Config(reader.problems))
+        config
+            .map(|config| Self { warnings, ..config })
+            .ok_or(Error::Config(reader.problems))
     }
 }

@@ -69,10 +69,13 @@ impl Project {
     pub fn init(&self) -> Result<PathBuf> {
         let has = |name: &str| self.root.join(name).exists();
         let says = |name: &str, word: &str| {
-            std::fs::read(self.root.join(name)).is_ok_and(|bytes| text::decode(&bytes).contains(word))
+            std::fs::read(self.root.join(name))
+                .is_ok_and(|bytes| text::decode(&bytes).contains(word))
         };
         let configures = |tool: &str| {
-            ["js", "ts", "mjs", "mts", "cjs"].iter().any(|extension| has(&format!("{tool}.config.{extension}")))
+            ["js", "ts", "mjs", "mts", "cjs"]
+                .iter()
+                .any(|extension| has(&format!("{tool}.config.{extension}")))
         };
         let installers = [
             ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
@@ -96,20 +99,38 @@ impl Project {
                 checks.extend([check, &setup]);
             }
         }
-        let mentions_pytest = ["pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"]
-            .iter()
-            .any(|name| says(name, "pytest"));
+        let mentions_pytest = [
+            "pyproject.toml",
+            "setup.cfg",
+            "tox.ini",
+            "requirements.txt",
+            "requirements-dev.txt",
+        ]
+        .iter()
+        .any(|name| says(name, "pytest"));
         let others = [
-            (mentions_pytest || has("pytest.ini") || has("conftest.py"), PYTEST),
+            (
+                mentions_pytest || has("pytest.ini") || has("conftest.py"),
+                PYTEST,
+            ),
             (has("Cargo.toml"), CARGO),
             (has("go.mod"), GO),
         ];
-        checks.extend(others.iter().filter(|(is_used, _)| *is_used).map(|(_, check)| *check));
+        checks.extend(
+            others
+                .iter()
+                .filter(|(is_used, _)| *is_used)
+                .map(|(_, check)| *check),
+        );
 
         let path = self.root.join(CONFIG_NAME);
         let mut file = NewFile::create(&path, 0o666)?;
-        write!(file, "{HEADER}{}", if checks.is_empty() { EXAMPLE } else { &checks })
-            .map_err(exhibit_cas::Error::io("write", &path))?;
+        write!(
+            file,
+            "{HEADER}{}",
+            if checks.is_empty() { EXAMPLE } else { &checks }
+        )
+        .map_err(exhibit_cas::Error::io("write", &path))?;
         file.finish()?;
         Ok(path)
     }

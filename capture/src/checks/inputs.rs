@@ -25,15 +25,20 @@ fn files_under(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .follow_root_links(false)
         .into_iter()
         .filter_entry(|entry| entry.file_name() != ".git");
-    entries.flatten().filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
+    entries
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(walkdir::DirEntry::into_path)
 }
 
 impl<'a> Sources<'a> {
     pub(super) fn of(project: &'a Project, config: &Config, store: &'a Store) -> Result<Self> {
-        let collected = config
-            .checks
-            .values()
-            .flat_map(|check| check.collect.iter().map(|given| Output::new(given, &project.directory_of(check))));
+        let collected = config.checks.values().flat_map(|check| {
+            check
+                .collect
+                .iter()
+                .map(|given| Output::new(given, &project.directory_of(check)))
+        });
         let mut sources = Self {
             project,
             outputs: collected.collect::<Result<_>>()?,
@@ -46,10 +51,20 @@ impl<'a> Sources<'a> {
             None => (Vec::new(), vec![project.root.clone()]),
         };
         // Git lists a submodule as one entry.
-        let untracked: Vec<PathBuf> =
-            untracked.iter().flat_map(|path| files_under(path)).filter(|path| !sources.is_output(path)).collect();
-        sources.files = tracked.iter().flat_map(|path| files_under(path)).chain(untracked).collect();
-        Ok(Self { tracked: tracked.into_iter().collect(), ..sources })
+        let untracked: Vec<PathBuf> = untracked
+            .iter()
+            .flat_map(|path| files_under(path))
+            .filter(|path| !sources.is_output(path))
+            .collect();
+        sources.files = tracked
+            .iter()
+            .flat_map(|path| files_under(path))
+            .chain(untracked)
+            .collect();
+        Ok(Self {
+            tracked: tracked.into_iter().collect(),
+            ..sources
+        })
     }
 
     pub(super) fn is_output(&self, path: &Path) -> bool {
@@ -58,24 +73,36 @@ impl<'a> Sources<'a> {
 
     pub(super) fn inputs_of(&self, check: &Check) -> Result<Inputs> {
         let (root, directory) = (&self.project.root, self.project.directory_of(check));
-        let patterns = check.inputs.iter().map(|given| Output::new(given, &directory)).collect::<Result<Vec<_>>>()?;
+        let patterns = check
+            .inputs
+            .iter()
+            .map(|given| Output::new(given, &directory))
+            .collect::<Result<Vec<_>>>()?;
         let is_input = |path: &&PathBuf| match &patterns[..] {
             // A check's own declaration is in its fingerprint, and a new mask reruns nothing.
             [] => **path != root.join(CONFIG_NAME),
             patterns => patterns.iter().any(|pattern| pattern.holds(path)),
         };
-        let (mut paths, mut unmatched): (Vec<PathBuf>, _) =
-            (self.files.iter().filter(is_input).cloned().collect(), Vec::new());
+        let (mut paths, mut unmatched): (Vec<PathBuf>, _) = (
+            self.files.iter().filter(is_input).cloned().collect(),
+            Vec::new(),
+        );
         // A pattern that has nothing but what Git ignores can only mean that.
-        for (pattern, given) in
-            patterns.iter().zip(&check.inputs).filter(|(pattern, _)| !self.files.iter().any(|path| pattern.holds(path)))
+        for (pattern, given) in patterns
+            .iter()
+            .zip(&check.inputs)
+            .filter(|(pattern, _)| !self.files.iter().any(|path| pattern.holds(path)))
         {
             let count = paths.len();
             paths.extend(files_under(&pattern.start).filter(|path| pattern.holds(path)));
             unmatched.extend((paths.len() == count).then(|| given.clone()));
         }
         let describe = |path: PathBuf| {
-            (collect::name_of(&path, root), self.tracked.contains(&path) && !self.is_output(&path), path)
+            (
+                collect::name_of(&path, root),
+                self.tracked.contains(&path) && !self.is_output(&path),
+                path,
+            )
         };
         let mut files: Vec<_> = paths.into_iter().map(describe).collect();
         files.sort();
@@ -112,10 +139,22 @@ impl Inputs {
             let is_program = !metadata.is_file();
             Some((Digest::of_reader(File::open(path).ok()?).ok()?, is_program))
         };
-        let link = |path: &Path| path.read_link().ok().map(|target| target.to_string_lossy().into_owned());
-        let all: Vec<_> = self.files.par_iter().map(|(name, _, path)| (name, state(path), link(path))).collect();
-        let tracked: Vec<_> =
-            all.iter().zip(&self.files).filter(|(_, (_, is_tracked, _))| *is_tracked).map(|(state, _)| state).collect();
+        let link = |path: &Path| {
+            path.read_link()
+                .ok()
+                .map(|target| target.to_string_lossy().into_owned())
+        };
+        let all: Vec<_> = self
+            .files
+            .par_iter()
+            .map(|(name, _, path)| (name, state(path), link(path)))
+            .collect();
+        let tracked: Vec<_> = all
+            .iter()
+            .zip(&self.files)
+            .filter(|(_, (_, is_tracked, _))| *is_tracked)
+            .map(|(state, _)| state)
+            .collect();
         State {
             all: Digest::of(&canonical::to_vec_presorted(&all)),
             tracked: Digest::of(&canonical::to_vec_presorted(&tracked)),

@@ -30,7 +30,11 @@ impl Project {
     pub fn open(directory: &Path) -> Result<Self> {
         let directory = directory.canonicalize().map_err(Error::path(directory))?;
         let git = Git::discover(&directory);
-        Ok(Self { root: git.as_ref().map_or(directory, |git| git.root().to_owned()), git, copy_of: None })
+        Ok(Self {
+            root: git.as_ref().map_or(directory, |git| git.root().to_owned()),
+            git,
+            copy_of: None,
+        })
     }
 
     /// Its top directory.
@@ -57,7 +61,9 @@ impl Project {
 
     /// Its `exhibit.toml` at `commit`, if it had one there.
     pub fn config_at(&self, commit: &str) -> Option<Result<Config>> {
-        Some(Config::parse(&self.git.as_ref()?.read(commit, CONFIG_NAME)?))
+        Some(Config::parse(
+            &self.git.as_ref()?.read(commit, CONFIG_NAME)?,
+        ))
     }
 
     /// Checks `commit` out in the empty `directory`, as a project that declares `config`. Each check
@@ -68,20 +74,27 @@ impl Project {
             .as_ref()
             .ok_or_else(|| Error::Git("the project is not a Git checkout".into()))?
             .copy(commit, directory)?;
-        Ok(Self { root: git.root().to_owned(), git: Some(git), copy_of: Some(Box::new((self.clone(), config))) })
+        Ok(Self {
+            root: git.root().to_owned(),
+            git: Some(git),
+            copy_of: Some(Box::new((self.clone(), config))),
+        })
     }
 
     /// What tells this project's evidence from another's in one store.
     fn key(&self) -> String {
         match &self.copy_of {
             Some(copy_of) => copy_of.0.key(),
-            None => {
-                self.git.as_ref().and_then(Git::repository).unwrap_or_else(|| self.root.to_string_lossy().into_owned())
-            }
+            None => self
+                .git
+                .as_ref()
+                .and_then(Git::repository)
+                .unwrap_or_else(|| self.root.to_string_lossy().into_owned()),
         }
     }
 
     fn directory_of(&self, check: &Check) -> PathBuf {
-        self.root.join(check.directory.as_deref().unwrap_or_default())
+        self.root
+            .join(check.directory.as_deref().unwrap_or_default())
     }
 }

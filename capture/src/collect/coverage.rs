@@ -9,9 +9,17 @@ use crate::formats::SourceLines;
 
 /// Merges what each report, by its name, says of each file.
 pub(super) fn merge(files: &[(&str, SourceLines)], root: &Path) -> Vec<FileCoverage> {
-    let given: Vec<String> = files.iter().map(|(_, file)| normalise(&file.path)).collect();
-    let plain = files.iter().zip(&given).filter(|((_, file), path)| file.directories.is_empty() && !is_absolute(path));
-    let plain: HashSet<&str> = plain.map(|(_, path)| path.trim_start_matches("./")).collect();
+    let given: Vec<String> = files
+        .iter()
+        .map(|(_, file)| normalise(&file.path))
+        .collect();
+    let plain = files
+        .iter()
+        .zip(&given)
+        .filter(|((_, file), path)| file.directories.is_empty() && !is_absolute(path));
+    let plain: HashSet<&str> = plain
+        .map(|(_, path)| path.trim_start_matches("./"))
+        .collect();
     let mut merged: BTreeMap<String, BTreeMap<u32, bool>> = BTreeMap::new();
     for ((report, file), path) in files.iter().zip(&given) {
         let joined = file
@@ -22,21 +30,36 @@ pub(super) fn merge(files: &[(&str, SourceLines)], root: &Path) -> Vec<FileCover
         let wholes: Vec<String> = joined.chain([path.clone()]).collect();
         let ends = || {
             wholes.iter().flat_map(|whole| {
-                suffixes(whole)
-                    .filter(move |end| !is_absolute(whole) || end.contains('/') || root.join(end) == Path::new(whole))
+                suffixes(whole).filter(move |end| {
+                    !is_absolute(whole) || end.contains('/') || root.join(end) == Path::new(whole)
+                })
             })
         };
-        let on_disk =
-            |end: &str| folders(report).filter_map(|folder| join(folder, end)).find(|name| root.join(name).is_file());
-        let relative =
-            if is_absolute(path) || !file.directories.is_empty() { ends().find_map(on_disk) } else { on_disk(path) };
+        let on_disk = |end: &str| {
+            folders(report)
+                .filter_map(|folder| join(folder, end))
+                .find(|name| root.join(name).is_file())
+        };
+        let relative = if is_absolute(path) || !file.directories.is_empty() {
+            ends().find_map(on_disk)
+        } else {
+            on_disk(path)
+        };
         let name = relative.or_else(|| ends().find(|end| plain.contains(end)).map(str::to_owned));
-        let lines = merged.entry(name.unwrap_or_else(|| path.trim_start_matches("./").to_owned())).or_default();
-        file.lines.iter().for_each(|(line, ran)| *lines.entry(*line).or_default() |= ran);
+        let lines = merged
+            .entry(name.unwrap_or_else(|| path.trim_start_matches("./").to_owned()))
+            .or_default();
+        file.lines
+            .iter()
+            .for_each(|(line, ran)| *lines.entry(*line).or_default() |= ran);
     }
     merged
         .into_iter()
-        .map(|(path, lines)| FileCoverage { covered: ranges(&lines, true), path, uncovered: ranges(&lines, false) })
+        .map(|(path, lines)| FileCoverage {
+            covered: ranges(&lines, true),
+            path,
+            uncovered: ranges(&lines, false),
+        })
         .collect()
 }
 

@@ -18,7 +18,11 @@ const SEARCHED_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Kept {
-    Stored { digest: Digest, size_bytes: u64, content_type: &'static str },
+    Stored {
+        digest: Digest,
+        size_bytes: u64,
+        content_type: &'static str,
+    },
     Withheld(WithheldReason),
 }
 
@@ -40,10 +44,14 @@ pub(super) struct Ingester<'a> {
 
 impl Ingester<'_> {
     pub(super) fn path(&self, found: &Found) -> Result<Ingested> {
-        match open(found).map_err(|error| Error::Store(error.into())).and_then(|file| self.file(&file, &found.name)) {
-            Err(Error::Store(exhibit_cas::Error::Input(error))) => {
-                Ok(Ingested { gaps: vec![walk::unreadable(&found.name, &error)], ..Ingested::default() })
-            }
+        match open(found)
+            .map_err(|error| Error::Store(error.into()))
+            .and_then(|file| self.file(&file, &found.name))
+        {
+            Err(Error::Store(exhibit_cas::Error::Input(error))) => Ok(Ingested {
+                gaps: vec![walk::unreadable(&found.name, &error)],
+                ..Ingested::default()
+            }),
             result => result,
         }
     }
@@ -52,26 +60,47 @@ impl Ingester<'_> {
         let input = |error: io::Error| Error::Store(error.into());
         let metadata = file.metadata().map_err(input)?;
         if !metadata.is_file() {
-            return Ok(Ingested { gaps: vec![walk::not_regular(name)], ..Ingested::default() });
+            return Ok(Ingested {
+                gaps: vec![walk::not_regular(name)],
+                ..Ingested::default()
+            });
         }
         let size_bytes = metadata.len();
-        let mut bytes = vec![0; if size_bytes <= SMALL_BYTES { size_bytes as usize } else { HEAD_BYTES }];
+        let mut bytes = vec![
+            0;
+            if size_bytes <= SMALL_BYTES {
+                size_bytes as usize
+            } else {
+                HEAD_BYTES
+            }
+        ];
         file.read_exact(&mut bytes).map_err(input)?;
         let content_type = content_type::sniff(name, &bytes);
         let is_html_report = content_type == "text/html" && formats::is_html_report(&bytes);
-        let mut ingested = Ingested { is_html_report, ..Ingested::default() };
+        let mut ingested = Ingested {
+            is_html_report,
+            ..Ingested::default()
+        };
 
-        let mut format = (Kind::of(content_type) != Kind::Image).then(|| formats::sniff(name, &bytes)).flatten();
+        let mut format = (Kind::of(content_type) != Kind::Image)
+            .then(|| formats::sniff(name, &bytes))
+            .flatten();
         if format.is_some() && size_bytes > limits::REPORT_BYTES.most as u64 {
             format = None;
-            ingested
-                .gaps
-                .push(Gap::new("limit_exceeded", limits::REPORT_BYTES.exceeded_by(format!("`{name}`")).to_string()));
+            ingested.gaps.push(Gap::new(
+                "limit_exceeded",
+                limits::REPORT_BYTES
+                    .exceeded_by(format!("`{name}`"))
+                    .to_string(),
+            ));
         }
-        let is_document = is_html_report || (size_bytes <= SEARCHED_BYTES && Kind::of(content_type) != Kind::Binary);
+        let is_document = is_html_report
+            || (size_bytes <= SEARCHED_BYTES && Kind::of(content_type) != Kind::Binary);
         if format.is_some() || (is_document && !self.policy.is_idle()) {
             bytes.reserve_exact(size_bytes as usize - bytes.len());
-            file.take(size_bytes - bytes.len() as u64).read_to_end(&mut bytes).map_err(input)?;
+            file.take(size_bytes - bytes.len() as u64)
+                .read_to_end(&mut bytes)
+                .map_err(input)?;
         }
         let keep = || match self.writer {
             _ if self.policy.withholds(name) => Ok(Some(Kept::Withheld(WithheldReason::Pattern))),
@@ -79,11 +108,15 @@ impl Ingester<'_> {
             Some(writer) if bytes.len() as u64 == size_bytes => {
                 keep_bytes(writer, self.policy, &bytes, content_type).map(Some)
             }
-            Some(writer) => self.keep_large(writer, file, &bytes, size_bytes, content_type).map(Some),
+            Some(writer) => self
+                .keep_large(writer, file, &bytes, size_bytes, content_type)
+                .map(Some),
         };
         let (kept, report) = match format {
             // A report that is withheld is not read either, or its messages would stay in the manifest.
-            Some(format) if !self.policy.withholds(name) => rayon::join(keep, || parse(format, &bytes)),
+            Some(format) if !self.policy.withholds(name) => {
+                rayon::join(keep, || parse(format, &bytes))
+            }
             Some((format, _)) if format.role() == crate::Role::Report => {
                 ingested.gaps.push(Gap::new(
                     "withheld_report",
@@ -96,7 +129,10 @@ impl Ingester<'_> {
         ingested.kept = kept?;
         ingested.report = report.map_err(|limit| limit.exceeded_by(format!("`{name}`")))?;
         if Stamp::of(&file.metadata().map_err(input)?) != Stamp::of(&metadata) {
-            ingested.gaps.push(Gap::new("file_changed", format!("`{name}` changed while it was read")));
+            ingested.gaps.push(Gap::new(
+                "file_changed",
+                format!("`{name}` changed while it was read"),
+            ));
         }
         Ok(ingested)
     }
@@ -109,8 +145,10 @@ impl Ingester<'_> {
         size_bytes: u64,
         content_type: &'static str,
     ) -> Result<Kept> {
-        if let Some(reason) =
-            self.policy.inspect(file, head, size_bytes, content_type).map_err(exhibit_cas::Error::from)?
+        if let Some(reason) = self
+            .policy
+            .inspect(file, head, size_bytes, content_type)
+            .map_err(exhibit_cas::Error::from)?
         {
             return Ok(Kept::Withheld(reason));
         }
@@ -120,13 +158,26 @@ impl Ingester<'_> {
             file.rewind().map_err(exhibit_cas::Error::from)?;
             writer.put_reader(self.policy.redactor.stream().reading(file.take(size_bytes)))?
         };
-        Ok(Kept::Stored { digest, size_bytes, content_type })
+        Ok(Kept::Stored {
+            digest,
+            size_bytes,
+            content_type,
+        })
     }
 }
 
-pub(super) fn keep_bytes(writer: &Writer, policy: &Policy, bytes: &[u8], content_type: &'static str) -> Result<Kept> {
+pub(super) fn keep_bytes(
+    writer: &Writer,
+    policy: &Policy,
+    bytes: &[u8],
+    content_type: &'static str,
+) -> Result<Kept> {
     Ok(match policy.clean(bytes, content_type) {
-        Ok(clean) => Kept::Stored { digest: writer.put(&clean)?, size_bytes: clean.len() as u64, content_type },
+        Ok(clean) => Kept::Stored {
+            digest: writer.put(&clean)?,
+            size_bytes: clean.len() as u64,
+            content_type,
+        },
         Err(reason) => Kept::Withheld(reason),
     })
 }
@@ -136,14 +187,21 @@ fn parse(
     bytes: &[u8],
 ) -> Result<Option<Box<(Format, Report)>>, limits::Limit> {
     let document = text::with_line_feeds(text::decode(bytes));
-    let document = document.splitn(banner_lines + 1, '\n').last().unwrap_or_default();
-    Ok(formats::read(format, document.trim_start_matches([' ', '\t', '\u{feff}']))?
-        .map(|report| Box::new((format, report))))
+    let document = document
+        .splitn(banner_lines + 1, '\n')
+        .last()
+        .unwrap_or_default();
+    Ok(
+        formats::read(format, document.trim_start_matches([' ', '\t', '\u{feff}']))?
+            .map(|report| Box::new((format, report))),
+    )
 }
 
 pub(crate) fn is_report(found: &Found) -> bool {
     let mut head = Vec::new();
-    open(found).and_then(|file| file.take(HEAD_BYTES as u64).read_to_end(&mut head)).is_ok()
+    open(found)
+        .and_then(|file| file.take(HEAD_BYTES as u64).read_to_end(&mut head))
+        .is_ok()
         && formats::sniff(&found.name, &head).is_some()
 }
 

@@ -18,7 +18,9 @@ pub(super) struct Locator<'a> {
 /// A path as a report gives it, with `/` and composed accents.
 pub(super) fn normalise(path: &str) -> String {
     let path = path.trim();
-    let decoded = path.strip_prefix("file://").map(|url| percent_encoding::percent_decode_str(url).decode_utf8_lossy());
+    let decoded = path
+        .strip_prefix("file://")
+        .map(|url| percent_encoding::percent_decode_str(url).decode_utf8_lossy());
     let mut path = decoded.as_deref().unwrap_or(path).replace('\\', "/");
     text::compose(&mut path);
     path
@@ -43,7 +45,9 @@ pub(super) fn join(folder: &str, path: &str) -> Option<String> {
 
 /// The folders that hold `name`, innermost first, down to the root's empty name.
 pub(super) fn folders(name: &str) -> impl Iterator<Item = &str> + Clone {
-    name.rmatch_indices('/').map(|(at, _)| &name[..at]).chain([""])
+    name.rmatch_indices('/')
+        .map(|(at, _)| &name[..at])
+        .chain([""])
 }
 
 /// `path`, then what is left as each of its leading folders goes.
@@ -56,27 +60,58 @@ pub(super) fn suffixes(path: &str) -> impl Iterator<Item = &str> {
 
 impl<'a> Locator<'a> {
     pub(super) fn new(root: &'a Path, files: Vec<Found>, stale: &'a HashSet<String>) -> Self {
-        Self { root, files, positions: Default::default(), stale }
+        Self {
+            root,
+            files,
+            positions: Default::default(),
+            stale,
+        }
     }
 
     /// The position in `files` of each path that the report called `name` attaches, where it is found.
     pub(super) fn attachments(&mut self, name: &str, report: &Report) -> HashMap<String, usize> {
-        let attached = report.cases.iter().flat_map(|reported| &reported.attached).chain(&report.attached);
+        let attached = report
+            .cases
+            .iter()
+            .flat_map(|reported| &reported.attached)
+            .chain(&report.attached);
         let mut paths: Vec<&String> = attached
-            .filter_map(|item| if let Content::Path(path) = &item.content { Some(path) } else { None })
+            .filter_map(|item| {
+                if let Content::Path(path) = &item.content {
+                    Some(path)
+                } else {
+                    None
+                }
+            })
             .collect();
         paths.sort_unstable();
         paths.dedup();
         if self.positions.is_empty() && !paths.is_empty() {
-            self.positions =
-                self.files.iter().enumerate().map(|(position, file)| (file.name.clone(), position)).collect();
+            self.positions = self
+                .files
+                .iter()
+                .enumerate()
+                .map(|(position, file)| (file.name.clone(), position))
+                .collect();
         }
-        let file_name = |path: &str| path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+        let file_name = |path: &str| {
+            path.rsplit(['/', '\\'])
+                .next()
+                .unwrap_or_default()
+                .to_owned()
+        };
         let mut uses: HashMap<String, usize> = HashMap::new();
-        paths.iter().for_each(|path| *uses.entry(file_name(path)).or_default() += 1);
+        paths
+            .iter()
+            .for_each(|path| *uses.entry(file_name(path)).or_default() += 1);
         paths
             .into_iter()
-            .filter_map(|path| Some((path.clone(), self.find(name, path, uses[&file_name(path)] == 1)?)))
+            .filter_map(|path| {
+                Some((
+                    path.clone(),
+                    self.find(name, path, uses[&file_name(path)] == 1)?,
+                ))
+            })
             .collect()
     }
 
@@ -85,11 +120,15 @@ impl<'a> Locator<'a> {
     fn find(&mut self, report: &str, given: &str, is_unique: bool) -> Option<usize> {
         let path = normalise(given);
         if let Ok(inside) = Path::new(given).strip_prefix(self.root) {
-            return self.admit(&join("", &walk::name_of(inside, Path::new(""))).filter(|_| !path.contains("/../"))?);
+            return self.admit(
+                &join("", &walk::name_of(inside, Path::new("")))
+                    .filter(|_| !path.contains("/../"))?,
+            );
         }
         // A path that leads to a file outside the root means that file, not a namesake inside.
         let means_another = !is_absolute(&path) || Path::new(given).exists();
-        let mut ends = suffixes(&path).filter(|end| *end == path || end.contains('/') || (is_unique && !means_another));
+        let mut ends = suffixes(&path)
+            .filter(|end| *end == path || end.contains('/') || (is_unique && !means_another));
         ends.find_map(|end| folders(report).find_map(|folder| self.admit(&join(folder, end)?)))
     }
 

@@ -26,10 +26,16 @@ pub(super) struct Merged {
 }
 
 /// Takes the cases out of `sources`, which are in order of format.
-pub(super) fn merge(sources: &mut [Source], gaps: &mut Vec<Gap>) -> (Vec<Merged>, Vec<ReportSource>) {
+pub(super) fn merge(
+    sources: &mut [Source],
+    gaps: &mut Vec<Gap>,
+) -> (Vec<Merged>, Vec<ReportSource>) {
     let (mut merged, mut used) = (Vec::<Merged>::new(), Vec::new());
     let (mut richer, mut format) = (Richer::default(), None);
-    for (position, source) in sources.iter_mut().enumerate().filter(|(_, source)| source.format.role() == Role::Report)
+    for (position, source) in sources
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, source)| source.format.role() == Role::Report)
     {
         if format.replace(source.format) != Some(source.format) {
             richer = Richer::of(&merged);
@@ -39,10 +45,15 @@ pub(super) fn merge(sources: &mut [Source], gaps: &mut Vec<Gap>) -> (Vec<Merged>
         merged.reserve(cases.len());
         for reported in cases {
             let Some(known) = richer.claim(&reported.case).map(|index| &mut merged[index]) else {
-                merged.push(Merged { reported, source: position });
+                merged.push(Merged {
+                    reported,
+                    source: position,
+                });
                 continue;
             };
-            if (known.reported.case.status == CaseStatus::Failed) != (reported.case.status == CaseStatus::Failed) {
+            if (known.reported.case.status == CaseStatus::Failed)
+                != (reported.case.status == CaseStatus::Failed)
+            {
                 let message = format!(
                     "`{}` disagrees with a richer report on whether `{}` passed",
                     source.name,
@@ -55,11 +66,17 @@ pub(super) fn merge(sources: &mut [Source], gaps: &mut Vec<Gap>) -> (Vec<Merged>
             }
         }
         let is_covered = had_cases && merged.len() == before;
-        if let Some(claim) = source.report.overclaim.take().filter(|claim| !is_covered || claim.tests > before as u64) {
+        if let Some(claim) = source
+            .report
+            .overclaim
+            .take()
+            .filter(|claim| !is_covered || claim.tests > before as u64)
+        {
             source.report.gaps.push(claim.gap);
         }
         if !is_covered && source.format != Format::Broken {
-            let (shows_flaky, shows_skipped) = (!source.report.hides_flaky, !source.report.hides_skipped);
+            let (shows_flaky, shows_skipped) =
+                (!source.report.hides_flaky, !source.report.hides_skipped);
             used.push(ReportSource {
                 format: source.format.name().into(),
                 path: source.name.clone(),
@@ -81,7 +98,11 @@ struct Richer {
 
 /// Formats split a test's name into suites differently, and agree on its words.
 fn words(case: &Case) -> Vec<String> {
-    case.full_name().split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    case.full_name()
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 impl Richer {
@@ -89,8 +110,16 @@ impl Richer {
         let mut richer = Self::default();
         for (index, case) in merged.iter().map(|known| &known.reported.case).enumerate() {
             let words = words(case);
-            richer.by_identity.entry((case.project.clone(), case.full_name())).or_default().push_back(index);
-            richer.by_last_word.entry(words.last().cloned().unwrap_or_default()).or_default().push(index);
+            richer
+                .by_identity
+                .entry((case.project.clone(), case.full_name()))
+                .or_default()
+                .push_back(index);
+            richer
+                .by_last_word
+                .entry(words.last().cloned().unwrap_or_default())
+                .or_default()
+                .push(index);
             richer.cases.push(Some((case.project.clone(), words)));
         }
         richer
@@ -100,16 +129,25 @@ impl Richer {
         if self.cases.is_empty() {
             return None;
         }
-        if let Some(same) = self.by_identity.get_mut(&(case.project.clone(), case.full_name())) {
-            return std::iter::from_fn(|| same.pop_front()).find(|index| self.cases[*index].take().is_some());
+        if let Some(same) = self
+            .by_identity
+            .get_mut(&(case.project.clone(), case.full_name()))
+        {
+            return std::iter::from_fn(|| same.pop_front())
+                .find(|index| self.cases[*index].take().is_some());
         }
         let ours = words(case);
-        let namesakes = self.by_last_word.get(ours.last()?).filter(|namesakes| namesakes.len() <= MAX_NAMESAKES)?;
+        let namesakes = self
+            .by_last_word
+            .get(ours.last()?)
+            .filter(|namesakes| namesakes.len() <= MAX_NAMESAKES)?;
         let mut fitting = namesakes.iter().copied().filter(|index| {
-            self.cases[*index].as_ref().is_some_and(|(project, theirs)| {
-                (*project == case.project || project.is_none() || case.project.is_none())
-                    && (theirs.ends_with(&ours) || ours.ends_with(theirs))
-            })
+            self.cases[*index]
+                .as_ref()
+                .is_some_and(|(project, theirs)| {
+                    (*project == case.project || project.is_none() || case.project.is_none())
+                        && (theirs.ends_with(&ours) || ours.ends_with(theirs))
+                })
         });
         let index = fitting.next().filter(|_| fitting.next().is_none())?;
         self.cases[index].take().map(|_| index)

@@ -19,18 +19,41 @@ impl Originals<'_> {
     }
 
     /// Adds what the case at a position, or a report itself, attached.
-    pub(super) fn add_attached(&mut self, path: String, kept: Kept, case: Option<usize>, attached: Attached) {
+    pub(super) fn add_attached(
+        &mut self,
+        path: String,
+        kept: Kept,
+        case: Option<usize>,
+        attached: Attached,
+    ) {
         self.add(path, attached.role, kept, Some((case, attached)));
     }
 
-    fn add(&mut self, mut path: String, role: Role, kept: Kept, attached: Option<(Option<usize>, Attached)>) {
+    fn add(
+        &mut self,
+        mut path: String,
+        role: Role,
+        kept: Kept,
+        attached: Option<(Option<usize>, Attached)>,
+    ) {
         self.tidier.name(&mut path);
         let (case, mut name, declared, attempt, mut mask_matches) = match attached {
-            Some((case, item)) => (case, Some(item.name), item.content_type, item.attempt, item.mask_matches),
+            Some((case, item)) => (
+                case,
+                Some(item.name),
+                item.content_type,
+                item.attempt,
+                item.mask_matches,
+            ),
             None => Default::default(),
         };
         name.iter_mut()
-            .chain(mask_matches.iter_mut().flatten().map(|mask| &mut mask.selector))
+            .chain(
+                mask_matches
+                    .iter_mut()
+                    .flatten()
+                    .map(|mask| &mut mask.selector),
+            )
             .for_each(|text| self.tidier.name(text));
         // Several cases may attach one file.
         let mut blob_id = Digest::of(path.as_bytes()).short();
@@ -41,7 +64,11 @@ impl Originals<'_> {
             blob_id = Digest::of(format!("{path}\0{case:?}\0{name:?}\0{uses}").as_bytes()).short();
         }
         match kept {
-            Kept::Stored { digest, size_bytes, content_type } => self.evidence.originals.push(Original {
+            Kept::Stored {
+                digest,
+                size_bytes,
+                content_type,
+            } => self.evidence.originals.push(Original {
                 attempt,
                 blob_id,
                 bytes: size_bytes,
@@ -55,10 +82,20 @@ impl Originals<'_> {
             }),
             Kept::Withheld(reason) => {
                 if reason == WithheldReason::Secret && role.makes_findings() {
-                    let message = format!("`{path}` holds a secret that cannot be cut out, and was withheld");
-                    self.evidence.gaps.push(Gap::new("withheld_secret", message));
+                    let message =
+                        format!("`{path}` holds a secret that cannot be cut out, and was withheld");
+                    self.evidence
+                        .gaps
+                        .push(Gap::new("withheld_secret", message));
                 }
-                self.evidence.privacy.withheld.push(Withheld { blob_id, case, name, path, reason, role });
+                self.evidence.privacy.withheld.push(Withheld {
+                    blob_id,
+                    case,
+                    name,
+                    path,
+                    reason,
+                    role,
+                });
             }
         }
     }

@@ -21,16 +21,17 @@ pub(crate) struct Found {
 pub(crate) fn name_of(path: &Path, root: &Path) -> String {
     let mut name = String::new();
     for part in path.strip_prefix(root).unwrap_or(path).components() {
-        let Component::Normal(part) = part else { continue };
+        let Component::Normal(part) = part else {
+            continue;
+        };
         if !name.is_empty() {
             name.push('/');
         }
         for chunk in part.as_encoded_bytes().utf8_chunks() {
             name.push_str(chunk.valid());
-            chunk
-                .invalid()
-                .iter()
-                .for_each(|byte| write!(name, "%{byte:02X}").expect("writing to a string does not fail"));
+            chunk.invalid().iter().for_each(|byte| {
+                write!(name, "%{byte:02X}").expect("writing to a string does not fail")
+            });
         }
     }
     text::compose(&mut name);
@@ -47,27 +48,42 @@ pub(crate) fn walk(
 ) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     for start in paths {
-        for entry in WalkDir::new(start)
-            .into_iter()
-            .filter_entry(|entry| entry.file_name() != ".git" && entry.path().as_os_str() != store.as_os_str())
-        {
+        for entry in WalkDir::new(start).into_iter().filter_entry(|entry| {
+            entry.file_name() != ".git" && entry.path().as_os_str() != store.as_os_str()
+        }) {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() || !wanted(entry.path()) => {}
                 Ok(entry) if entry.file_type().is_file() => found.push(entry.into_path()),
                 Ok(entry) if entry.file_type().is_symlink() => {
                     gaps.push(Gap::new(
                         "symlink",
-                        format!("`{}` is a symbolic link, and was not followed", name_of(entry.path(), root)),
+                        format!(
+                            "`{}` is a symbolic link, and was not followed",
+                            name_of(entry.path(), root)
+                        ),
                     ));
                 }
                 Ok(entry) => gaps.push(not_regular(&name_of(entry.path(), root))),
-                Err(error) => gaps.push(unreadable(&name_of(error.path().unwrap_or(start), root), &error.into())),
+                Err(error) => gaps.push(unreadable(
+                    &name_of(error.path().unwrap_or(start), root),
+                    &error.into(),
+                )),
             }
-            limits::ORIGINALS.check(found.len()).map_err(|limit| limit.exceeded_by("the files to record"))?;
+            limits::ORIGINALS
+                .check(found.len())
+                .map_err(|limit| limit.exceeded_by("the files to record"))?;
         }
     }
-    let mut found: Vec<Found> = found.into_par_iter().map(|path| Found { name: name_of(&path, root), path }).collect();
-    found.par_sort_unstable_by(|a, b| (&a.name, a.path.as_os_str()).cmp(&(&b.name, b.path.as_os_str())));
+    let mut found: Vec<Found> = found
+        .into_par_iter()
+        .map(|path| Found {
+            name: name_of(&path, root),
+            path,
+        })
+        .collect();
+    found.par_sort_unstable_by(|a, b| {
+        (&a.name, a.path.as_os_str()).cmp(&(&b.name, b.path.as_os_str()))
+    });
     found.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
     gaps.sort_by(|a, b| a.message.cmp(&b.message));
     gaps.dedup();
@@ -75,11 +91,17 @@ pub(crate) fn walk(
 }
 
 pub(super) fn unreadable(name: &str, error: &std::io::Error) -> Gap {
-    Gap::new("unreadable_file", format!("`{name}` cannot be read: {}", error.kind()))
+    Gap::new(
+        "unreadable_file",
+        format!("`{name}` cannot be read: {}", error.kind()),
+    )
 }
 
 pub(super) fn not_regular(name: &str) -> Gap {
-    Gap::new("special_file", format!("`{name}` is not a regular file, and was not read"))
+    Gap::new(
+        "special_file",
+        format!("`{name}` is not a regular file, and was not read"),
+    )
 }
 
 /// What changes whenever a file is written, even by a tool that keeps its modification time.

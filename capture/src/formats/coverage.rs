@@ -26,49 +26,77 @@ pub(super) fn read(format: Format, document: &str, report: &mut Report) -> Resul
 
 fn line(number: &str, hits: &str) -> Option<(u32, bool)> {
     // Counters overflow, and some tools write them as floats.
-    Some((number.trim().parse().ok()?, hits.trim().parse::<f64>().ok()? != 0.0))
+    Some((
+        number.trim().parse().ok()?,
+        hits.trim().parse::<f64>().ok()? != 0.0,
+    ))
 }
 
 fn read_lcov(document: &str, report: &mut Report) {
     let mut open: Option<SourceLines> = None;
     for (index, text) in document.lines().map(str::trim).enumerate() {
         if let Some(path) = text.strip_prefix("SF:") {
-            report.coverage.extend(open.replace(SourceLines { path: path.to_owned(), ..SourceLines::default() }));
+            report.coverage.extend(open.replace(SourceLines {
+                path: path.to_owned(),
+                ..SourceLines::default()
+            }));
         } else if text == "end_of_record" {
             report.coverage.extend(open.take());
         } else if let (Some(fields), Some(file)) = (text.strip_prefix("DA:"), &mut open) {
             let mut fields = fields.split(',');
-            match fields.next().zip(fields.next()).and_then(|(number, hits)| line(number, hits)) {
+            match fields
+                .next()
+                .zip(fields.next())
+                .and_then(|(number, hits)| line(number, hits))
+            {
                 Some(line) => file.lines.push(line),
-                None => return report.gap("broken_coverage", format!("cannot be read past line {}", index + 1)),
+                None => {
+                    return report.gap(
+                        "broken_coverage",
+                        format!("cannot be read past line {}", index + 1),
+                    );
+                }
             }
         }
     }
     if open.is_some() {
-        report.gap("broken_coverage", "is cut short, so the files after the cut are missing");
+        report.gap(
+            "broken_coverage",
+            "is cut short, so the files after the cut are missing",
+        );
     }
 }
 
 fn read_cobertura(root: &Element, report: &mut Report) {
-    let directories: Vec<String> =
-        root.all("sources").flat_map(|sources| &sources.children).map(|source| source.text.trim().to_owned()).collect();
+    let directories: Vec<String> = root
+        .all("sources")
+        .flat_map(|sources| &sources.children)
+        .map(|source| source.text.trim().to_owned())
+        .collect();
     let packages = root.all("packages").flat_map(|packages| &packages.children);
     for class in packages
         .flat_map(|package| package.all("classes"))
         .flat_map(|classes| &classes.children)
         .filter(|class| class.closed)
     {
-        let lines = class.all("lines").flat_map(|lines| &lines.children).map(|element| {
-            match element.attributes(["number", "hits"]) {
-                [Some(number), Some(hits)] => line(&number, &hits),
-                _ => None,
-            }
-        });
+        let lines =
+            class
+                .all("lines")
+                .flat_map(|lines| &lines.children)
+                .map(|element| match element.attributes(["number", "hits"]) {
+                    [Some(number), Some(hits)] => line(&number, &hits),
+                    _ => None,
+                });
         match (class.attributes(["filename"]), lines.collect()) {
-            ([Some(path)], Some(lines)) => {
-                report.coverage.push(SourceLines { path, directories: directories.clone(), lines })
-            }
-            _ => report.gap("broken_coverage", "has a class whose file or lines cannot be read"),
+            ([Some(path)], Some(lines)) => report.coverage.push(SourceLines {
+                path,
+                directories: directories.clone(),
+                lines,
+            }),
+            _ => report.gap(
+                "broken_coverage",
+                "has a class whose file or lines cannot be read",
+            ),
         }
     }
 }

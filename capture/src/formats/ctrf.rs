@@ -39,7 +39,10 @@ struct Summary {
 /// A summary only claims, so an odd number in it must not cost the cases.
 fn claim<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     let value = serde_json::Value::deserialize(deserializer)?;
-    Ok(value.as_f64().or_else(|| value.as_str()?.parse().ok()).unwrap_or(0.0) as u32)
+    Ok(value
+        .as_f64()
+        .or_else(|| value.as_str()?.parse().ok())
+        .unwrap_or(0.0) as u32)
 }
 
 /// A test, or one attempt at it, which has the same fields but fewer.
@@ -76,7 +79,8 @@ enum Suite {
 pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
     let is_declared = document.contains("\"reportFormat\"");
     if !is_declared
-        && !(document.contains("\"tests\"") && (document.contains("\"tool\"") || document.contains("\"summary\"")))
+        && !(document.contains("\"tests\"")
+            && (document.contains("\"tool\"") || document.contains("\"summary\"")))
     {
         return Ok(false);
     }
@@ -90,13 +94,21 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
         return Ok(is_declared);
     };
     report.by_playwright = results.tool.name.eq_ignore_ascii_case("playwright");
-    report.hides_flaky = tests.iter().all(|test| test.flaky.is_none() && test.retries.is_none());
+    report.hides_flaky = tests
+        .iter()
+        .all(|test| test.flaky.is_none() && test.retries.is_none());
     let is_whole = report.gaps.is_empty();
-    for test in tests.into_iter().filter(|test| is_whole || test.status.is_some()) {
+    for test in tests
+        .into_iter()
+        .filter(|test| is_whole || test.status.is_some())
+    {
         read_test(test, report);
     }
     if is_whole {
-        report.weigh_claim((results.summary.tests.into(), results.summary.failed.into()), report.tally());
+        report.weigh_claim(
+            (results.summary.tests.into(), results.summary.failed.into()),
+            report.tally(),
+        );
     }
     Ok(true)
 }
@@ -120,26 +132,46 @@ fn read_test(mut test: Test, report: &mut Report) {
         Some(Suite::Path(path)) => path,
         Some(Suite::Joined(path)) => path.split(" > ").map(str::to_owned).collect(),
         // The file's directory may differ between machines.
-        None => test.file_path.iter().filter_map(|path| path.rsplit(['/', '\\']).next()).map(str::to_owned).collect(),
+        None => test
+            .file_path
+            .iter()
+            .filter_map(|path| path.rsplit(['/', '\\']).next())
+            .map(str::to_owned)
+            .collect(),
     };
     case.suite.retain(|suite| !suite.is_empty());
     case.project = match &case.suite[..] {
-        [_, file, ..] if report.by_playwright && playwright::is_test_file(file) => Some(case.suite.remove(0)),
-        _ => test.browser.take().or(test.device.take()).filter(|project| !project.is_empty()),
+        [_, file, ..] if report.by_playwright && playwright::is_test_file(file) => {
+            Some(case.suite.remove(0))
+        }
+        _ => test
+            .browser
+            .take()
+            .or(test.device.take())
+            .filter(|project| !project.is_empty()),
     };
     case.status = status(&test).unwrap_or_else(|| {
-        report.gap("broken_report", format!("gives `{}` no status that CTRF has", case.full_name()));
+        report.gap(
+            "broken_report",
+            format!("gives `{}` no status that CTRF has", case.full_name()),
+        );
         CaseStatus::Skipped
     });
 
     let attempt = |attempt: &Test| {
         let status = status(attempt).unwrap_or_default();
-        let (message, trace) =
-            (attempt.message.as_deref().unwrap_or_default(), attempt.trace.as_deref().unwrap_or_default());
+        let (message, trace) = (
+            attempt.message.as_deref().unwrap_or_default(),
+            attempt.trace.as_deref().unwrap_or_default(),
+        );
         let failure = (status == CaseStatus::Failed).then(|| {
             let mut failure = failure::describe(message, trace, None, &case);
-            failure.location =
-                failure.location.or(test.file_path.clone().map(|file| Location { file, line: test.line }));
+            failure.location = failure
+                .location
+                .or(test.file_path.clone().map(|file| Location {
+                    file,
+                    line: test.line,
+                }));
             failure
         });
         Attempt { failure, status }
@@ -147,11 +179,24 @@ fn read_test(mut test: Test, report: &mut Report) {
     // Some writers list the last attempt among the retries, and some only the earlier ones.
     let retries = test.retry_attempts.as_deref().unwrap_or_default();
     let lists_last = retries.last().and_then(status) == Some(CaseStatus::Passed)
-        || test.retries.is_some_and(|count| retries.len() > count as usize);
+        || test
+            .retries
+            .is_some_and(|count| retries.len() > count as usize);
     let earlier = retries.len() - usize::from(lists_last);
-    let attempts: Vec<Attempt> = retries[..earlier].iter().chain([&test]).map(attempt).collect();
-    case.failure = attempts.iter().rev().find_map(|attempt| attempt.failure.clone());
-    if case.status == CaseStatus::Passed && test.flaky.unwrap_or(case.failure.is_some() || test.retries > Some(0)) {
+    let attempts: Vec<Attempt> = retries[..earlier]
+        .iter()
+        .chain([&test])
+        .map(attempt)
+        .collect();
+    case.failure = attempts
+        .iter()
+        .rev()
+        .find_map(|attempt| attempt.failure.clone());
+    if case.status == CaseStatus::Passed
+        && test
+            .flaky
+            .unwrap_or(case.failure.is_some() || test.retries > Some(0))
+    {
         case.status = CaseStatus::Flaky;
     }
     case.attempts = if earlier > 0 { attempts } else { Vec::new() };
@@ -161,23 +206,49 @@ fn read_test(mut test: Test, report: &mut Report) {
             Some(CaseStatus::Failed) => StepStatus::Failed,
             _ => StepStatus::Skipped,
         };
-        case.steps.push(Step { depth: 0, status, title: step.name });
+        case.steps.push(Step {
+            depth: 0,
+            status,
+            title: step.name,
+        });
     }
 
     let mut attached = Vec::new();
-    let tries = test.retry_attempts.take().into_iter().flatten().take(earlier).chain([test]);
+    let tries = test
+        .retry_attempts
+        .take()
+        .into_iter()
+        .flatten()
+        .take(earlier)
+        .chain([test]);
     for (index, test) in tries.enumerate() {
-        let files =
-            test.attachments.into_iter().flatten().map(|attachment| attachment.into_attached(report.by_playwright));
+        let files = test
+            .attachments
+            .into_iter()
+            .flatten()
+            .map(|attachment| attachment.into_attached(report.by_playwright));
         let picture = test
             .screenshot
             .as_deref()
             .and_then(json::decode_base64)
             .map(|body| Attached::new("screenshot", Content::Body(body), Role::Diagnostic));
-        let logs = [("stdout", test.stdout), ("stderr", test.stderr)].into_iter().filter_map(|(name, lines)| {
-            Attached::log(name, lines?.iter().flat_map(|line| [line.trim_end_matches('\n'), "\n"]).collect::<String>())
-        });
-        attached.extend(files.chain(picture).chain(logs).map(|item| item.of_attempt(index, earlier + 1)));
+        let logs = [("stdout", test.stdout), ("stderr", test.stderr)]
+            .into_iter()
+            .filter_map(|(name, lines)| {
+                Attached::log(
+                    name,
+                    lines?
+                        .iter()
+                        .flat_map(|line| [line.trim_end_matches('\n'), "\n"])
+                        .collect::<String>(),
+                )
+            });
+        attached.extend(
+            files
+                .chain(picture)
+                .chain(logs)
+                .map(|item| item.of_attempt(index, earlier + 1)),
+        );
     }
     report.cases.push(Reported { case, attached });
 }

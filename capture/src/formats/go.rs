@@ -34,12 +34,24 @@ struct Test {
 
 pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.hides_flaky = true;
-    let (mut packages, mut tests, mut latest) =
-        (BTreeMap::<String, Package>::new(), Vec::<Test>::new(), HashMap::new());
+    let (mut packages, mut tests, mut latest) = (
+        BTreeMap::<String, Package>::new(),
+        Vec::<Test>::new(),
+        HashMap::new(),
+    );
     let mut is_cut = false;
     // The compiler's complaints come between the events as plain text, and before Go 1.24 so did its verdict.
-    for line in document.lines().filter(|line| line.starts_with("FAIL\t") && line.ends_with(" failed]")) {
-        report.gap("runner_error", format!("has a package whose tests never ran: {}", line.replace('\t', " ")));
+    for line in document
+        .lines()
+        .filter(|line| line.starts_with("FAIL\t") && line.ends_with(" failed]"))
+    {
+        report.gap(
+            "runner_error",
+            format!(
+                "has a package whose tests never ran: {}",
+                line.replace('\t', " ")
+            ),
+        );
     }
     for line in document.lines().filter(|line| line.starts_with('{')) {
         let Ok(event) = serde_json::from_str::<Event>(line) else {
@@ -47,7 +59,12 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
             continue;
         };
         // A build event names `pkg [pkg.test]`.
-        let name = event.package.as_deref().and_then(|name| name.split(' ').next()).unwrap_or_default().to_owned();
+        let name = event
+            .package
+            .as_deref()
+            .and_then(|name| name.split(' ').next())
+            .unwrap_or_default()
+            .to_owned();
         let package = packages.entry(name.clone()).or_default();
         let Some(title) = event.test else {
             package.output += event.output.as_deref().unwrap_or_default();
@@ -61,7 +78,11 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         let key = (name, title);
         if event.action == "run" || !latest.contains_key(&key) {
             tests.push(Test {
-                case: Case { name: key.1.clone(), suite: vec![key.0.clone()], ..Case::default() },
+                case: Case {
+                    name: key.1.clone(),
+                    suite: vec![key.0.clone()],
+                    ..Case::default()
+                },
                 ended: false,
                 output: String::new(),
             });
@@ -69,20 +90,32 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
             latest.insert(key.clone(), tests.len() - 1);
         }
         let test = &mut tests[latest[&key]];
-        test.output.extend(
-            event.output.filter(|line| !["=== ", "--- "].iter().any(|frame| line.trim_start().starts_with(frame))),
-        );
+        test.output.extend(event.output.filter(|line| {
+            !["=== ", "--- "]
+                .iter()
+                .any(|frame| line.trim_start().starts_with(frame))
+        }));
         test.case.status = match event.action.as_str() {
             "pass" | "bench" => CaseStatus::Passed,
             "fail" => CaseStatus::Failed,
             "skip" => CaseStatus::Skipped,
             _ => continue,
         };
-        (test.ended, test.case.duration_ms) = (true, event.elapsed.and_then(|seconds| duration_ms(seconds * 1000.0)));
+        (test.ended, test.case.duration_ms) = (
+            true,
+            event
+                .elapsed
+                .and_then(|seconds| duration_ms(seconds * 1000.0)),
+        );
     }
 
     let mut explained = std::collections::HashSet::new();
-    for Test { mut case, ended, output } in tests {
+    for Test {
+        mut case,
+        ended,
+        output,
+    } in tests
+    {
         // A benchmark has no event for its end, and neither has a test that took its package down.
         case.status = match (ended, packages[&case.suite[0]].passed) {
             (true, _) => case.status,
@@ -94,12 +127,22 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
             case.failure = Some(failure::describe("", &output, None, &case));
             explained.insert(case.suite[0].clone());
         }
-        report.cases.push(Reported { case, attached: Attached::log("stdout", output).into_iter().collect() });
+        report.cases.push(Reported {
+            case,
+            attached: Attached::log("stdout", output).into_iter().collect(),
+        });
     }
-    for (name, package) in
-        packages.iter().filter(|(name, package)| package.passed == Some(false) && !explained.contains(*name))
+    for (name, package) in packages
+        .iter()
+        .filter(|(name, package)| package.passed == Some(false) && !explained.contains(*name))
     {
-        report.gap("runner_error", format!("says that `{name}` failed outside any test: {}", package.output));
+        report.gap(
+            "runner_error",
+            format!(
+                "says that `{name}` failed outside any test: {}",
+                package.output
+            ),
+        );
     }
     if is_cut || packages.values().any(|package| package.passed.is_none()) {
         report.cut_short();

@@ -10,7 +10,10 @@ use super::Report;
 use crate::limits::{self, Limit};
 
 /// Parses as much of `document` as is there, and notes in `report` what is not.
-pub(super) fn read<T: DeserializeOwned>(document: &str, report: &mut Report) -> Result<Option<T>, Limit> {
+pub(super) fn read<T: DeserializeOwned>(
+    document: &str,
+    report: &mut Report,
+) -> Result<Option<T>, Limit> {
     let (mended, rest) = mend(document)?;
     match rest {
         None => report.cut_short(),
@@ -36,7 +39,9 @@ fn mend(document: &str) -> Result<(Cow<'_, str>, Option<&str>), Limit> {
     let mut patches: Vec<(usize, usize, String)> = Vec::new();
     let (mut at, mut whole_until, mut in_string) = (0, 0, false);
     let unit = |at: usize| {
-        document.get(at..at + 6).and_then(|escape| u16::from_str_radix(escape.strip_prefix("\\u")?, 16).ok())
+        document
+            .get(at..at + 6)
+            .and_then(|escape| u16::from_str_radix(escape.strip_prefix("\\u")?, 16).ok())
     };
     while let Some(&byte) = bytes.get(at) {
         let mut len = 1;
@@ -94,8 +99,14 @@ pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
         &base64::alphabet::STANDARD,
         GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
     );
-    let data = text.strip_prefix("data:").and_then(|url| url.split_once(',')).map_or(text, |(_, data)| data);
-    LENIENT.decode(data).or_else(|_| LENIENT.decode(data.split_whitespace().collect::<String>())).ok()
+    let data = text
+        .strip_prefix("data:")
+        .and_then(|url| url.split_once(','))
+        .map_or(text, |(_, data)| data);
+    LENIENT
+        .decode(data)
+        .or_else(|_| LENIENT.decode(data.split_whitespace().collect::<String>()))
+        .ok()
 }
 
 /// Resolves the escapes in any stretch of JSON text, whole or not.

@@ -55,7 +55,11 @@ impl Format {
     }
 
     pub(crate) fn role(self) -> Role {
-        if matches!(self, Self::Lcov | Self::Cobertura) { Role::Coverage } else { Role::Report }
+        if matches!(self, Self::Lcov | Self::Cobertura) {
+            Role::Coverage
+        } else {
+            Role::Report
+        }
     }
 }
 
@@ -112,7 +116,14 @@ pub(crate) enum Content {
 
 impl Attached {
     fn new(name: impl Into<String>, content: Content, role: Role) -> Self {
-        Self { name: name.into(), content, role, content_type: None, attempt: None, mask_matches: None }
+        Self {
+            name: name.into(),
+            content,
+            role,
+            content_type: None,
+            attempt: None,
+            mask_matches: None,
+        }
     }
 
     /// Captured output, unless there is none.
@@ -135,32 +146,58 @@ impl Attached {
 
 impl Report {
     fn gap(&mut self, code: &str, message: impl AsRef<str>) {
-        self.gaps.push(Gap::new(code, text::strip_ansi(message.as_ref()).trim_end()));
+        self.gaps.push(Gap::new(
+            code,
+            text::strip_ansi(message.as_ref()).trim_end(),
+        ));
     }
 
     fn cut_short(&mut self) {
-        self.gap("truncated_report", "is cut short, so the cases after the cut are missing");
+        self.gap(
+            "truncated_report",
+            "is cut short, so the cases after the cut are missing",
+        );
     }
 
     /// Notes it if a header claims more `tests` or `failures` than were `found`, as the same pair.
     fn weigh_claim(&mut self, (tests, failures): (u64, u64), found: (u64, u64)) {
         let message = match found {
             (_, shown) if failures > shown => {
-                format!("claims {} and shows {shown}", text::counted(failures, "failure"))
+                format!(
+                    "claims {} and shows {shown}",
+                    text::counted(failures, "failure")
+                )
             }
-            (shown, _) if tests > shown => format!("claims {} and shows {shown}", text::counted(tests, "test")),
+            (shown, _) if tests > shown => {
+                format!("claims {} and shows {shown}", text::counted(tests, "test"))
+            }
             _ => return,
         };
-        let code = if failures > found.1 { "hidden_failures" } else { "missing_cases" };
+        let code = if failures > found.1 {
+            "hidden_failures"
+        } else {
+            "missing_cases"
+        };
         // The first claim of a failure matters more than any claim of tests.
-        if self.overclaim.as_ref().is_none_or(|known| known.gap.code != "hidden_failures") {
-            self.overclaim = Some(Overclaim { tests, gap: Gap::new(code, message) });
+        if self
+            .overclaim
+            .as_ref()
+            .is_none_or(|known| known.gap.code != "hidden_failures")
+        {
+            self.overclaim = Some(Overclaim {
+                tests,
+                gap: Gap::new(code, message),
+            });
         }
     }
 
     /// How many cases it has, and how many of them failed.
     fn tally(&self) -> (u64, u64) {
-        let failed = self.cases.iter().filter(|reported| reported.case.status == CaseStatus::Failed).count();
+        let failed = self
+            .cases
+            .iter()
+            .filter(|reported| reported.case.status == CaseStatus::Failed)
+            .count();
         (self.cases.len() as u64, failed as u64)
     }
 }
@@ -176,13 +213,18 @@ pub(crate) fn read(format: Format, document: &str) -> Result<Option<Report>, Lim
         Format::Go => go::read(document, &mut report).map(|()| true)?,
         Format::Junit => junit::read(document, &mut report).map(|()| true)?,
         Format::Tap => tap::read(document, &mut report).map(|()| true)?,
-        Format::Lcov | Format::Cobertura => coverage::read(format, document, &mut report).map(|()| true)?,
+        Format::Lcov | Format::Cobertura => {
+            coverage::read(format, document, &mut report).map(|()| true)?
+        }
         Format::Broken if document.trim().is_empty() => {
             report.gap("truncated_report", "is empty, as if its runner was killed");
             true
         }
         Format::Broken => {
-            report.gap("broken_report", "is named or begins like a report, and cannot be read as one");
+            report.gap(
+                "broken_report",
+                "is named or begins like a report, and cannot be read as one",
+            );
             true
         }
     };
@@ -192,5 +234,7 @@ pub(crate) fn read(format: Format, document: &str) -> Result<Option<Report>, Lim
 
 /// Whole milliseconds, if `milliseconds` is a time at all.
 fn duration_ms(milliseconds: f64) -> Option<u64> {
-    (0.0..1e15).contains(&milliseconds).then(|| milliseconds.round() as u64)
+    (0.0..1e15)
+        .contains(&milliseconds)
+        .then(|| milliseconds.round() as u64)
 }

@@ -88,15 +88,27 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
         return Ok(false);
     }
     match json::read::<NativeReport>(document, report)? {
-        Some(NativeReport { format_version: 1, cases, errors, .. }) => {
-            errors
-                .iter()
-                .for_each(|error| report.gap("runner_error", format!("has an error outside any test: {error}")));
+        Some(NativeReport {
+            format_version: 1,
+            cases,
+            errors,
+            ..
+        }) => {
+            errors.iter().for_each(|error| {
+                report.gap(
+                    "runner_error",
+                    format!("has an error outside any test: {error}"),
+                )
+            });
             cases.into_iter().for_each(|case| read_case(case, report));
         }
-        Some(other) => {
-            report.gap("broken_report", format!("has format version {}, and only 1 is read", other.format_version))
-        }
+        Some(other) => report.gap(
+            "broken_report",
+            format!(
+                "has format version {}, and only 1 is read",
+                other.format_version
+            ),
+        ),
         None => {}
     }
     Ok(true)
@@ -111,14 +123,28 @@ fn read_case(native: NativeCase, report: &mut Report) {
         ..Case::default()
     };
     let Some(status) = native.status else {
-        return report.gap("broken_report", format!("gives `{}` no status", case.full_name()));
+        return report.gap(
+            "broken_report",
+            format!("gives `{}` no status", case.full_name()),
+        );
     };
-    let has_failed_step = case.steps.iter().any(|step| step.status == StepStatus::Failed);
-    case.status = if status == CaseStatus::Passed && has_failed_step { CaseStatus::Failed } else { status };
+    let has_failed_step = case
+        .steps
+        .iter()
+        .any(|step| step.status == StepStatus::Failed);
+    case.status = if status == CaseStatus::Passed && has_failed_step {
+        CaseStatus::Failed
+    } else {
+        status
+    };
     case.duration_ms = native.duration_ms.and_then(duration_ms);
     if matches!(case.status, CaseStatus::Failed | CaseStatus::Flaky) {
-        let location = native.file.map(|file| Location { file, line: native.line });
-        let mut failure = failure::describe(&native.message.unwrap_or_default(), "", location, &case);
+        let location = native.file.map(|file| Location {
+            file,
+            line: native.line,
+        });
+        let mut failure =
+            failure::describe(&native.message.unwrap_or_default(), "", location, &case);
         failure.kind = native.failure_kind.unwrap_or(failure.kind);
         case.failure = Some(failure);
     } else {
@@ -126,11 +152,17 @@ fn read_case(native: NativeCase, report: &mut Report) {
     }
 
     let mut reported = std::collections::HashMap::<String, usize>::new();
-    case.steps.iter().for_each(|step| *reported.entry(step.title.clone()).or_default() += 1);
+    case.steps
+        .iter()
+        .for_each(|step| *reported.entry(step.title.clone()).or_default() += 1);
     for title in native.planned_steps {
         match reported.get_mut(&title) {
             Some(count @ 1..) => *count -= 1,
-            _ => case.steps.push(Step { depth: 0, status: StepStatus::NotReported, title }),
+            _ => case.steps.push(Step {
+                depth: 0,
+                status: StepStatus::NotReported,
+                title,
+            }),
         }
     }
     let silent: Vec<&str> = case
@@ -142,23 +174,35 @@ fn read_case(native: NativeCase, report: &mut Report) {
     if !silent.is_empty() && case.status != CaseStatus::Skipped {
         report.gap(
             "step_not_reported",
-            format!("plans steps of `{}` that never reported: `{}`", case.full_name(), silent.join("`, `")),
+            format!(
+                "plans steps of `{}` that never reported: `{}`",
+                case.full_name(),
+                silent.join("`, `")
+            ),
         );
     }
 
     let attached = native.attachments.into_iter().map(|native| {
         let content = match (native.path, native.body, native.text) {
             (Some(path), None, None) => Content::Path(path),
-            (None, Some(body), None) => json::decode_base64(&body).map_or(Content::Lost, Content::Body),
+            (None, Some(body), None) => {
+                json::decode_base64(&body).map_or(Content::Lost, Content::Body)
+            }
             (None, None, Some(text)) => Content::Body(text.into_bytes()),
             _ => Content::Lost,
         };
-        let role = native.role.filter(|role| matches!(role, Role::Log | Role::Diagnostic)).unwrap_or(Role::Attachment);
+        let role = native
+            .role
+            .filter(|role| matches!(role, Role::Log | Role::Diagnostic))
+            .unwrap_or(Role::Attachment);
         Attached {
             content_type: native.content_type,
             mask_matches: native.mask_matches,
             ..Attached::new(native.name, content, role)
         }
     });
-    report.cases.push(Reported { case, attached: attached.collect() });
+    report.cases.push(Reported {
+        case,
+        attached: attached.collect(),
+    });
 }

@@ -12,7 +12,10 @@ pub(crate) fn sniff(path: &str, head: &[u8]) -> Option<(Format, usize)> {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
     let extension = content_type::extension(&name);
     let head = text::with_line_feeds(text::decode(&head[..head.len().min(HEAD_BYTES)]));
-    let has_report_extension = matches!(extension.as_str(), "xml" | "trx" | "json" | "jsonl" | "ndjson" | "tap");
+    let has_report_extension = matches!(
+        extension.as_str(),
+        "xml" | "trx" | "json" | "jsonl" | "ndjson" | "tap"
+    );
     if matches!(extension.as_str(), "" | "log" | "txt" | "out")
         && memchr::memmem::find(head.as_bytes(), b"\nTAP version 1").is_some()
     {
@@ -36,21 +39,38 @@ pub(crate) fn sniff(path: &str, head: &[u8]) -> Option<(Format, usize)> {
                 .iter()
                 .any(|start| line.starts_with(start));
         let is_document = document.starts_with(['<', '{'])
-            || document.strip_prefix('[').is_some_and(|list| list.trim_start().starts_with(['{', '"']));
-        if next.is_empty() || is_document || extension == "md" || !(is_banner || has_report_extension) {
+            || document
+                .strip_prefix('[')
+                .is_some_and(|list| list.trim_start().starts_with(['{', '"']));
+        if next.is_empty()
+            || is_document
+            || extension == "md"
+            || !(is_banner || has_report_extension)
+        {
             break;
         }
         rest = next;
     }
-    is_broken(path, &name, &extension, head.trim_matches(|c: char| c.is_whitespace() || c == '\0'))
-        .then_some((Format::Broken, 0))
+    is_broken(
+        path,
+        &name,
+        &extension,
+        head.trim_matches(|c: char| c.is_whitespace() || c == '\0'),
+    )
+    .then_some((Format::Broken, 0))
 }
 
 /// Whether a page that starts with `head` is a runner's own report.
 pub(crate) fn is_html_report(head: &[u8]) -> bool {
-    let signs =
-        ["<title>Playwright Test Report</title>", "playwrightReportBase64", "pytest-html", "<title>Vitest</title>"];
-    signs.iter().any(|sign| memchr::memmem::find(head, sign.as_bytes()).is_some())
+    let signs = [
+        "<title>Playwright Test Report</title>",
+        "playwrightReportBase64",
+        "pytest-html",
+        "<title>Vitest</title>",
+    ];
+    signs
+        .iter()
+        .any(|sign| memchr::memmem::find(head, sign.as_bytes()).is_some())
 }
 
 fn by_content(document: &str, name: &str) -> Option<Format> {
@@ -64,36 +84,50 @@ fn by_content(document: &str, name: &str) -> Option<Format> {
             Some("TestRun") => Some(Format::Trx),
             Some("coverage") if has("line-rate") || has("<packages") => Some(Format::Cobertura),
             Some(_) => None,
-            None => (name.ends_with(".xml") && document.len() < HEAD_BYTES / 4).then_some(Format::Broken),
+            None => (name.ends_with(".xml") && document.len() < HEAD_BYTES / 4)
+                .then_some(Format::Broken),
         },
         b'{' if has("\"exhibit-report\"") || opens_with("\"cases\"") => Some(Format::Native),
         b'{' if opens_with("\"results\"") => Some(Format::Ctrf),
-        b'{' if first_line().contains("\"Action\"") && (has("\"Package\"") || has("\"ImportPath\"")) => {
+        b'{' if first_line().contains("\"Action\"")
+            && (has("\"Package\"") || has("\"ImportPath\"")) =>
+        {
             Some(Format::Go)
         }
-        b'{' if has("\"config\"") && (has("\"rootDir\"") || has("\"suites\"") || has("\"configFile\"")) => {
+        b'{' if has("\"config\"")
+            && (has("\"rootDir\"") || has("\"suites\"") || has("\"configFile\"")) =>
+        {
             Some(Format::Playwright)
         }
         b'{' if has("\"specs\"") && has("\"suites\"") => Some(Format::Playwright),
         b'{' if has("\"CTRF\"")
-            || (has("\"results\"") && has("\"tests\"") && (has("\"tool\"") || has("\"summary\""))) =>
+            || (has("\"results\"")
+                && has("\"tests\"")
+                && (has("\"tool\"") || has("\"summary\""))) =>
         {
             Some(Format::Ctrf)
         }
         b'T' | b'S'
             if document.starts_with("SF:")
-                || (document.starts_with("TN:") && (has("SF:") || document.lines().count() == 1)) =>
+                || (document.starts_with("TN:")
+                    && (has("SF:") || document.lines().count() == 1)) =>
         {
             Some(Format::Lcov)
         }
         b'T' if document.starts_with("TAP version ") => Some(Format::Tap),
-        b'1' if super::tap::plan(first_line()).is_some() && (has("ok") || name.ends_with(".tap")) => Some(Format::Tap),
+        b'1' if super::tap::plan(first_line()).is_some()
+            && (has("ok") || name.ends_with(".tap")) =>
+        {
+            Some(Format::Tap)
+        }
         b'#' if document.starts_with("# Subtest") && has("ok ") => Some(Format::Tap),
         b'n' if document.starts_with("not ok ") => Some(Format::Tap),
         // Much that is not TAP starts with `ok`, so something else must say that it is.
         b'o' if document.starts_with("ok ") => {
             let is_tap = |line: &str| {
-                super::tap::plan(line).is_some() || line.starts_with("not ok ") || line.starts_with("ok 2 ")
+                super::tap::plan(line).is_some()
+                    || line.starts_with("not ok ")
+                    || line.starts_with("ok 2 ")
             };
             (name.ends_with(".tap") || document.lines().any(is_tap)).then_some(Format::Tap)
         }
@@ -133,12 +167,17 @@ fn is_broken(path: &str, name: &str, extension: &str, content: &str) -> bool {
     };
     match extension {
         "trx" | "tap" | "lcov" => true,
-        "xml" => content.is_empty() || name.starts_with("test-") && !content.starts_with('<') || mentions(&["junit"]),
+        "xml" => {
+            content.is_empty()
+                || name.starts_with("test-") && !content.starts_with('<')
+                || mentions(&["junit"])
+        }
         "info" => mentions(&["lcov", "coverage"]),
         "json" | "jsonl" | "ndjson" if is_named_as_one() => {
             // Past this length, the start of any format that we read would have been recognised.
             content.len() < 4096
-                && serde_json::from_str::<serde::de::IgnoredAny>(content).is_err_and(|error| error.is_eof())
+                && serde_json::from_str::<serde::de::IgnoredAny>(content)
+                    .is_err_and(|error| error.is_eof())
         }
         _ => false,
     }

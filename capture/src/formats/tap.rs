@@ -14,7 +14,12 @@ struct Level {
 
 /// The count in a plan line such as `1..12`.
 pub(super) fn plan(line: &str) -> Option<u64> {
-    line.strip_prefix("1..")?.split('#').next()?.trim().parse().ok()
+    line.strip_prefix("1..")?
+        .split('#')
+        .next()?
+        .trim()
+        .parse()
+        .ok()
 }
 
 pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
@@ -26,7 +31,10 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         let depth = (line.len() - text.len()) / 4;
         let point = parse_point(text);
         if let Some(reason) = text.strip_prefix("Bail out!") {
-            report.gap("runner_error", format!("says that the runner bailed out:{reason}"));
+            report.gap(
+                "runner_error",
+                format!("says that the runner bailed out:{reason}"),
+            );
         }
         if point.is_none() && plan(text).is_none() {
             continue;
@@ -36,7 +44,12 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         let level = &mut levels[depth];
         let Some(mut case) = point else {
             level.cases.extend(inner);
-            level.planned = Some(level.planned.unwrap_or(0).saturating_add(plan(text).unwrap_or(0)));
+            level.planned = Some(
+                level
+                    .planned
+                    .unwrap_or(0)
+                    .saturating_add(plan(text).unwrap_or(0)),
+            );
             continue;
         };
         level.points += 1;
@@ -49,21 +62,28 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         let mut notes = Vec::new();
         if lines.next_if(|line| line.trim() == "---").is_some() {
             // The block is indented further than its point, which also ends one that was never closed.
-            let inside =
-                |next: &&str| next.trim().is_empty() || next.len() - next.trim_start().len() > line.len() - text.len();
-            notes.extend(std::iter::from_fn(|| lines.next_if(inside)).take_while(|line| line.trim() != "..."));
+            let inside = |next: &&str| {
+                next.trim().is_empty()
+                    || next.len() - next.trim_start().len() > line.len() - text.len()
+            };
+            notes.extend(
+                std::iter::from_fn(|| lines.next_if(inside))
+                    .take_while(|line| line.trim() != "..."),
+            );
         }
-        let is_comment = |line: &&str| line.trim_start().starts_with('#') && !line.contains("# Subtest");
+        let is_comment =
+            |line: &&str| line.trim_start().starts_with('#') && !line.contains("# Subtest");
         notes.extend(
-            std::iter::from_fn(|| lines.next_if(is_comment)).map(|line| line.trim_start().trim_start_matches('#')),
+            std::iter::from_fn(|| lines.next_if(is_comment))
+                .map(|line| line.trim_start().trim_start_matches('#')),
         );
         if case.status == CaseStatus::Failed {
             case.failure = Some(describe(&notes, &case));
         }
 
         // A point that only sums up its subtests is their suite, not one more case.
-        let is_explained =
-            case.status != CaseStatus::Failed || inner.iter().any(|case| case.status == CaseStatus::Failed);
+        let is_explained = case.status != CaseStatus::Failed
+            || inner.iter().any(|case| case.status == CaseStatus::Failed);
         let is_suite = !inner.is_empty() && is_explained;
         level.cases.extend(inner.into_iter().map(|mut inner| {
             inner.suite.insert(0, case.name.clone());
@@ -78,9 +98,24 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     }
     report.weigh_claim((top.planned.unwrap_or(0), 0), (top.points, 0));
     if let Some(planned) = top.planned.filter(|planned| top.points > *planned) {
-        report.gap("broken_report", format!("plans {} and has {}", crate::text::counted(planned, "test"), top.points));
+        report.gap(
+            "broken_report",
+            format!(
+                "plans {} and has {}",
+                crate::text::counted(planned, "test"),
+                top.points
+            ),
+        );
     }
-    report.cases.extend(top.cases.into_iter().chain(unfinished).map(|case| Reported { case, attached: Vec::new() }));
+    report.cases.extend(
+        top.cases
+            .into_iter()
+            .chain(unfinished)
+            .map(|case| Reported {
+                case,
+                attached: Vec::new(),
+            }),
+    );
     Ok(())
 }
 
@@ -102,16 +137,26 @@ fn parse_point(text: &str) -> Option<Case> {
     if !rest.is_empty() && !rest.starts_with([' ', '\t']) {
         return None;
     }
-    let rest = rest.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
-    let mut case = Case { status, ..Case::default() };
+    let rest = rest
+        .trim_start()
+        .trim_start_matches(|c: char| c.is_ascii_digit());
+    let mut case = Case {
+        status,
+        ..Case::default()
+    };
     let mut title = rest;
-    for (at, _) in rest.match_indices('#').filter(|(at, _)| rest[..*at].ends_with(' ') || *at == 0) {
+    for (at, _) in rest
+        .match_indices('#')
+        .filter(|(at, _)| rest[..*at].ends_with(' ') || *at == 0)
+    {
         let directive = rest[at + 1..].trim();
         let (word, reason) = directive.split_once(' ').unwrap_or((directive, ""));
         let word = word.to_ascii_lowercase();
         if word.starts_with("skip") || word.trim_end_matches(':') == "todo" {
-            (case.status, case.note) =
-                (CaseStatus::Skipped, Some(reason.to_owned()).filter(|reason| !reason.is_empty()));
+            (case.status, case.note) = (
+                CaseStatus::Skipped,
+                Some(reason.to_owned()).filter(|reason| !reason.is_empty()),
+            );
         } else if !word.starts_with("time=") {
             continue;
         }
@@ -119,7 +164,12 @@ fn parse_point(text: &str) -> Option<Case> {
         break;
     }
     let title = title.trim();
-    case.name = title.strip_prefix('-').unwrap_or(title).trim().replace("\\#", "#").replace("\\\\", "\\");
+    case.name = title
+        .strip_prefix('-')
+        .unwrap_or(title)
+        .trim()
+        .replace("\\#", "#")
+        .replace("\\\\", "\\");
     Some(case)
 }
 
@@ -127,10 +177,13 @@ fn parse_point(text: &str) -> Option<Case> {
 fn describe(notes: &[&str], case: &Case) -> Box<crate::Failure> {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let field = |name: &str| {
-        let at = notes.iter().position(|line| line.trim_start().starts_with(name))?;
+        let at = notes
+            .iter()
+            .position(|line| line.trim_start().starts_with(name))?;
         let value = notes[at].trim_start()[name.len()..].trim();
-        let block =
-            notes[at + 1..].iter().take_while(|line| line.trim().is_empty() || indent(line) > indent(notes[at]));
+        let block = notes[at + 1..]
+            .iter()
+            .take_while(|line| line.trim().is_empty() || indent(line) > indent(notes[at]));
         Some(if value.starts_with(['|', '>']) {
             block.copied().collect::<Vec<_>>().join("\n")
         } else {
@@ -139,7 +192,10 @@ fn describe(notes: &[&str], case: &Case) -> Box<crate::Failure> {
     };
     let location = field("location:").and_then(|place| {
         let (file, line) = place.rsplit_once(':')?.0.rsplit_once(':')?;
-        Some(Location { file: file.to_owned(), line: line.parse().ok() })
+        Some(Location {
+            file: file.to_owned(),
+            line: line.parse().ok(),
+        })
     });
     match field("message:").or_else(|| field("error:")) {
         Some(message) => failure::describe(&message, "", location, case),

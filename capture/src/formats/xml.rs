@@ -23,7 +23,13 @@ pub(super) struct Element<'a> {
 
 impl<'a> Element<'a> {
     fn new(start: BytesStart<'a>, closed: bool) -> Self {
-        Self { start, children: Vec::new(), text: String::new(), closed, malformed: Cell::new(false) }
+        Self {
+            start,
+            children: Vec::new(),
+            text: String::new(),
+            closed,
+            malformed: Cell::new(false),
+        }
     }
 
     pub(super) fn name(&self) -> &str {
@@ -38,7 +44,10 @@ impl<'a> Element<'a> {
                 self.malformed.set(true);
                 break;
             };
-            if let Some(index) = names.iter().position(|name| *name == attribute.key.into_inner()) {
+            if let Some(index) = names
+                .iter()
+                .position(|name| *name == attribute.key.into_inner())
+            {
                 values[index] = Some(unescape(&unix_lines(&attribute.value)).into_owned());
             }
         }
@@ -47,12 +56,16 @@ impl<'a> Element<'a> {
 
     /// The children with this name.
     pub(super) fn all<'s>(&'s self, name: &'s str) -> impl Iterator<Item = &'s Element<'a>> {
-        self.children.iter().filter(move |child| child.name() == name)
+        self.children
+            .iter()
+            .filter(move |child| child.name() == name)
     }
 
     /// The first descendant along this path of names.
     pub(super) fn at(&self, path: &[&str]) -> Option<&Self> {
-        path.iter().try_fold(self, |element, name| element.children.iter().find(|child| child.name() == *name))
+        path.iter().try_fold(self, |element, name| {
+            element.children.iter().find(|child| child.name() == *name)
+        })
     }
 
     fn has_malformed_attributes(&self) -> bool {
@@ -97,7 +110,9 @@ pub(super) fn read(
                     Event::Text(text) if top.text.is_empty() && text.trim_ascii().is_empty() => {}
                     Event::Text(text) => top.text.push_str(&unix_lines(&text)),
                     Event::CData(data) => top.text.push_str(&unix_lines(&data)),
-                    Event::GeneralRef(name) => top.text.push_str(&unescape(&format!("&{};", &*name))),
+                    Event::GeneralRef(name) => {
+                        top.text.push_str(&unescape(&format!("&{};", &*name)))
+                    }
                     _ => {}
                 }
                 continue;
@@ -106,8 +121,15 @@ pub(super) fn read(
         let element = Element::new(start, closed);
         elements += 1;
         cases += usize::from(element.name() == case_name);
-        limits::XML_ELEMENTS.check(elements).and(limits::CASES.check(cases)).and(limits::DEPTH.check(depth))?;
-        if closed { top.children.push(element) } else { open.push(element) }
+        limits::XML_ELEMENTS
+            .check(elements)
+            .and(limits::CASES.check(cases))
+            .and(limits::DEPTH.check(depth))?;
+        if closed {
+            top.children.push(element)
+        } else {
+            open.push(element)
+        }
     };
     match fault {
         Some(Error::Syntax(_)) => report.cut_short(),
@@ -119,7 +141,10 @@ pub(super) fn read(
                 .filter(|byte| **byte == b'\n')
                 .count()
                 + 1;
-            report.gap("broken_report", format!("cannot be read past line {line}: {error}"));
+            report.gap(
+                "broken_report",
+                format!("cannot be read past line {line}: {error}"),
+            );
         }
         None if open.len() > 1 => report.cut_short(),
         None => {}
@@ -135,7 +160,11 @@ pub(super) fn read(
 }
 
 fn unix_lines(text: &str) -> Cow<'_, str> {
-    if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").into()
+    } else {
+        text.into()
+    }
 }
 
 /// Resolves references, and leaves as it is whatever only looks like one. Unlike a strict parser it
@@ -163,8 +192,12 @@ pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
     while let Some(at) = rest.find('&') {
         plain.push_str(&rest[..at]);
         let (mut code, mut after) = reference(&rest[at..]).unwrap_or(('&'.into(), &rest[at + 1..]));
-        if let (0xd800..0xdc00, Some((low @ 0xdc00..0xe000, after_pair))) = (code, reference(after)) {
-            (code, after) = (0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00), after_pair);
+        if let (0xd800..0xdc00, Some((low @ 0xdc00..0xe000, after_pair))) = (code, reference(after))
+        {
+            (code, after) = (
+                0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00),
+                after_pair,
+            );
         }
         plain.push(char::from_u32(code).unwrap_or('\u{fffd}'));
         rest = after;

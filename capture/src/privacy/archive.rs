@@ -16,8 +16,13 @@ pub(super) fn is_archive(head: &[u8]) -> bool {
 
 /// Why the archive may not be stored, if there is a reason. One that cannot be searched may not.
 pub(super) fn inspect(policy: &Policy, archive: impl Read + Seek) -> Option<WithheldReason> {
-    let mut search = Search { policy, allowance: MAX_UNPACKED_BYTES };
-    search.archive(archive, 0).unwrap_or((!policy.redactor.is_idle()).then_some(WithheldReason::Secret))
+    let mut search = Search {
+        policy,
+        allowance: MAX_UNPACKED_BYTES,
+    };
+    search
+        .archive(archive, 0)
+        .unwrap_or((!policy.redactor.is_idle()).then_some(WithheldReason::Secret))
 }
 
 struct Search<'a> {
@@ -26,9 +31,15 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn archive(&mut self, mut archive: impl Read + Seek, depth: u32) -> io::Result<Option<WithheldReason>> {
+    fn archive(
+        &mut self,
+        mut archive: impl Read + Seek,
+        depth: u32,
+    ) -> io::Result<Option<WithheldReason>> {
         let mut first = [0];
-        archive.read_exact(&mut first).and_then(|()| archive.rewind())?;
+        archive
+            .read_exact(&mut first)
+            .and_then(|()| archive.rewind())?;
         if first != *b"P" {
             return self.entry(&mut flate2::read::MultiGzDecoder::new(archive), depth);
         }
@@ -43,10 +54,16 @@ impl Search<'_> {
 
     fn entry(&mut self, entry: &mut dyn Read, depth: u32) -> io::Result<Option<WithheldReason>> {
         let (mut entry, mut head) = (entry.take(self.allowance), Vec::new());
-        entry.by_ref().take(MAX_BUFFERED_BYTES).read_to_end(&mut head)?;
+        entry
+            .by_ref()
+            .take(MAX_BUFFERED_BYTES)
+            .read_to_end(&mut head)?;
         let has_secret = self.policy.redactor.finds_in(head.chain(&mut entry))?;
         self.allowance = entry.limit();
-        if has_secret || (super::is_text(crate::content_type::sniff("", &head)) && self.policy.hides_secret(&head)) {
+        if has_secret
+            || (super::is_text(crate::content_type::sniff("", &head))
+                && self.policy.hides_secret(&head))
+        {
             Ok(Some(WithheldReason::Secret))
         } else if self.policy.forbids(&head) {
             Ok(Some(WithheldReason::Pattern))

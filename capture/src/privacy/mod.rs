@@ -26,8 +26,9 @@ static BODY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Playwright's HTML report carries all its data as a zip inside the page.
-static EMBEDDED_ZIP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)base64,(UEsDB[A-Za-z0-9+/=]+)").expect("the pattern is valid"));
+static EMBEDDED_ZIP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)base64,(UEsDB[A-Za-z0-9+/=]+)").expect("the pattern is valid")
+});
 
 #[derive(Default)]
 pub(crate) struct Policy {
@@ -65,11 +66,17 @@ impl Policy {
     }
 
     fn forbids(&self, bytes: &[u8]) -> bool {
-        self.forbidden.get(&(bytes.len() as u64)).is_some_and(|digests| digests.contains(&Digest::of(bytes)))
+        self.forbidden
+            .get(&(bytes.len() as u64))
+            .is_some_and(|digests| digests.contains(&Digest::of(bytes)))
     }
 
     /// The form in which `bytes` may be stored, or why they may not.
-    pub(crate) fn clean<'a>(&self, bytes: &'a [u8], content_type: &str) -> Result<Cow<'a, [u8]>, WithheldReason> {
+    pub(crate) fn clean<'a>(
+        &self,
+        bytes: &'a [u8],
+        content_type: &str,
+    ) -> Result<Cow<'a, [u8]>, WithheldReason> {
         if self.is_idle() {
             return Ok(bytes.into());
         }
@@ -80,9 +87,16 @@ impl Policy {
             archive::inspect(self, Cursor::new(bytes)).map_or(Ok(()), Err)?;
         }
         if !is_text(content_type) {
-            return if self.redactor.finds(bytes) { Err(WithheldReason::Secret) } else { Ok(bytes.into()) };
+            return if self.redactor.finds(bytes) {
+                Err(WithheldReason::Secret)
+            } else {
+                Ok(bytes.into())
+            };
         }
-        for zip in EMBEDDED_ZIP.captures_iter(bytes).filter_map(|found| STANDARD.decode(&found[1]).ok()) {
+        for zip in EMBEDDED_ZIP
+            .captures_iter(bytes)
+            .filter_map(|found| STANDARD.decode(&found[1]).ok())
+        {
             archive::inspect(self, Cursor::new(zip)).map_or(Ok(()), Err)?;
             // It holds text attachments in a form of its own, so there is no telling whether one is withheld.
             if !self.forbidden.is_empty() {
@@ -90,14 +104,19 @@ impl Policy {
             }
         }
         let clean = self.redactor.redact(&self.clean_bodies(bytes)).into_owned();
-        if self.hides_secret(&clean) { Err(WithheldReason::Secret) } else { Ok(clean.into()) }
+        if self.hides_secret(&clean) {
+            Err(WithheldReason::Secret)
+        } else {
+            Ok(clean.into())
+        }
     }
 
     /// Whether text holds a secret behind an escape that none of the known forms has.
     fn hides_secret(&self, bytes: &[u8]) -> bool {
         let finds = |unescaped: &str| self.redactor.finds(unescaped.as_bytes());
-        let search =
-            |document: &str| finds(&formats::unescape_json(document)) || finds(&formats::unescape_xml(document));
+        let search = |document: &str| {
+            finds(&formats::unescape_json(document)) || finds(&formats::unescape_xml(document))
+        };
         !self.redactor.is_idle() && search(&text::decode(bytes))
     }
 
@@ -111,11 +130,18 @@ impl Policy {
             };
         }
         BODY.replace_all(report, |found: &Captures| {
-            let body = formats::decode_base64(&formats::unescape_json(&String::from_utf8_lossy(&found[2])))
-                .unwrap_or_default();
+            let body = formats::decode_base64(&formats::unescape_json(&String::from_utf8_lossy(
+                &found[2],
+            )))
+            .unwrap_or_default();
             match self.clean(&body, content_type::sniff("", &body)) {
                 Ok(clean) if *clean == *body => found[0].to_vec(),
-                clean => [&found[1], STANDARD.encode(clean.unwrap_or_default()).as_bytes(), b"\""].concat(),
+                clean => [
+                    &found[1],
+                    STANDARD.encode(clean.unwrap_or_default()).as_bytes(),
+                    b"\"",
+                ]
+                .concat(),
             }
         })
     }
@@ -139,7 +165,9 @@ impl Policy {
             return Ok(Some(WithheldReason::Secret));
         }
         file.rewind()?;
-        Ok((!self.is_idle() && archive::is_archive(head)).then(|| archive::inspect(self, file)).flatten())
+        Ok((!self.is_idle() && archive::is_archive(head))
+            .then(|| archive::inspect(self, file))
+            .flatten())
     }
 }
 

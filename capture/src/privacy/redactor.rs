@@ -33,7 +33,9 @@ struct Form {
 
 impl Redactor {
     /// Takes each variable's name, and its value if it has one.
-    pub(crate) fn new(variables: impl IntoIterator<Item = (String, Option<String>)>) -> Result<Self> {
+    pub(crate) fn new(
+        variables: impl IntoIterator<Item = (String, Option<String>)>,
+    ) -> Result<Self> {
         let mut redactor = Self::default();
         for (secret, (variable, value)) in variables.into_iter().enumerate() {
             let value = value.unwrap_or_default();
@@ -46,23 +48,37 @@ impl Redactor {
             }
             if !value.is_empty() {
                 let placeholder = format!("[REDACTED:{variable}]");
-                let narrow = spellings(value).into_iter().map(|bytes| (bytes, placeholder.clone().into_bytes()));
+                let narrow = spellings(value)
+                    .into_iter()
+                    .map(|bytes| (bytes, placeholder.clone().into_bytes()));
                 let wide = [u16::to_le_bytes, u16::to_be_bytes].map(|order| {
-                    let encode = |text: &str| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
+                    let encode =
+                        |text: &str| text.encode_utf16().flat_map(order).collect::<Vec<u8>>();
                     (encode(value), encode(&placeholder))
                 });
-                redactor.forms.extend(narrow.chain(wide).map(|(bytes, placeholder)| Form {
-                    bytes,
-                    placeholder,
-                    secret,
-                }));
+                redactor
+                    .forms
+                    .extend(narrow.chain(wide).map(|(bytes, placeholder)| Form {
+                        bytes,
+                        placeholder,
+                        secret,
+                    }));
             }
-            redactor.secrets.push((Redaction { replacements: 0, set: !value.is_empty(), variable }, AtomicU64::new(0)));
+            redactor.secrets.push((
+                Redaction {
+                    replacements: 0,
+                    set: !value.is_empty(),
+                    variable,
+                },
+                AtomicU64::new(0),
+            ));
         }
         if !redactor.forms.is_empty() {
             let automaton = AhoCorasick::new(redactor.forms.iter().map(|form| &form.bytes));
-            redactor.automaton =
-                Some(automaton.map_err(|_| Error::Invalid("the secrets are too long to redact".into()))?);
+            redactor.automaton = Some(
+                automaton
+                    .map_err(|_| Error::Invalid("the secrets are too long to redact".into()))?,
+            );
         }
         Ok(redactor)
     }
@@ -81,16 +97,25 @@ impl Redactor {
     }
 
     pub(crate) fn finds(&self, bytes: &[u8]) -> bool {
-        self.automaton.as_ref().is_some_and(|automaton| automaton.is_match(bytes))
+        self.automaton
+            .as_ref()
+            .is_some_and(|automaton| automaton.is_match(bytes))
     }
 
     pub(crate) fn finds_in(&self, input: impl Read) -> io::Result<bool> {
-        let found = self.automaton.as_ref().and_then(|automaton| automaton.stream_find_iter(input).next());
+        let found = self
+            .automaton
+            .as_ref()
+            .and_then(|automaton| automaton.stream_find_iter(input).next());
         Ok(found.transpose()?.is_some())
     }
 
     pub(crate) fn redact<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        if self.finds(bytes) { self.replace(bytes, 0, bytes.len()).0.into() } else { bytes.into() }
+        if self.finds(bytes) {
+            self.replace(bytes, 0, bytes.len()).0.into()
+        } else {
+            bytes.into()
+        }
     }
 
     pub(crate) fn redact_text(&self, text: &mut String) {
@@ -102,7 +127,10 @@ impl Redactor {
     /// Redacts `bytes[..end]`, whose first `covered` bytes lie under a placeholder that is already out.
     /// Returns that, and where the last placeholder's secret ends.
     fn replace(&self, bytes: &[u8], mut covered: usize, end: usize) -> (Vec<u8>, usize) {
-        let matches = self.automaton.iter().flat_map(|automaton| automaton.find_overlapping_iter(bytes));
+        let matches = self
+            .automaton
+            .iter()
+            .flat_map(|automaton| automaton.find_overlapping_iter(bytes));
         let mut matches: Vec<_> = matches.filter(|found| found.start() < end).collect();
         matches.sort_by_key(|found| (found.start(), std::cmp::Reverse(found.end())));
         let mut clean = Vec::with_capacity(end);
@@ -120,7 +148,11 @@ impl Redactor {
     }
 
     pub(crate) fn stream(&self) -> RedactingStream<'_> {
-        RedactingStream { redactor: self, pending: Vec::new(), covered: 0 }
+        RedactingStream {
+            redactor: self,
+            pending: Vec::new(),
+            covered: 0,
+        }
     }
 }
 
@@ -136,9 +168,20 @@ impl RedactingStream<'_> {
     pub(crate) fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
         self.pending.extend(bytes);
         let (forms, len) = (&self.redactor.forms, self.pending.len());
-        let longest = forms.iter().map(|form| form.bytes.len()).max().filter(|_| !bytes.is_empty()).unwrap_or(0);
-        let could_start = |at: &usize| forms.iter().any(|form| form.bytes.starts_with(&self.pending[*at..]));
-        let end = (len.saturating_sub(longest)..len).find(could_start).unwrap_or(len);
+        let longest = forms
+            .iter()
+            .map(|form| form.bytes.len())
+            .max()
+            .filter(|_| !bytes.is_empty())
+            .unwrap_or(0);
+        let could_start = |at: &usize| {
+            forms
+                .iter()
+                .any(|form| form.bytes.starts_with(&self.pending[*at..]))
+        };
+        let end = (len.saturating_sub(longest)..len)
+            .find(could_start)
+            .unwrap_or(len);
         let (clean, covered) = self.redactor.replace(&self.pending, self.covered, end);
         self.pending.drain(..end);
         self.covered = covered.saturating_sub(end);
@@ -171,16 +214,25 @@ impl RedactingStream<'_> {
 /// The ways that `value` is written in text.
 fn spellings(value: &str) -> BTreeSet<Vec<u8>> {
     let escape = |text: &str, rule: &dyn Fn(char) -> Option<String>| -> String {
-        text.chars().map(|character| rule(character).unwrap_or_else(|| character.into())).collect()
+        text.chars()
+            .map(|character| rule(character).unwrap_or_else(|| character.into()))
+            .collect()
     };
     let json = |text: &str| {
         let quoted = serde_json::Value::from(text).to_string();
         quoted[1..quoted.len() - 1].to_owned()
     };
-    let as_units =
-        |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect::<String>();
-    let mut texts =
-        BTreeSet::from([value.to_owned(), value.replace("\r\n", "\n").replace('\n', "\r\n"), json(&json(value))]);
+    let as_units = |c: char| {
+        c.encode_utf16(&mut [0; 2])
+            .iter()
+            .map(|unit| format!("\\u{unit:04x}"))
+            .collect::<String>()
+    };
+    let mut texts = BTreeSet::from([
+        value.to_owned(),
+        value.replace("\r\n", "\n").replace('\n', "\r\n"),
+        json(&json(value)),
+    ]);
 
     let quoted = json(value);
     texts.insert(quoted.replace('/', "\\/"));
@@ -199,15 +251,25 @@ fn spellings(value: &str) -> BTreeSet<Vec<u8>> {
             ("&#34;", "&#39;"),
         ] {
             let text = text.replace('"', double).replace('\'', single);
-            texts.extend([text.replace('\n', "&#10;"), text.replace('\n', "&#xA;"), text]);
+            texts.extend([
+                text.replace('\n', "&#10;"),
+                text.replace('\n', "&#xA;"),
+                text,
+            ]);
         }
     }
 
     for kept in ["-_.~", "-_.*", "-_.~/", "-_.~!*'()", "-_.~!*'();/?:@&=+$,#"] {
         for to_case in [str::to_uppercase, str::to_lowercase] {
-            let percent =
-                |c: char| c.to_string().bytes().map(|byte| to_case(&format!("%{byte:02x}"))).collect::<String>();
-            let text = escape(value, &|c| (!c.is_ascii_alphanumeric() && !kept.contains(c)).then(|| percent(c)));
+            let percent = |c: char| {
+                c.to_string()
+                    .bytes()
+                    .map(|byte| to_case(&format!("%{byte:02x}")))
+                    .collect::<String>()
+            };
+            let text = escape(value, &|c| {
+                (!c.is_ascii_alphanumeric() && !kept.contains(c)).then(|| percent(c))
+            });
             texts.extend([text.replace("%20", "+"), text.replace('%', "%25"), text]);
         }
     }
@@ -221,20 +283,32 @@ fn spellings(value: &str) -> BTreeSet<Vec<u8>> {
         encodings.extend((own.len() >= MIN_BASE64_CHARS).then(|| own.to_owned()));
         // MIME and PEM break their lines, and a break may come after any group of four characters.
         let first_group_end = 4 - (lead * 8).div_ceil(6) % 4;
-        for (width, first) in [76, 64]
-            .into_iter()
-            .flat_map(|width| (first_group_end..=width.min(own.len())).step_by(4).map(move |first| (width, first)))
-        {
+        for (width, first) in [76, 64].into_iter().flat_map(|width| {
+            (first_group_end..=width.min(own.len()))
+                .step_by(4)
+                .map(move |first| (width, first))
+        }) {
             let lines: Vec<&str> = [&own[..first]]
                 .into_iter()
-                .chain((first..own.len()).step_by(width).map(|at| &own[at..own.len().min(at + width)]))
+                .chain(
+                    (first..own.len())
+                        .step_by(width)
+                        .map(|at| &own[at..own.len().min(at + width)]),
+                )
                 .collect();
             texts.extend(
-                ["\n", "\r\n"].map(|ending| lines.join(ending)).into_iter().filter(|_| own.len() >= MIN_BASE64_CHARS),
+                ["\n", "\r\n"]
+                    .map(|ending| lines.join(ending))
+                    .into_iter()
+                    .filter(|_| own.len() >= MIN_BASE64_CHARS),
             );
         }
     }
-    texts.extend(encodings.into_iter().flat_map(|text| [text.replace('+', "-").replace('/', "_"), text]));
+    texts.extend(
+        encodings
+            .into_iter()
+            .flat_map(|text| [text.replace('+', "-").replace('/', "_"), text]),
+    );
 
     // Logs indent and rejoin what has several lines. Short lines and a key's armour give nothing away.
     texts.extend(
@@ -245,8 +319,15 @@ fn spellings(value: &str) -> BTreeSet<Vec<u8>> {
             .map(str::to_owned),
     );
 
-    let latin1 = value.chars().map(|character| u8::try_from(character).ok()).collect::<Option<Vec<u8>>>();
-    texts.into_iter().map(String::into_bytes).chain(latin1).collect()
+    let latin1 = value
+        .chars()
+        .map(|character| u8::try_from(character).ok())
+        .collect::<Option<Vec<u8>>>();
+    texts
+        .into_iter()
+        .map(String::into_bytes)
+        .chain(latin1)
+        .collect()
 }
 
 #[cfg(test)]
@@ -255,8 +336,7 @@ mod tests {
 
     #[test]
     fn wrapped_base64_and_the_lines_of_a_key_are_found() {
-        let key =
-            "-----BEGIN KEY-----\nMC4CAQAwBQYDK2VwBCIEIJ3x9fGm1Qp7Tz0aV5rLk8uW2cHd6YsNbE4oPiXjR0A\n-----END KEY-----";
+        let key = "-----BEGIN KEY-----\nMC4CAQAwBQYDK2VwBCIEIJ3x9fGm1Qp7Tz0aV5rLk8uW2cHd6YsNbE4oPiXjR0A\n-----END KEY-----";
         let redactor = Redactor::new([("KEY".to_owned(), Some(key.to_owned()))]).unwrap();
         assert_eq!(
             *redactor.redact(key.replace('\n', "\n  ").as_bytes()),
@@ -265,7 +345,13 @@ mod tests {
         for (lead, width) in (0..60).flat_map(|lead| [(lead, 76), (lead, 64)]) {
             let encoded = STANDARD.encode("x".repeat(lead) + key + "and more");
             assert!(
-                redactor.finds(&encoded.as_bytes().chunks(width).collect::<Vec<_>>().join(&b'\n')),
+                redactor.finds(
+                    &encoded
+                        .as_bytes()
+                        .chunks(width)
+                        .collect::<Vec<_>>()
+                        .join(&b'\n')
+                ),
                 "{lead} {width}"
             );
         }
@@ -273,12 +359,15 @@ mod tests {
 
     #[test]
     fn a_stream_cut_anywhere_is_redacted_as_the_whole_is() {
-        let secrets = [("A", "abab-c"), ("B", "-c\"<d")].map(|(name, value)| (name.to_owned(), Some(value.to_owned())));
+        let secrets = [("A", "abab-c"), ("B", "-c\"<d")]
+            .map(|(name, value)| (name.to_owned(), Some(value.to_owned())));
         let redactor = Redactor::new(secrets).unwrap();
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..300 {
             let pieces = ["ab", "abab-c", "\"<d", "-c", "x", "&quot;&lt;d"];
-            let text: String = (0..12).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text: String = (0..12)
+                .map(|_| pieces[random.usize(..pieces.len())])
+                .collect();
             let mut stream = redactor.stream();
             let chunks = text.as_bytes().chunks(random.usize(1..9)).chain([&b""[..]]);
             let clean: Vec<u8> = chunks.flat_map(|chunk| stream.push(chunk)).collect();

@@ -15,11 +15,15 @@ threshold = 3
 rules = ["timestamps", "weather"]
 masks = [{ glob = "a", x = 1 }]
 "#;
-    let Err(Error::Config(problems)) = Config::parse(source.replace('\n', "\r\n").as_bytes()) else {
+    let Err(Error::Config(problems)) = Config::parse(source.replace('\n', "\r\n").as_bytes())
+    else {
         panic!("it parsed")
     };
     assert_eq!(
-        problems.iter().map(|problem| problem.line).collect::<Vec<_>>(),
+        problems
+            .iter()
+            .map(|problem| problem.line)
+            .collect::<Vec<_>>(),
         [1, 4, 5, 5, 6, 7, 8, 10, 11, 12],
         "{problems:#?}"
     );
@@ -28,8 +32,12 @@ masks = [{ glob = "a", x = 1 }]
 #[test]
 fn init_declares_each_runner_that_it_finds_and_overwrites_nothing() {
     let package = br#"{"devDependencies": {"@playwright/test": "1", "vitest": "1", "jest": "1"}}"#;
-    let scene =
-        super::Scene::new(&[("package.json", package), ("pytest.ini", b""), ("Cargo.toml", b""), ("go.mod", b"")]);
+    let scene = super::Scene::new(&[
+        ("package.json", package),
+        ("pytest.ini", b""),
+        ("Cargo.toml", b""),
+        ("go.mod", b""),
+    ]);
     let project = Project::open(&scene.path("")).unwrap();
     project.init().unwrap();
     assert_eq!(

@@ -35,8 +35,7 @@ const GO: &str = r#"{"Action":"run","Package":"shop","Test":"TestAddsé"}
 {"Action":"fail","Package":"shop"}
 "#;
 
-const TAP: &str =
-    "TAP version 13\n1..4\nok 1 - adds é\nnot ok 2 - pays\nok 3 - waits # SKIP later\nnot ok 4 - dreams # TODO\n";
+const TAP: &str = "TAP version 13\n1..4\nok 1 - adds é\nnot ok 2 - pays\nok 3 - waits # SKIP later\nnot ok 4 - dreams # TODO\n";
 
 const NATIVE: &str = r#"{"format": "exhibit-report", "formatVersion": 1, "cases": [
  {"name": "boots é", "project": "pixel", "status": "failed", "failureKind": "environment", "message": "no device"}]}
@@ -55,7 +54,11 @@ pub(crate) const REPORTS: [(&str, &str); 7] = [
 #[test]
 fn each_format_is_known_by_its_content() {
     let expected: [&[&str]; 7] = [
-        &["passed cart › adds é", "failed cart › pays", "skipped cart › waits"],
+        &[
+            "passed cart › adds é",
+            "failed cart › pays",
+            "skipped cart › waits",
+        ],
         &[
             "flaky [chromium] a.spec.js › adds é",
             "failed [firefox] a.spec.js › adds é",
@@ -64,14 +67,23 @@ fn each_format_is_known_by_its_content() {
         &["passed adds é", "failed pays"],
         &["passed Adds é", "failed Pays"],
         &["passed shop › TestAddsé", "failed shop › TestPays"],
-        &["passed adds é", "failed pays", "skipped waits", "skipped dreams"],
+        &[
+            "passed adds é",
+            "failed pays",
+            "skipped waits",
+            "skipped dreams",
+        ],
         &["failed [pixel] boots é"],
     ];
     for ((_, report), expected) in REPORTS.into_iter().zip(expected) {
         let run = read("output", report);
         assert_eq!(
             (cases(&run), gaps(&run.evidence), run.status),
-            (expected.iter().map(ToString::to_string).collect(), vec![], Status::Failed)
+            (
+                expected.iter().map(ToString::to_string).collect(),
+                vec![],
+                Status::Failed
+            )
         );
     }
 }
@@ -79,10 +91,20 @@ fn each_format_is_known_by_its_content() {
 #[test]
 fn a_format_is_known_though_its_name_comes_last() {
     let cases = vec![r#"{"name": "a", "status": "failed"}"#; 5000].join(",");
-    let native = format!(r#"{{"cases": [{cases}], "format": "exhibit-report", "formatVersion": 1}}"#);
-    let ctrf = format!(r#"{{"results": {{"tests": [{cases}], "tool": {{"name": "x"}}}}, "reportFormat": "CTRF"}}"#);
-    assert_eq!([native, ctrf].map(|report| read("a.json", report).evidence.counts.failed), [5000; 2]);
-    for other in [r#"{"cases": [1]}"#, r#"{"results": {"tests": []}}"#, r#"{"results": []}"#] {
+    let native =
+        format!(r#"{{"cases": [{cases}], "format": "exhibit-report", "formatVersion": 1}}"#);
+    let ctrf = format!(
+        r#"{{"results": {{"tests": [{cases}], "tool": {{"name": "x"}}}}, "reportFormat": "CTRF"}}"#
+    );
+    assert_eq!(
+        [native, ctrf].map(|report| read("a.json", report).evidence.counts.failed),
+        [5000; 2]
+    );
+    for other in [
+        r#"{"cases": [1]}"#,
+        r#"{"results": {"tests": []}}"#,
+        r#"{"results": []}"#,
+    ] {
         assert_eq!(roles(&read("a.json", other)), ["file a.json"]);
     }
 }
@@ -90,8 +112,12 @@ fn a_format_is_known_though_its_name_comes_last() {
 #[test]
 fn a_report_reads_the_same_however_it_was_saved() {
     for (name, report) in REPORTS {
-        let utf16 =
-            |order: fn(u16) -> [u8; 2]| format!("\u{feff}{report}").encode_utf16().flat_map(order).collect::<Vec<u8>>();
+        let utf16 = |order: fn(u16) -> [u8; 2]| {
+            format!("\u{feff}{report}")
+                .encode_utf16()
+                .flat_map(order)
+                .collect::<Vec<u8>>()
+        };
         let latin1 = report
             .replace("version=\"1.0\"", "version=\"1.0\" encoding=\"ISO-8859-1\"")
             .chars()
@@ -129,21 +155,45 @@ fn a_report_cut_anywhere_never_passes() {
             std::fs::write(scene.path(name), &report.as_bytes()[..len]).unwrap();
             let run = scene.record();
             assert!(run.status != Status::Passed, "{name} cut at {len}");
-            assert!(name == "run.tap" || !run.evidence.gaps.is_empty(), "{name} cut at {len}");
+            assert!(
+                name == "run.tap" || !run.evidence.gaps.is_empty(),
+                "{name} cut at {len}"
+            );
         }
     }
-    let run = read("junit.xml", &JUNIT[..JUNIT.find("<testcase name=\"waits").unwrap() + 12]);
-    assert_eq!((run.evidence.counts.total, gaps(&run.evidence)), (2, vec!["truncated_report"]));
+    let run = read(
+        "junit.xml",
+        &JUNIT[..JUNIT.find("<testcase name=\"waits").unwrap() + 12],
+    );
+    assert_eq!(
+        (run.evidence.counts.total, gaps(&run.evidence)),
+        (2, vec!["truncated_report"])
+    );
 }
 
 #[test]
 fn a_failure_that_no_case_shows_is_not_a_pass() {
     let reports = [
-        (r#"<testsuite tests="1" errors="1"><testcase name="a"/></testsuite>"#, "hidden_failures"),
-        (r#"<testsuite tests="5"><testcase name="a"/></testsuite>"#, "missing_cases"),
-        (r#"<testsuite name="s"><error message="cannot import"/><testcase name="a"/></testsuite>"#, "runner_error"),
-        (r#"{"config": {"rootDir": "/"}, "suites": [], "errors": [{"message": "SyntaxError"}]}"#, "runner_error"),
-        ("{\"Action\":\"start\",\"Package\":\"p\"}\n{\"Action\":\"fail\",\"Package\":\"p\"}\n", "runner_error"),
+        (
+            r#"<testsuite tests="1" errors="1"><testcase name="a"/></testsuite>"#,
+            "hidden_failures",
+        ),
+        (
+            r#"<testsuite tests="5"><testcase name="a"/></testsuite>"#,
+            "missing_cases",
+        ),
+        (
+            r#"<testsuite name="s"><error message="cannot import"/><testcase name="a"/></testsuite>"#,
+            "runner_error",
+        ),
+        (
+            r#"{"config": {"rootDir": "/"}, "suites": [], "errors": [{"message": "SyntaxError"}]}"#,
+            "runner_error",
+        ),
+        (
+            "{\"Action\":\"start\",\"Package\":\"p\"}\n{\"Action\":\"fail\",\"Package\":\"p\"}\n",
+            "runner_error",
+        ),
         (
             "FAIL\tx [build failed]\n{\"Action\":\"pass\",\"Package\":\"p\",\"Test\":\"T\"}\n{\"Action\":\"pass\",\"Package\":\"p\"}\n",
             "runner_error",
@@ -158,16 +208,32 @@ fn a_failure_that_no_case_shows_is_not_a_pass() {
             run.evidence.gaps
         );
     }
-    let run = read("report", r#"<testsuite failures="0"><testcase name="a"><failure/></testcase></testsuite>"#);
-    assert_eq!((run.status, run.evidence.counts.failed), (Status::Failed, 1));
+    let run = read(
+        "report",
+        r#"<testsuite failures="0"><testcase name="a"><failure/></testcase></testsuite>"#,
+    );
+    assert_eq!(
+        (run.status, run.evidence.counts.failed),
+        (Status::Failed, 1)
+    );
 }
 
 #[test]
 fn what_is_a_report_is_told_from_what_only_resembles_one() {
     let files: [(&str, &str, Status, u64); 9] = [
         ("out.txt", "ok - a\nnot ok - b\n1..2\n", Status::Failed, 2),
-        ("tests.log", "Running tests...\nTAP version 13\n1..1\nnot ok 1\n", Status::Failed, 1),
-        ("perl", "# Subtest: inner\n    ok 1 - a\n    1..1\nok 1 - inner\n1..1\n", Status::Passed, 1),
+        (
+            "tests.log",
+            "Running tests...\nTAP version 13\n1..1\nnot ok 1\n",
+            Status::Failed,
+            1,
+        ),
+        (
+            "perl",
+            "# Subtest: inner\n    ok 1 - a\n    1..1\nok 1 - inner\n1..1\n",
+            Status::Passed,
+            1,
+        ),
         ("health.txt", "ok 1 replica\n", Status::Passed, 0),
         ("latest.json", "", Status::Passed, 0),
         ("go.json", "", Status::Failed, 0),
@@ -187,14 +253,22 @@ fn what_is_a_report_is_told_from_what_only_resembles_one() {
     ];
     for (name, content, status, total) in files {
         let run = read(name, content);
-        assert_eq!((run.status, run.evidence.counts.total), (status, total), "{name}: {:?}", run.evidence.gaps);
+        assert_eq!(
+            (run.status, run.evidence.counts.total),
+            (status, total),
+            "{name}: {:?}",
+            run.evidence.gaps
+        );
     }
 }
 
 #[test]
 fn a_run_with_nothing_in_it_is_a_gap() {
     for run in [read("junit.xml", "<testsuites/>"), Scene::new(&[]).record()] {
-        assert_eq!((run.status, gaps(&run.evidence)), (Status::Skipped, vec!["empty_run"]));
+        assert_eq!(
+            (run.status, gaps(&run.evidence)),
+            (Status::Skipped, vec!["empty_run"])
+        );
     }
 }
 
@@ -206,10 +280,24 @@ fn odd_messages_times_and_names_are_read() {
         <testcase name='a&#10;b' time='NaN'><failure message='\x1b[31mred&#27;[0m &#0; & more'/></testcase>
         <testcase name='c' time='1,234.5'/><testcase name='c' time='0,5'/><testcase name='d'/></testsuite>",
     );
-    assert_eq!(cases(&run), ["failed a\nb", "passed c", "passed c #2", "passed d"]);
-    assert!(run.evidence.cases[0].failure.as_ref().unwrap().message.starts_with("red "));
     assert_eq!(
-        run.evidence.cases.iter().map(|case| case.duration_ms).collect::<Vec<_>>(),
+        cases(&run),
+        ["failed a\nb", "passed c", "passed c #2", "passed d"]
+    );
+    assert!(
+        run.evidence.cases[0]
+            .failure
+            .as_ref()
+            .unwrap()
+            .message
+            .starts_with("red ")
+    );
+    assert_eq!(
+        run.evidence
+            .cases
+            .iter()
+            .map(|case| case.duration_ms)
+            .collect::<Vec<_>>(),
         [None, Some(1_234_500), Some(500), None]
     );
 }
@@ -222,15 +310,31 @@ fn retries_are_attempts_and_a_machine_is_no_project() {
         <testcase name="a"><flakyFailure message="once"/></testcase>
         <testcase name="b"><failure/><rerunFailure/><rerunFailure/></testcase></testsuite></testsuite>"#,
     );
-    assert_eq!(cases(&run), ["flaky outer › inner › a", "failed outer › inner › b"]);
+    assert_eq!(
+        cases(&run),
+        ["flaky outer › inner › a", "failed outer › inner › b"]
+    );
     assert_eq!(run.evidence.cases[1].attempts.len(), 3);
     let suite = |host| {
         format!(
             r#"<testsuite name="a.spec.ts" hostname="{host}"><testcase name="x" classname="a.spec.ts"/></testsuite>"#
         )
     };
-    let run = read("junit.xml", format!("<testsuites>{}{}</testsuites>", suite("chromium"), suite("webkit")));
-    assert_eq!(cases(&run), ["passed [chromium] a.spec.ts › x", "passed [webkit] a.spec.ts › x"]);
+    let run = read(
+        "junit.xml",
+        format!(
+            "<testsuites>{}{}</testsuites>",
+            suite("chromium"),
+            suite("webkit")
+        ),
+    );
+    assert_eq!(
+        cases(&run),
+        [
+            "passed [chromium] a.spec.ts › x",
+            "passed [webkit] a.spec.ts › x"
+        ]
+    );
 }
 
 #[test]
@@ -242,7 +346,12 @@ fn long_output_is_an_original_and_stays_out_of_the_manifest() {
             "<testsuite><testcase name='a'><failure>{output}</failure><system-out>{output}</system-out></testcase></testsuite>"
         ),
     );
-    assert!(run.evidence.originals.iter().any(|log| log.role == Role::Log && log.bytes == output.len() as u64));
+    assert!(
+        run.evidence
+            .originals
+            .iter()
+            .any(|log| log.role == Role::Log && log.bytes == output.len() as u64)
+    );
     assert!(serde_json::to_vec(&run).unwrap().len() < 5000);
 }
 
@@ -253,23 +362,57 @@ fn no_entity_is_expanded_and_limits_are_named() {
         r#"<!DOCTYPE x [<!ENTITY a "aaaa"><!ENTITY f SYSTEM "file:///etc/hostname">]><testsuite><testcase name="&a;&f;"/></testsuite>"#,
     );
     assert_eq!(cases(&run), ["passed &a;&f;"]);
-    for report in ["<testsuite>".repeat(300), format!("{{\"reportFormat\":\"CTRF\",\"results\":{}", "[".repeat(300))] {
-        let error = Scene::new(&[("report", report.as_bytes())]).record_with(&Options::default()).unwrap_err();
-        assert!(error.code() == "limit_exceeded" && error.to_string().contains("nesting_depth"), "{error}");
+    for report in [
+        "<testsuite>".repeat(300),
+        format!(
+            "{{\"reportFormat\":\"CTRF\",\"results\":{}",
+            "[".repeat(300)
+        ),
+    ] {
+        let error = Scene::new(&[("report", report.as_bytes())])
+            .record_with(&Options::default())
+            .unwrap_err();
+        assert!(
+            error.code() == "limit_exceeded" && error.to_string().contains("nesting_depth"),
+            "{error}"
+        );
     }
 }
 
 #[test]
 fn formats_of_one_run_count_once_and_reports_of_one_format_never_cancel() {
-    let junit =
-        |outcome| format!("<testsuite><testcase name='adds é'/><testcase name='pays'>{outcome}</testcase></testsuite>");
-    let run = Scene::new(&[("ctrf.json", CTRF.as_bytes()), ("junit.xml", junit("<failure/>").as_bytes())]).record();
-    assert_eq!((run.evidence.counts.total, gaps(&run.evidence)), (2, vec![]));
-    let run = Scene::new(&[("ctrf.json", CTRF.as_bytes()), ("junit.xml", junit("").as_bytes())]).record();
-    assert_eq!((run.evidence.counts.total, gaps(&run.evidence)), (2, vec!["reports_disagree"]));
-    let run = Scene::new(&[("1/report.xml", junit("").as_bytes()), ("2/report.xml", junit("<failure/>").as_bytes())])
-        .record();
-    assert_eq!((run.evidence.counts.total, run.evidence.counts.failed), (4, 1));
+    let junit = |outcome| {
+        format!(
+            "<testsuite><testcase name='adds é'/><testcase name='pays'>{outcome}</testcase></testsuite>"
+        )
+    };
+    let run = Scene::new(&[
+        ("ctrf.json", CTRF.as_bytes()),
+        ("junit.xml", junit("<failure/>").as_bytes()),
+    ])
+    .record();
+    assert_eq!(
+        (run.evidence.counts.total, gaps(&run.evidence)),
+        (2, vec![])
+    );
+    let run = Scene::new(&[
+        ("ctrf.json", CTRF.as_bytes()),
+        ("junit.xml", junit("").as_bytes()),
+    ])
+    .record();
+    assert_eq!(
+        (run.evidence.counts.total, gaps(&run.evidence)),
+        (2, vec!["reports_disagree"])
+    );
+    let run = Scene::new(&[
+        ("1/report.xml", junit("").as_bytes()),
+        ("2/report.xml", junit("<failure/>").as_bytes()),
+    ])
+    .record();
+    assert_eq!(
+        (run.evidence.counts.total, run.evidence.counts.failed),
+        (4, 1)
+    );
 }
 
 #[test]
@@ -281,7 +424,9 @@ fn coverage_in_two_formats_is_merged_by_file_and_line() {
         ("coverage.xml", cobertura.as_bytes()),
     ])
     .record();
-    let [file] = &run.evidence.coverage[..] else { panic!("{:?}", run.evidence.coverage) };
+    let [file] = &run.evidence.coverage[..] else {
+        panic!("{:?}", run.evidence.coverage)
+    };
     assert_eq!(
         (file.path.as_str(), &file.covered[..], &file.uncovered[..]),
         ("src/a.py", &[(1, 2)][..], &[(4, 4)][..])
@@ -295,8 +440,14 @@ fn a_native_report_has_steps_that_never_reported_and_mask_observations() {
         "attachments": [{"name": "home", "path": "home.png", "maskMatches": [{"selector": ".clock", "beforeCapture": 1, "afterCapture": 0}]}]}]}"#;
     let run = Scene::new(&[("report.json", report.as_bytes()), ("home.png", b"x")]).record();
     assert_eq!(
-        (gaps(&run.evidence), run.evidence.cases[0].failure.as_ref().unwrap().kind),
+        (
+            gaps(&run.evidence),
+            run.evidence.cases[0].failure.as_ref().unwrap().kind
+        ),
         (vec!["step_not_reported"], FailureKind::Environment)
     );
-    assert_eq!(run.evidence.originals[0].mask_matches.as_ref().unwrap()[0].selector, ".clock");
+    assert_eq!(
+        run.evidence.originals[0].mask_matches.as_ref().unwrap()[0].selector,
+        ".clock"
+    );
 }

@@ -19,7 +19,10 @@ struct Scene {
 impl Scene {
     fn new(files: &[(&str, &[u8])]) -> Self {
         let directory = tempfile::tempdir().unwrap();
-        let scene = Self { store: Store::open(&directory.path().join("store")).unwrap(), directory };
+        let scene = Self {
+            store: Store::open(&directory.path().join("store")).unwrap(),
+            directory,
+        };
         std::fs::create_dir(scene.path("")).unwrap();
         for (name, bytes) in files {
             std::fs::create_dir_all(scene.path(name).parent().unwrap())
@@ -52,7 +55,11 @@ fn read(name: &str, report: impl AsRef<[u8]>) -> Run {
 
 /// Each case as `status label`.
 fn cases(run: &Run) -> Vec<String> {
-    run.evidence.cases.iter().map(|case| format!("{} {}", case.status, case.label())).collect()
+    run.evidence
+        .cases
+        .iter()
+        .map(|case| format!("{} {}", case.status, case.label()))
+        .collect()
 }
 
 fn gaps(Evidence { gaps, .. }: &Evidence) -> Vec<&str> {
@@ -60,5 +67,9 @@ fn gaps(Evidence { gaps, .. }: &Evidence) -> Vec<&str> {
 }
 
 fn roles(run: &Run) -> Vec<String> {
-    run.evidence.originals.iter().map(|original| format!("{} {}", original.role, original.path)).collect()
+    run.evidence
+        .originals
+        .iter()
+        .map(|original| format!("{} {}", original.role, original.path))
+        .collect()
 }

@@ -11,9 +11,14 @@ const SECRET: &str = "hunter2/\"<é>&+ 99";
 /// Runs a command that touches every file of the scene, with the secret in its environment.
 fn run_with_secret(scene: &Scene, script: &str) -> Run {
     let (mut execution, mut options) = (Execution::default(), Options::default());
-    execution.command = ["sh", "-c", &format!("touch -c *; {script}"), SECRET].map(Into::into).into();
-    (execution.directory, execution.collect, execution.env) =
-        (Some(scene.path("")), vec![".".into()], [("TOKEN".into(), SECRET.into())].into());
+    execution.command = ["sh", "-c", &format!("touch -c *; {script}"), SECRET]
+        .map(Into::into)
+        .into();
+    (execution.directory, execution.collect, execution.env) = (
+        Some(scene.path("")),
+        vec![".".into()],
+        [("TOKEN".into(), SECRET.into())].into(),
+    );
     options.redact_env = vec!["TOKEN".into(), "NEVER_SET".into()];
     exhibit_capture::run(&scene.store, &execution, &options).unwrap()
 }
@@ -47,19 +52,33 @@ fn a_secret_is_replaced_in_every_form_and_place() {
         ("large.log", large),
     ];
     let scene = Scene::new(&files.each_ref().map(|(name, bytes)| (*name, &bytes[..])));
-    let run = run_with_secret(&scene, r#"printf hunt; sleep 0.1; printf %s "${TOKEN#hunt}"; echo "$TOKEN" >&2"#);
+    let run = run_with_secret(
+        &scene,
+        r#"printf hunt; sleep 0.1; printf %s "${TOKEN#hunt}"; echo "$TOKEN" >&2"#,
+    );
 
     assert_eq!(run.evidence.originals.len(), 7);
-    let texts = run.evidence.originals.iter().map(|original| scene.text(original));
+    let texts = run
+        .evidence
+        .originals
+        .iter()
+        .map(|original| scene.text(original));
     for text in texts.chain([serde_json::to_string(&run).unwrap()]) {
         assert!(
-            !text.contains("hunter2") && !text.contains(&forms[3][..12]) && !text.contains(&forms[4][8..20]),
+            !text.contains("hunter2")
+                && !text.contains(&forms[3][..12])
+                && !text.contains(&forms[4][8..20]),
             "{text:.300}"
         );
     }
     assert_eq!(cases(&run)[1], "failed [REDACTED:TOKEN]");
     assert_eq!(
-        run.evidence.privacy.redacted.iter().map(|secret| (secret.set, secret.replacements > 0)).collect::<Vec<_>>(),
+        run.evidence
+            .privacy
+            .redacted
+            .iter()
+            .map(|secret| (secret.set, secret.replacements > 0))
+            .collect::<Vec<_>>(),
         [(true, true), (false, false)]
     );
 }
@@ -68,11 +87,27 @@ fn a_secret_is_replaced_in_every_form_and_place() {
 #[test]
 fn what_a_secret_cannot_be_cut_out_of_is_withheld_and_is_a_gap() {
     let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    zip.start_file("trace.network", zip::write::SimpleFileOptions::default()).unwrap();
-    zip.write_all(serde_json::to_string(SECRET).unwrap().replace('+', "\\u002B").repeat(50).as_bytes()).unwrap();
-    let (zip, binary) = (zip.finish().unwrap().into_inner(), [b"\0\0", SECRET.as_bytes()].concat());
-    let page = format!("<html><script>data:application/zip;base64,{}</script>", STANDARD.encode(&zip));
-    let odd_escape = serde_json::to_string(SECRET).unwrap().replace('h', "\\u0068");
+    zip.start_file("trace.network", zip::write::SimpleFileOptions::default())
+        .unwrap();
+    zip.write_all(
+        serde_json::to_string(SECRET)
+            .unwrap()
+            .replace('+', "\\u002B")
+            .repeat(50)
+            .as_bytes(),
+    )
+    .unwrap();
+    let (zip, binary) = (
+        zip.finish().unwrap().into_inner(),
+        [b"\0\0", SECRET.as_bytes()].concat(),
+    );
+    let page = format!(
+        "<html><script>data:application/zip;base64,{}</script>",
+        STANDARD.encode(&zip)
+    );
+    let odd_escape = serde_json::to_string(SECRET)
+        .unwrap()
+        .replace('h', "\\u0068");
     let run = run_with_secret(
         &Scene::new(&[
             ("trace.zip", &zip),
@@ -84,9 +119,18 @@ fn what_a_secret_cannot_be_cut_out_of_is_withheld_and_is_a_gap() {
     );
     assert_eq!(
         (roles(&run), gaps(&run.evidence)),
-        (vec!["log stdout".into(), "log stderr".into()], vec!["withheld_secret"; 4])
+        (
+            vec!["log stdout".into(), "log stderr".into()],
+            vec!["withheld_secret"; 4]
+        )
     );
-    assert!(run.evidence.privacy.withheld.iter().all(|item| item.reason == WithheldReason::Secret));
+    assert!(
+        run.evidence
+            .privacy
+            .withheld
+            .iter()
+            .all(|item| item.reason == WithheldReason::Secret)
+    );
 }
 
 #[test]
@@ -103,9 +147,22 @@ fn a_withheld_attachment_leaves_no_body_and_no_copy_behind() {
     let run = scene.record_with(&options).unwrap();
     assert_eq!(
         (roles(&run), gaps(&run.evidence)),
-        (vec!["file kept.txt".into(), "report results.json".into()], vec![])
+        (
+            vec!["file kept.txt".into(), "report results.json".into()],
+            vec![]
+        )
     );
-    assert_eq!(scene.text(&run.evidence.originals[1]), with_body("customer", b""));
+    assert_eq!(
+        scene.text(&run.evidence.originals[1]),
+        with_body("customer", b"")
+    );
     assert_eq!(run.evidence.privacy.withheld.len(), 3);
-    assert_eq!(scene.store.read(&exhibit_cas::Digest::of(body)).unwrap_err().code(), "missing");
+    assert_eq!(
+        scene
+            .store
+            .read(&exhibit_cas::Digest::of(body))
+            .unwrap_err()
+            .code(),
+        "missing"
+    );
 }

@@ -11,12 +11,22 @@ fn every_public_report_gives_its_expected_counts() {
     let (scene, files) = (Scene::new(&[]), expected["files"].as_object().unwrap());
     assert!(files.len() > 50);
     for (name, expected) in files {
-        let counts = record(&scene.store, &[corpus.join(name)], &Options::default()).unwrap().evidence.counts;
+        let counts = record(&scene.store, &[corpus.join(name)], &Options::default())
+            .unwrap()
+            .evidence
+            .counts;
         // That file counts flaky tests among the passed ones, and we count them apart.
-        let ours = [counts.total, counts.passed + counts.flaky, counts.failed, counts.skipped, counts.flaky];
+        let ours = [
+            counts.total,
+            counts.passed + counts.flaky,
+            counts.failed,
+            counts.skipped,
+            counts.flaky,
+        ];
         assert_eq!(
             ours,
-            ["tests", "passed", "failed", "skipped", "flaky"].map(|field| expected[field].as_u64().unwrap_or(0)),
+            ["tests", "passed", "failed", "skipped", "flaky"]
+                .map(|field| expected[field].as_u64().unwrap_or(0)),
             "{name}"
         );
     }

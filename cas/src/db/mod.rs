@@ -39,20 +39,36 @@ impl<'a> Snapshots<'a> {
     const READS: u32 = 256;
 
     pub(crate) fn new(database: &'a Database) -> Self {
-        Self { database, slots: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect() }
+        Self {
+            database,
+            slots: (0..rayon::current_num_threads())
+                .map(|_| Mutex::default())
+                .collect(),
+        }
     }
 
     pub(crate) fn read<T>(&self, work: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
-        let Some(slot) = rayon::current_thread_index().and_then(|index| self.slots.get(index)) else {
+        let Some(slot) = rayon::current_thread_index().and_then(|index| self.slots.get(index))
+        else {
             return self.database.read(work);
         };
         let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        let (connection, reads_left) =
-            slot.take().map_or_else(|| self.database.connection().map(|fresh| (fresh, 0)), Ok)?;
-        let sql = Sql { connection: &connection, path: &self.database.path };
+        let (connection, reads_left) = slot
+            .take()
+            .map_or_else(|| self.database.connection().map(|fresh| (fresh, 0)), Ok)?;
+        let sql = Sql {
+            connection: &connection,
+            path: &self.database.path,
+        };
         if reads_left == 0 {
-            let start = if connection.is_autocommit() { "BEGIN" } else { "COMMIT; BEGIN" };
-            connection.execute_batch(start).map_err(|error| explain(error, sql.path))?;
+            let start = if connection.is_autocommit() {
+                "BEGIN"
+            } else {
+                "COMMIT; BEGIN"
+            };
+            connection
+                .execute_batch(start)
+                .map_err(|error| explain(error, sql.path))?;
         }
         let result = work(&sql);
         *slot = Some((connection, reads_left.checked_sub(1).unwrap_or(Self::READS)));
@@ -62,9 +78,13 @@ impl<'a> Snapshots<'a> {
 
 impl Drop for Snapshots<'_> {
     fn drop(&mut self) {
-        let open = self.slots.drain(..).filter_map(|slot| slot.into_inner().ok().flatten());
+        let open = self
+            .slots
+            .drain(..)
+            .filter_map(|slot| slot.into_inner().ok().flatten());
         self.database.idle().extend(
-            open.map(|(connection, _)| connection).filter(|connection| connection.execute_batch("COMMIT").is_ok()),
+            open.map(|(connection, _)| connection)
+                .filter(|connection| connection.execute_batch("COMMIT").is_ok()),
         );
     }
 }
@@ -87,7 +107,10 @@ pub(crate) fn create(path: &Path) -> Result<()> {
 
 impl Database {
     pub(crate) fn open(path: PathBuf) -> Result<Self> {
-        let damaged = |reason: &str| Error::Damaged { path: path.clone(), reason: reason.into() };
+        let damaged = |reason: &str| Error::Damaged {
+            path: path.clone(),
+            reason: reason.into(),
+        };
         // SQLite would take an empty file for a new database, and discard the log beside it. The file
         // is only measured: closing a second handle on it would drop this process's POSIX locks.
         match std::fs::metadata(&path) {
@@ -97,16 +120,27 @@ impl Database {
             }
             _ => {}
         }
-        let database = Self { path: path.clone(), idle: Mutex::default() };
+        let database = Self {
+            path: path.clone(),
+            idle: Mutex::default(),
+        };
         match database.read(|sql| sql.one("PRAGMA user_version", []))? {
             FORMAT_VERSION => Ok(database),
             0 => Err(damaged("it has no format version")),
-            version => Err(Error::NewerFormat { what: format!("the database `{}`", path.display()), version }),
+            version => Err(Error::NewerFormat {
+                what: format!("the database `{}`", path.display()),
+                version,
+            }),
         }
     }
 
     pub(crate) fn read<T>(&self, work: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
-        self.with(|connection| work(&Sql { connection, path: &self.path }))
+        self.with(|connection| {
+            work(&Sql {
+                connection,
+                path: &self.path,
+            })
+        })
     }
 
     /// Runs `work` in one transaction, which is on the disk when this returns.
@@ -115,8 +149,13 @@ impl Database {
             // A transaction that began as a reader cannot wait to become a writer: it just fails.
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate);
             let transaction = transaction.map_err(|error| explain(error, &self.path))?;
-            let result = work(&Sql { connection: &transaction, path: &self.path })?;
-            transaction.commit().map_err(|error| explain(error, &self.path))?;
+            let result = work(&Sql {
+                connection: &transaction,
+                path: &self.path,
+            })?;
+            transaction
+                .commit()
+                .map_err(|error| explain(error, &self.path))?;
             Ok(result)
         })
     }
@@ -139,7 +178,8 @@ impl Database {
 
     fn connect(&self) -> Result<Connection> {
         let open = |name: &Path, flags: OpenFlags| {
-            let connection = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+            let connection =
+                Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
             connection.busy_timeout(lock::PATIENCE)?;
             connection.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;
@@ -152,10 +192,17 @@ impl Database {
                 // Reading in WAL mode makes a file beside the database. Where that cannot be done and
                 // no log is waiting, the database alone is the whole truth.
                 let mut log = std::fs::File::open(self.path.with_extension("db-wal")).into_iter();
-                if log.any(|mut log| log.read(&mut [0]).is_ok_and(|count| count > 0)) || !cannot_write(&error) {
+                if log.any(|mut log| log.read(&mut [0]).is_ok_and(|count| count > 0))
+                    || !cannot_write(&error)
+                {
                     return Err(error);
                 }
-                let name = self.path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+                let name = self
+                    .path
+                    .to_string_lossy()
+                    .replace('%', "%25")
+                    .replace('?', "%3F")
+                    .replace('#', "%23");
                 open(
                     Path::new(&format!("file:{name}?immutable=1")),
                     OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
@@ -168,22 +215,31 @@ impl Database {
 impl Sql<'_> {
     /// What SQLite's own check of its pages and indexes finds.
     pub(crate) fn integrity_problems(&self) -> Result<Vec<String>> {
-        let mut lines: Vec<String> = self.all("PRAGMA integrity_check(10)", [], |row| row.get(0))?;
+        let mut lines: Vec<String> =
+            self.all("PRAGMA integrity_check(10)", [], |row| row.get(0))?;
         lines.retain(|line| line != "ok");
         Ok(lines)
     }
 
     /// Gives free pages back to the file system.
     pub(crate) fn shrink(&self) -> Result<()> {
-        self.all("PRAGMA incremental_vacuum", [], |_| Ok(())).map(drop)
+        self.all("PRAGMA incremental_vacuum", [], |_| Ok(()))
+            .map(drop)
     }
 
     fn run(&self, statement: &str, params: impl rusqlite::Params) -> Result<usize> {
-        let result = self.connection.prepare_cached(statement).and_then(|mut statement| statement.execute(params));
+        let result = self
+            .connection
+            .prepare_cached(statement)
+            .and_then(|mut statement| statement.execute(params));
         result.map_err(|error| explain(error, self.path))
     }
 
-    fn one<T: rusqlite::types::FromSql>(&self, query: &str, params: impl rusqlite::Params) -> Result<T> {
+    fn one<T: rusqlite::types::FromSql>(
+        &self,
+        query: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<T> {
         self.all(query, params, |row| row.get(0))?
             .pop()
             .ok_or_else(|| explain(rusqlite::Error::QueryReturnedNoRows, self.path))
@@ -195,28 +251,43 @@ impl Sql<'_> {
         params: impl rusqlite::Params,
         convert: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        let rows =
-            self.connection.prepare_cached(query).and_then(|mut query| query.query_map(params, convert)?.collect());
+        let rows = self
+            .connection
+            .prepare_cached(query)
+            .and_then(|mut query| query.query_map(params, convert)?.collect());
         rows.map_err(|error| explain(error, self.path))
     }
 }
 
 fn cannot_write(error: &rusqlite::Error) -> bool {
     use ErrorCode::{CannotOpen, DiskFull, ReadOnly, SystemIoFailure};
-    matches!(error.sqlite_error_code(), Some(CannotOpen | DiskFull | ReadOnly | SystemIoFailure))
+    matches!(
+        error.sqlite_error_code(),
+        Some(CannotOpen | DiskFull | ReadOnly | SystemIoFailure)
+    )
 }
 
 fn explain(error: rusqlite::Error, path: &Path) -> Error {
-    let no_room_for_index = error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_IOERR_SHMSIZE);
+    let no_room_for_index =
+        error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_IOERR_SHMSIZE);
     match error.sqlite_error_code() {
         _ if no_room_for_index => Error::DiskFull(path.into()),
         Some(ErrorCode::DiskFull) => Error::DiskFull(path.into()),
         Some(ErrorCode::ReadOnly) => Error::ReadOnly(path.into()),
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Error::Busy("another writer".into()),
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            Error::Busy("another writer".into())
+        }
         Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-            Error::Io { action: "use", path: path.into(), cause: std::io::Error::other(error) }
+            Error::Io {
+                action: "use",
+                path: path.into(),
+                cause: std::io::Error::other(error),
+            }
         }
         // Our statements are fixed, so any other failure means that the file is not what we wrote.
-        _ => Error::Damaged { path: path.into(), reason: error.to_string() },
+        _ => Error::Damaged {
+            path: path.into(),
+            reason: error.to_string(),
+        },
     }
 }

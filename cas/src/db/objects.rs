@@ -27,7 +27,9 @@ impl Stored {
     fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
         Ok(match row.get("data")? {
             Some(data) => Self::Inline(data),
-            None => Self::File { stored_bytes: row.get("stored_bytes")? },
+            None => Self::File {
+                stored_bytes: row.get("stored_bytes")?,
+            },
         })
     }
 }
@@ -49,15 +51,27 @@ pub(crate) struct Location {
 
 impl Sql<'_> {
     pub(crate) fn object(&self, digest: &Digest) -> Result<Option<Stored>> {
-        Ok(self.all("SELECT data, stored_bytes FROM objects WHERE digest = ?", [digest.0], Stored::from_row)?.pop())
+        Ok(self
+            .all(
+                "SELECT data, stored_bytes FROM objects WHERE digest = ?",
+                [digest.0],
+                Stored::from_row,
+            )?
+            .pop())
     }
 
     pub(crate) fn is_local(&self, digest: &Digest) -> Result<bool> {
-        self.one("SELECT EXISTS (SELECT 1 FROM objects WHERE digest = ?)", [digest.0])
+        self.one(
+            "SELECT EXISTS (SELECT 1 FROM objects WHERE digest = ?)",
+            [digest.0],
+        )
     }
 
     pub(crate) fn has_file_of_size(&self, size_bytes: u64) -> Result<bool> {
-        self.one("SELECT EXISTS (SELECT 1 FROM objects WHERE data IS NULL AND size_bytes = ?)", [size_bytes])
+        self.one(
+            "SELECT EXISTS (SELECT 1 FROM objects WHERE data IS NULL AND size_bytes = ?)",
+            [size_bytes],
+        )
     }
 
     /// Adds objects, or replaces damaged copies of them.
@@ -68,23 +82,35 @@ impl Sql<'_> {
                 Stored::Inline(data) => Some(data),
                 Stored::File { .. } => None,
             };
-            let row = params![object.digest.0, object.size_bytes, object.stored.bytes(), data];
+            let row = params![
+                object.digest.0,
+                object.size_bytes,
+                object.stored.bytes(),
+                data
+            ];
             if self.run("INSERT OR IGNORE INTO objects VALUES (?, ?, ?, ?)", row)? == 1 {
                 added_bytes += object.stored.bytes();
             } else {
                 self.run("UPDATE objects SET size_bytes = ?2, stored_bytes = ?3, data = ?4 WHERE digest = ?1", row)?;
             }
         }
-        self.run("UPDATE totals SET stored_bytes = stored_bytes + ?1 WHERE ?1 > 0", [added_bytes]).map(drop)
+        self.run(
+            "UPDATE totals SET stored_bytes = stored_bytes + ?1 WHERE ?1 > 0",
+            [added_bytes],
+        )
+        .map(drop)
     }
 
     pub(crate) fn delete_object(&self, digest: &Digest) -> Result<()> {
-        self.run("DELETE FROM objects WHERE digest = ?", [digest.0]).map(drop)
+        self.run("DELETE FROM objects WHERE digest = ?", [digest.0])
+            .map(drop)
     }
 
     /// Each local object's digest and stored length.
     pub(crate) fn object_sizes(&self) -> Result<Vec<(Digest, u64)>> {
-        self.all("SELECT digest, stored_bytes FROM objects", [], |row| Ok((Digest(row.get(0)?), row.get(1)?)))
+        self.all("SELECT digest, stored_bytes FROM objects", [], |row| {
+            Ok((Digest(row.get(0)?), row.get(1)?))
+        })
     }
 
     pub(crate) fn last_object_row(&self) -> Result<u64> {
@@ -122,11 +148,18 @@ impl Sql<'_> {
     }
 
     /// Says where the objects of `record` are: in its file on a remote, or with `None`, all here.
-    pub(crate) fn set_locations(&self, record: &Record, remote: Option<(&str, &[Span])>) -> Result<()> {
+    pub(crate) fn set_locations(
+        &self,
+        record: &Record,
+        remote: Option<(&str, &[Span])>,
+    ) -> Result<()> {
         let key = [&record.key.kind, &record.key.id];
         let seq: i64 = self.one("SELECT seq FROM records WHERE kind = ? AND id = ?", key)?;
         self.run("DELETE FROM locations WHERE record = ?", [seq])?;
-        self.run("UPDATE records SET remote = ? WHERE seq = ?", params![remote.map(|(name, _)| name), seq])?;
+        self.run(
+            "UPDATE records SET remote = ? WHERE seq = ?",
+            params![remote.map(|(name, _)| name), seq],
+        )?;
         for (digest, span) in remote.map_or(&[][..], |(_, spans)| spans) {
             self.run(
                 "INSERT OR IGNORE INTO locations VALUES (?, ?, ?, ?)",

@@ -27,7 +27,10 @@ pub(super) struct RemoteSource {
 
 impl RemoteSource {
     pub(super) fn expired(&self) -> Error {
-        Error::Expired { key: self.key.clone(), remote: self.remote.name().into() }
+        Error::Expired {
+            key: self.key.clone(),
+            remote: self.remote.name().into(),
+        }
     }
 
     /// Reads `range` of the whole file.
@@ -62,14 +65,19 @@ pub(super) fn fetch_joined(
     let mut rest = &wanted[..];
     while let [(digest, first), ..] = rest {
         if first.end - first.start > MAX_JOINED_BYTES {
-            take(*digest, Object::open(*digest, file.part(first.clone()), None)?)?;
+            take(
+                *digest,
+                Object::open(*digest, file.part(first.clone()), None)?,
+            )?;
             rest = &rest[1..];
             continue;
         }
         let joins = |pair: &[(Digest, Range<u64>)]| {
-            pair[1].1.start <= pair[0].1.end + JOIN_GAP_BYTES && pair[1].1.end - first.start <= MAX_JOINED_BYTES
+            pair[1].1.start <= pair[0].1.end + JOIN_GAP_BYTES
+                && pair[1].1.end - first.start <= MAX_JOINED_BYTES
         };
-        let (group, later) = rest.split_at(1 + rest.windows(2).take_while(|pair| joins(pair)).count());
+        let (group, later) =
+            rest.split_at(1 + rest.windows(2).take_while(|pair| joins(pair)).count());
         let bytes = file.fetch(first.start..group[group.len() - 1].1.end)?;
         for (digest, span) in group {
             let stored = Source::read(&bytes, span.start - first.start..span.end - first.start)?;
@@ -103,7 +111,11 @@ impl Store {
     }
 
     fn open_at(&self, digest: &Digest, location: Location, whole: bool) -> Result<Object> {
-        let object = self.open_source(digest, Arc::new(self.source(location)?), Identity::default())?;
+        let object = self.open_source(
+            digest,
+            Arc::new(self.source(location)?),
+            Identity::default(),
+        )?;
         if !whole || object.stored_len() > self.options.cache_bytes {
             return Ok(object);
         }
@@ -114,7 +126,12 @@ impl Store {
     /// Opens the cached object, if there is a sound one. A damaged one is dropped, to be fetched again.
     fn open_fetched(&self, digest: &Digest) -> Option<Object> {
         let path = self.fetched_path(digest);
-        let object = self.open_file(digest, open_cached(&path)?, path.clone(), Identity::ignoring_touches);
+        let object = self.open_file(
+            digest,
+            open_cached(&path)?,
+            path.clone(),
+            Identity::ignoring_touches,
+        );
         object
             .and_then(|object| object.verify().map(|()| object))
             .inspect_err(|_| drop(std::fs::remove_file(&path)))
@@ -127,9 +144,15 @@ impl Store {
         let mut files = BTreeMap::<RecordKey, (RemoteSource, Vec<(Digest, Range<u64>)>)>::new();
         for digest in digests.iter().collect::<std::collections::BTreeSet<_>>() {
             let locate = |sql: &crate::db::Sql| {
-                if sql.is_local(digest)? { Ok(Vec::new()) } else { sql.locations(digest) }
+                if sql.is_local(digest)? {
+                    Ok(Vec::new())
+                } else {
+                    sql.locations(digest)
+                }
             };
-            let Some(location) = self.database.read(locate)?.into_iter().next() else { continue };
+            let Some(location) = self.database.read(locate)?.into_iter().next() else {
+                continue;
+            };
             let Some(left) = room.checked_sub(location.span.end - location.span.start) else {
                 continue;
             };
@@ -137,13 +160,18 @@ impl Store {
             if open_cached(&self.fetched_path(digest)).is_none() {
                 let source = self.source(location)?;
                 let wanted = (*digest, source.span.clone());
-                files.entry(source.key.clone()).or_insert((source, Vec::new())).1.push(wanted);
+                files
+                    .entry(source.key.clone())
+                    .or_insert((source, Vec::new()))
+                    .1
+                    .push(wanted);
             }
         }
         for (file, wanted) in files.into_values() {
             let mut staged = Vec::new();
             let fetched = fetch_joined(&file, wanted, &mut |digest, object| {
-                self.stage_fetched(&digest, &object).map(|file| staged.push(file))
+                self.stage_fetched(&digest, &object)
+                    .map(|file| staged.push(file))
             });
             self.admit_to_cache(staged, None)?;
             // Opening the object will try its other locations, and report what is left.
@@ -155,7 +183,10 @@ impl Store {
     }
 
     fn stage_fetched(&self, digest: &Digest, object: &Object) -> Result<(TempPath, PathBuf)> {
-        let (mut file, path) = (durable::stage_file(&self.layout.fetched(), 0o600)?, self.fetched_path(digest));
+        let (mut file, path) = (
+            durable::stage_file(&self.layout.fetched(), 0o600)?,
+            self.fetched_path(digest),
+        );
         object.copy_stored(&mut file, &Error::io("write", &path))?;
         (self.observer)(Event::Progress(object.size()));
         Ok((file.into_temp_path(), path))
@@ -166,13 +197,28 @@ impl Store {
     }
 
     fn source(&self, location: Location) -> Result<RemoteSource> {
-        let known = self.remotes.lock().unwrap_or_else(PoisonError::into_inner).get(&location.remote).cloned();
-        let remote =
-            known.map_or_else(|| Remote::open(&location.remote).inspect(|remote| self.remember(remote)), Ok)?;
-        Ok(RemoteSource { remote, key: location.key, checksum: location.checksum, span: location.span })
+        let known = self
+            .remotes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&location.remote)
+            .cloned();
+        let remote = known.map_or_else(
+            || Remote::open(&location.remote).inspect(|remote| self.remember(remote)),
+            Ok,
+        )?;
+        Ok(RemoteSource {
+            remote,
+            key: location.key,
+            checksum: location.checksum,
+            span: location.span,
+        })
     }
 
     pub(super) fn remember(&self, remote: &Remote) {
-        self.remotes.lock().unwrap_or_else(PoisonError::into_inner).insert(remote.name().into(), remote.clone());
+        self.remotes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(remote.name().into(), remote.clone());
     }
 }

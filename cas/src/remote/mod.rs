@@ -43,7 +43,9 @@ impl Remote {
     /// S3 is configured by the usual `AWS_*` variables. The instance metadata service is asked for
     /// credentials only if `EXHIBIT_INSTANCE_CREDENTIALS` is `1`.
     pub fn open(location: &str) -> Result<Self> {
-        Ok(Self { bucket: Arc::new(Bucket::open(location)?) })
+        Ok(Self {
+            bucket: Arc::new(Bucket::open(location)?),
+        })
     }
 
     /// Its URL or absolute path.
@@ -53,12 +55,20 @@ impl Remote {
 
     /// The keys of the records whose ids start with `prefix`.
     pub fn matching(&self, prefix: &IdPrefix) -> Result<Vec<RecordKey>> {
-        let names = self.bucket.list(&self.bucket.key(["records", &prefix.as_str()[..IdPrefix::MIN_LEN]]))?;
+        let names = self.bucket.list(
+            &self
+                .bucket
+                .key(["records", &prefix.as_str()[..IdPrefix::MIN_LEN]]),
+        )?;
         let key = |name: &String| {
             let (id, kind) = name.strip_suffix(".json")?.rsplit_once('.')?;
-            id.starts_with(prefix.as_str()).then(|| RecordKey::new(kind, id))
+            id.starts_with(prefix.as_str())
+                .then(|| RecordKey::new(kind, id))
         };
-        Ok(names.iter().filter_map(|parts| key(parts.last()?)).collect())
+        Ok(names
+            .iter()
+            .filter_map(|parts| key(parts.last()?))
+            .collect())
     }
 
     /// Adds an entry to the index. Do so after pushing the record that it leads to.
@@ -72,17 +82,26 @@ impl Remote {
     }
 
     fn index_key(&self, entry: &[String]) -> Key {
-        self.bucket.key(["index"].into_iter().chain(entry.iter().map(String::as_str)))
+        self.bucket.key(
+            ["index"]
+                .into_iter()
+                .chain(entry.iter().map(String::as_str)),
+        )
     }
 
     fn record_key(&self, key: &RecordKey) -> Key {
         let folder = key.id.get(..IdPrefix::MIN_LEN).unwrap_or(&key.id);
-        self.bucket.key(["records", folder, &format!("{}.{}.json", key.id, key.kind)])
+        self.bucket
+            .key(["records", folder, &format!("{}.{}.json", key.id, key.kind)])
     }
 
     /// The checksum of the record is in the name, so rivals for one id never overwrite each other.
     fn file_key(&self, key: &RecordKey, checksum: &Digest) -> Key {
-        self.bucket.key(["objects", &key.kind, &format!("{}-{}.zst", key.id, checksum.hex())])
+        self.bucket.key([
+            "objects",
+            &key.kind,
+            &format!("{}-{}.zst", key.id, checksum.hex()),
+        ])
     }
 }
 

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use super::FileIndex;
 use super::fetch::{RemoteSource, fetch_joined};
-use crate::{Digest, Error, Object, Objects, Record, RecordKey, Remote, Result, Store, frames, writer};
+use crate::{
+    Digest, Error, Object, Objects, Record, RecordKey, Remote, Result, Store, frames, writer,
+};
 
 const MAX_RECORD_BYTES: u64 = 16 << 20;
 
@@ -43,13 +45,23 @@ impl Remote {
         let Some(body) = self.bucket.get(&self.record_key(key), MAX_RECORD_BYTES)? else {
             return Ok(None);
         };
-        let record =
-            serde_json::from_slice::<Record>(&body).ok().filter(|record| record.key == *key && record.body() == body);
+        let record = serde_json::from_slice::<Record>(&body)
+            .ok()
+            .filter(|record| record.key == *key && record.body() == body);
         let record = record.ok_or_else(|| unreadable("its record"))?;
-        let mut file = RemoteSource { remote: self.clone(), key: key.clone(), checksum: Digest::of(&body), span: 0..0 };
-        file.span.end = self.bucket.size(&self.file_key(key, &file.checksum))?.ok_or_else(|| file.expired())?;
+        let mut file = RemoteSource {
+            remote: self.clone(),
+            key: key.clone(),
+            checksum: Digest::of(&body),
+            span: 0..0,
+        };
+        file.span.end = self
+            .bucket
+            .size(&self.file_key(key, &file.checksum))?
+            .ok_or_else(|| file.expired())?;
 
-        let (index, index_start) = frames::read_trailer::<FileIndex>(&file)?.ok_or_else(|| unreadable("its index"))?;
+        let (index, index_start) =
+            frames::read_trailer::<FileIndex>(&file)?.ok_or_else(|| unreadable("its index"))?;
         let (mut spans, mut end) = (Vec::new(), 0_u64);
         for (digest, stored_bytes) in index.objects {
             spans.push((digest, end..end.saturating_add(stored_bytes)));
@@ -59,13 +71,23 @@ impl Remote {
             return Err(unreadable("its index"));
         }
         let mut own = HashMap::new();
-        let wanted = spans.iter().filter(|(digest, _)| record.own_objects().contains(digest)).cloned().collect();
+        let wanted = spans
+            .iter()
+            .filter(|(digest, _)| record.own_objects().contains(digest))
+            .cloned()
+            .collect();
         fetch_joined(&file, wanted, &mut |digest, object| {
             own.insert(digest, object);
             Ok(())
         })?;
-        let offer = Offer { record, file, spans, own };
-        let listed: foldhash::HashSet<&Digest> = offer.spans.iter().map(|(digest, _)| digest).collect();
+        let offer = Offer {
+            record,
+            file,
+            spans,
+            own,
+        };
+        let listed: foldhash::HashSet<&Digest> =
+            offer.spans.iter().map(|(digest, _)| digest).collect();
         match offer.record.all_objects(&offer) {
             Ok(held) if held.iter().all(|digest| listed.contains(digest)) => Ok(Some(offer)),
             Ok(_) | Err(Error::Missing(_)) => Err(unreadable("its index")),
@@ -92,7 +114,11 @@ impl Store {
         if keep {
             let held: foldhash::HashSet<Digest> = record.held(offer)?.into_iter().collect();
             let mut lacking = Vec::new();
-            for (digest, span) in offer.spans.iter().filter(|(digest, _)| held.contains(digest)) {
+            for (digest, span) in offer
+                .spans
+                .iter()
+                .filter(|(digest, _)| held.contains(digest))
+            {
                 if !writer.has(digest)? {
                     lacking.push((*digest, span.clone()));
                 }
@@ -100,20 +126,28 @@ impl Store {
             if !lacking.is_empty() {
                 self.admit()?;
             }
-            fetch_joined(&offer.file, lacking, &mut |digest, object| writer.put_object(digest, &object))?;
+            fetch_joined(&offer.file, lacking, &mut |digest, object| {
+                writer.put_object(digest, &object)
+            })?;
         }
         let remote = &offer.file.remote;
         self.remember(remote);
         writer.finish(|sql, _| {
             let was_local = sql.record(&record.key)?.is_some() && !sql.is_remote(&record.key)?;
             writer::insert(sql, record)?;
-            sql.set_locations(record, (!keep && !was_local).then_some((remote.name(), &offer.spans[..])))
+            sql.set_locations(
+                record,
+                (!keep && !was_local).then_some((remote.name(), &offer.spans[..])),
+            )
         })
     }
 }
 
 impl RemoteSource {
     pub(super) fn part(&self, span: Range<u64>) -> Arc<Self> {
-        Arc::new(Self { span, ..self.clone() })
+        Arc::new(Self {
+            span,
+            ..self.clone()
+        })
     }
 }

@@ -24,7 +24,9 @@ impl Store {
             let had_record = is_there()?;
             let had_file = remote.bucket.size(&file)?.is_some();
             if !had_file {
-                remote.bucket.upload(&file, |output| self.write_objects(&record, output))?;
+                remote
+                    .bucket
+                    .upload(&file, |output| self.write_objects(&record, output))?;
             }
             // A put that is refused may be our own, retried after its reply was lost.
             if !had_record && !remote.bucket.put_new(&key, body.clone())? && !is_there()? {
@@ -41,7 +43,9 @@ impl Store {
         let (mut digests, mut seen) = (record.all_objects(self)?, HashSet::new());
         digests.retain(|digest| seen.insert(*digest));
         self.prefetch(&digests)?;
-        let mut index = FileIndex { objects: Vec::new() };
+        let mut index = FileIndex {
+            objects: Vec::new(),
+        };
         for digest in digests {
             let object = self.open(&digest)?;
             object.copy_stored(output, &Error::from)?;

@@ -29,8 +29,15 @@ fn key(id: &str) -> RecordKey {
 /// Writes a record that holds `contents`.
 fn keep(store: &Store, id: &str, contents: &[&[u8]]) -> Vec<Digest> {
     let writer = store.writer().unwrap();
-    let digests: Vec<_> = contents.iter().map(|bytes| writer.put(bytes).unwrap()).collect();
-    writer.commit(vec![Draft::new(key(id), format!("{digests:?}").into_bytes()).holding(digests.clone())]).unwrap();
+    let digests: Vec<_> = contents
+        .iter()
+        .map(|bytes| writer.put(bytes).unwrap())
+        .collect();
+    writer
+        .commit(vec![
+            Draft::new(key(id), format!("{digests:?}").into_bytes()).holding(digests.clone()),
+        ])
+        .unwrap();
     digests
 }
 

@@ -28,7 +28,12 @@ fn rewritten(change: impl Fn(&mut Entries)) -> Vec<u8> {
         entry.read_to_end(&mut bytes).unwrap();
         (entry.header().clone(), bytes)
     };
-    let mut entries: Entries = tar::Archive::new(&archive[..]).entries().unwrap().flatten().map(read).collect();
+    let mut entries: Entries = tar::Archive::new(&archive[..])
+        .entries()
+        .unwrap()
+        .flatten()
+        .map(read)
+        .collect();
     change(&mut entries);
     let mut builder = tar::Builder::new(Vec::new());
     for (mut header, bytes) in entries {
@@ -43,8 +48,14 @@ fn rewritten(change: impl Fn(&mut Entries)) -> Vec<u8> {
 fn a_pack_is_the_same_from_any_store_and_unpacks_twice() {
     assert!(packed([0, 1]) == packed([1, 0]));
     let ((_directory, store), pack) = (open(), open_pack(&rewritten(|_| {})).unwrap());
-    store.unpack(&pack).and_then(|()| store.unpack(&pack)).unwrap();
-    assert!(store.read(&Digest::of(&noise(1, 2 * FRAME))).is_ok() && store.check().unwrap().problems.is_empty());
+    store
+        .unpack(&pack)
+        .and_then(|()| store.unpack(&pack))
+        .unwrap();
+    assert!(
+        store.read(&Digest::of(&noise(1, 2 * FRAME))).is_ok()
+            && store.check().unwrap().problems.is_empty()
+    );
     assert_eq!(store.count(&Query::new("note")).unwrap(), 1);
 }
 
@@ -61,11 +72,19 @@ fn no_name_link_size_or_header_is_trusted() {
         |entries| entries[0].1 = vec![0x9b, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff],
     ];
     for (number, change) in changes.into_iter().enumerate() {
-        assert_eq!(open_pack(&rewritten(change)).unwrap_err().code(), "invalid_pack", "change {number}");
+        assert_eq!(
+            open_pack(&rewritten(change)).unwrap_err().code(),
+            "invalid_pack",
+            "change {number}"
+        );
     }
     let whole = packed([0, 1]);
     for len in [0, 3, whole.len() / 2, whole.len() - 1] {
-        assert_eq!(open_pack(&whole[..len]).unwrap_err().code(), "invalid_pack", "cut at {len}");
+        assert_eq!(
+            open_pack(&whole[..len]).unwrap_err().code(),
+            "invalid_pack",
+            "cut at {len}"
+        );
     }
 }
 
@@ -75,9 +94,13 @@ fn a_bomb_is_refused_by_its_header() {
     header.set_path("index.cbor").unwrap();
     header.set_size(1 << 32);
     header.set_cksum();
-    let zeros = zstd::encode_all(&vec![0; 1 << 22][..], 1).unwrap().repeat(1024);
+    let zeros = zstd::encode_all(&vec![0; 1 << 22][..], 1)
+        .unwrap()
+        .repeat(1024);
     assert_eq!(
-        open_pack(&[zstd::encode_all(&header.as_bytes()[..], 1).unwrap(), zeros].concat()).unwrap_err().code(),
+        open_pack(&[zstd::encode_all(&header.as_bytes()[..], 1).unwrap(), zeros].concat())
+            .unwrap_err()
+            .code(),
         "limit_exceeded"
     );
 }

@@ -29,7 +29,9 @@ struct Signature {
 impl Signature {
     fn cost(&self, other: &Self) -> u32 {
         let differs = |block: &usize| {
-            self.hashes[*block] != other.hashes[*block] && !self.masked[*block] && !other.masked[*block]
+            self.hashes[*block] != other.hashes[*block]
+                && !self.masked[*block]
+                && !other.masked[*block]
         };
         match (0..BLOCKS).filter(differs).count() as u32 {
             0 => 0,
@@ -47,11 +49,16 @@ fn signatures(image: &Image, width: u32, masks: &[Region]) -> Vec<Signature> {
                 *hash = xxh3_64_with_seed(block.as_flattened(), *hash);
             }
         }
-        let touches =
-            |mask: &Region, left: u32| mask.contains(mask.x, y) && mask.x < left + block_width && left < mask.right();
+        let touches = |mask: &Region, left: u32| {
+            mask.contains(mask.x, y) && mask.x < left + block_width && left < mask.right()
+        };
         Signature {
             hashes,
-            masked: std::array::from_fn(|block| masks.iter().any(|mask| touches(mask, block as u32 * block_width))),
+            masked: std::array::from_fn(|block| {
+                masks
+                    .iter()
+                    .any(|mask| touches(mask, block as u32 * block_width))
+            }),
         }
     };
     (0..image.height).map(signature).collect()
@@ -62,14 +69,24 @@ fn offsets(base: &[Signature], head: &[Signature]) -> Vec<i64> {
     // Only an edge between unlike rows says where anything is.
     fn edges(rows: &[Signature]) -> impl Iterator<Item = (i64, [&[u64; BLOCKS]; 2])> {
         (0..)
-            .zip(rows.windows(2).map(|pair| [&pair[0].hashes, &pair[1].hashes]))
+            .zip(
+                rows.windows(2)
+                    .map(|pair| [&pair[0].hashes, &pair[1].hashes]),
+            )
             .filter(|(_, [above, below])| above != below)
     }
-    let (mut places, mut votes) = (HashMap::<_, Vec<i64>>::default(), HashMap::<i64, usize>::default());
+    let (mut places, mut votes) = (
+        HashMap::<_, Vec<i64>>::default(),
+        HashMap::<i64, usize>::default(),
+    );
     edges(base).for_each(|(y, edge)| places.entry(edge).or_default().push(y));
     for (y, edge) in edges(head) {
-        let Some(places) = places.get(&edge) else { continue };
-        let nearest = places.partition_point(|place| *place < y).saturating_sub(MAX_NAMESAKES / 2);
+        let Some(places) = places.get(&edge) else {
+            continue;
+        };
+        let nearest = places
+            .partition_point(|place| *place < y)
+            .saturating_sub(MAX_NAMESAKES / 2);
         for base_y in places[nearest..].iter().take(MAX_NAMESAKES) {
             *votes.entry(y - base_y).or_default() += 1 + 256 / (places.len() * places.len());
         }
@@ -88,16 +105,26 @@ fn offsets(base: &[Signature], head: &[Signature]) -> Vec<i64> {
 }
 
 /// For each row of the head its row in the base, and the shifts between them.
-pub(super) fn align(base: &Image, head: &Image, masks: &[Region]) -> (Vec<Option<u32>>, Vec<Shift>) {
+pub(super) fn align(
+    base: &Image,
+    head: &Image,
+    masks: &[Region],
+) -> (Vec<Option<u32>>, Vec<Shift>) {
     let width = base.width.min(head.width);
-    let (base, head) = (signatures(base, width, masks), signatures(head, width, masks));
+    let (base, head) = (
+        signatures(base, width, masks),
+        signatures(head, width, masks),
+    );
     let in_place = || ((0..head.len() as u32).map(Some).collect(), Vec::new());
-    let cost_in_place = (base.len() == head.len()).then(|| base.iter().zip(&head).map(|(a, b)| a.cost(b)).sum::<u32>());
+    let cost_in_place = (base.len() == head.len())
+        .then(|| base.iter().zip(&head).map(|(a, b)| a.cost(b)).sum::<u32>());
     if cost_in_place.is_some_and(|cost| cost <= 4 * SHIFT_COST) {
         return in_place();
     }
     let offsets = offsets(&base, &head);
-    let (count, state_of) = (offsets.len(), |offset: i64| offsets.partition_point(|known| *known < offset));
+    let (count, state_of) = (offsets.len(), |offset: i64| {
+        offsets.partition_point(|known| *known < offset)
+    });
 
     // At `y * count + state`: the cost of reaching head row `y` at that offset, and the state before.
     let mut paths = vec![(u32::MAX, 0_u8); (head.len() + 1) * count];
@@ -114,11 +141,15 @@ pub(super) fn align(base: &Image, head: &Image, masks: &[Region]) -> (Vec<Option
                 let (to, step) = match (rows, base.get(base_y as usize).zip(head.get(y))) {
                     (0, Some((a, b))) => (y + 1, a.cost(b)),
                     (0, None) => continue,
-                    _ => (y + rows.max(0) as usize, SHIFT_COST + ROW_COST * rows.unsigned_abs() as u32),
+                    _ => (
+                        y + rows.max(0) as usize,
+                        SHIFT_COST + ROW_COST * rows.unsigned_abs() as u32,
+                    ),
                 };
                 // On a tie a shift wins, which puts it as low as it can go: a page grows at its end.
-                if let Some(path) =
-                    paths.get_mut(to * count + next).filter(|path| cost + step + u32::from(rows == 0) <= path.0)
+                if let Some(path) = paths
+                    .get_mut(to * count + next)
+                    .filter(|path| cost + step + u32::from(rows == 0) <= path.0)
                 {
                     *path = (cost + step, state as u8);
                 }

@@ -37,7 +37,12 @@ impl Region {
 
     fn union(self, other: Self) -> Self {
         let (x, y) = (self.x.min(other.x), self.y.min(other.y));
-        Self { x, y, width: self.right().max(other.right()) - x, height: self.bottom().max(other.bottom()) - y }
+        Self {
+            x,
+            y,
+            width: self.right().max(other.right()) - x,
+            height: self.bottom().max(other.bottom()) - y,
+        }
     }
 }
 
@@ -109,18 +114,30 @@ pub fn compare_images<'a>(
     let (common, widest) = (base.width.min(head.width), base.width.max(head.width));
     // Rows that differ imperceptibly have other hashes, so they could only mislead the alignment.
     let is_in_place = threshold.is_some() && base.height == head.height;
-    let (base_rows, shifts) =
-        if is_in_place { ((0..head.height).map(Some).collect(), Vec::new()) } else { align::align(base, head, masks) };
+    let (base_rows, shifts) = if is_in_place {
+        ((0..head.height).map(Some).collect(), Vec::new())
+    } else {
+        align::align(base, head, masks)
+    };
     let mut hidden_pixels = vec![0; masks.len()];
     let mut compare_row = |y: u32, base_y: u32| {
         let mut runs: Vec<(u32, u32)> = Vec::new();
         let is_same = base.planes(base_y, common) == head.planes(y, common);
-        for x in (0..if is_same { 0 } else { common }).filter(|x| base.precise(*x, base_y) != head.precise(*x, y)) {
-            if threshold.is_some_and(|threshold| !perceive::is_visible((base, base_y), (head, y), x, threshold)) {
+        for x in (0..if is_same { 0 } else { common })
+            .filter(|x| base.precise(*x, base_y) != head.precise(*x, y))
+        {
+            if threshold.is_some_and(|threshold| {
+                !perceive::is_visible((base, base_y), (head, y), x, threshold)
+            }) {
                 continue;
             }
             // A mask stays on what it covers when rows above it come or go.
-            match (masks.iter().position(|mask| mask.contains(x, y) || mask.contains(x, base_y)), runs.last_mut()) {
+            match (
+                masks
+                    .iter()
+                    .position(|mask| mask.contains(x, y) || mask.contains(x, base_y)),
+                runs.last_mut(),
+            ) {
                 (Some(mask), _) => hidden_pixels[mask] += 1,
                 (None, Some((_, end))) if *end == x => *end += 1,
                 _ => runs.push((x, x + 1)),
@@ -134,8 +151,15 @@ pub fn compare_images<'a>(
         runs: base_y.map_or_else(|| vec![(0, head.width)], |base_y| compare_row(y, base_y)),
     };
     let rows: Vec<Row> = (0..).zip(base_rows).map(row).collect();
-    let marked: u64 = rows.iter().flat_map(|row| &row.runs).map(|(start, end)| u64::from(end - start)).sum();
-    let removed_rows: u64 = shifts.iter().map(|shift| shift.rows.min(0).unsigned_abs()).sum();
+    let marked: u64 = rows
+        .iter()
+        .flat_map(|row| &row.runs)
+        .map(|(start, end)| u64::from(end - start))
+        .sum();
+    let removed_rows: u64 = shifts
+        .iter()
+        .map(|shift| shift.rows.min(0).unsigned_abs())
+        .sum();
     let differing_pixels = marked + removed_rows * u64::from(base.width);
     let diff = ImageDiff {
         base_size: base.size(),
@@ -144,5 +168,12 @@ pub fn compare_images<'a>(
         regions: regions::group(&rows, widest),
         shifts,
     };
-    ImageComparison { diff, hidden_pixels, base, head, masks, rows }
+    ImageComparison {
+        diff,
+        hidden_pixels,
+        base,
+        head,
+        masks,
+        rows,
+    }
 }

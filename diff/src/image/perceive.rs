@@ -21,9 +21,19 @@ const FARTHEST: f64 = 35215.0;
 type Line<'a> = (&'a Image, u32);
 
 pub(super) fn is_visible(base: Line, head: Line, x: u32, threshold: f64) -> bool {
-    let difference = yiq_difference(base.0.at(x, base.1), head.0.at(x, head.1), head.0.index(x, head.1));
-    let distance: f64 = difference.iter().zip(WEIGHTS).map(|(axis, weight)| weight * axis * axis).sum();
-    distance > FARTHEST * threshold * threshold && !is_smoothing(base, head, x) && !is_smoothing(head, base, x)
+    let difference = yiq_difference(
+        base.0.at(x, base.1),
+        head.0.at(x, head.1),
+        head.0.index(x, head.1),
+    );
+    let distance: f64 = difference
+        .iter()
+        .zip(WEIGHTS)
+        .map(|(axis, weight)| weight * axis * axis)
+        .sum();
+    distance > FARTHEST * threshold * threshold
+        && !is_smoothing(base, head, x)
+        && !is_smoothing(head, base, x)
 }
 
 /// Translucent pixels are seen over a backdrop whose channels alternate at unrelated rates, so that no
@@ -31,23 +41,40 @@ pub(super) fn is_visible(base: Line, head: Line, x: u32, threshold: f64) -> bool
 fn yiq_difference(a: Pixel, b: Pixel, position: usize) -> [f64; 3] {
     let over = |pixel: Pixel, channel: usize| {
         let period = [1.0, 1.618033988749895, 2.618033988749895][channel];
-        let backdrop = if ((position as f64 * 4.0 / period) as u64).is_multiple_of(2) { 48.0 } else { 207.0 };
+        let backdrop = if ((position as f64 * 4.0 / period) as u64).is_multiple_of(2) {
+            48.0
+        } else {
+            207.0
+        };
         backdrop + (f64::from(pixel[channel]) - backdrop) * f64::from(pixel[3]) / 255.0
     };
     let rgb: [f64; 3] = std::array::from_fn(|channel| over(a, channel) - over(b, channel));
-    YIQ.map(|axis| axis.iter().zip(rgb).map(|(factor, value)| factor * value).sum())
+    YIQ.map(|axis| {
+        axis.iter()
+            .zip(rgb)
+            .map(|(factor, value)| factor * value)
+            .sum()
+    })
 }
 
 fn neighbours(image: &Image, x: u32, y: u32) -> impl Iterator<Item = (u32, u32)> {
-    let (columns, rows) =
-        (x.saturating_sub(1)..=(x + 1).min(image.width - 1), y.saturating_sub(1)..=(y + 1).min(image.height - 1));
-    columns.flat_map(move |column| rows.clone().map(move |row| (column, row))).filter(move |place| *place != (x, y))
+    let (columns, rows) = (
+        x.saturating_sub(1)..=(x + 1).min(image.width - 1),
+        y.saturating_sub(1)..=(y + 1).min(image.height - 1),
+    );
+    columns
+        .flat_map(move |column| rows.clone().map(move |row| (column, row)))
+        .filter(move |place| *place != (x, y))
 }
 
 /// Whether three or more of a pixel's neighbours are alike. The image's edge counts as one.
 fn is_flat(image: &Image, x: u32, y: u32, alike: impl Fn(Pixel) -> bool) -> bool {
     let is_on_edge = neighbours(image, x, y).count() < 8;
-    neighbours(image, x, y).filter(|(x, y)| alike(image.at(*x, *y))).count() + usize::from(is_on_edge) > 2
+    neighbours(image, x, y)
+        .filter(|(x, y)| alike(image.at(*x, *y)))
+        .count()
+        + usize::from(is_on_edge)
+        > 2
 }
 
 /// Whether the pixel lies on a slope of brightness, one end of which is a flat area in both images.
@@ -65,7 +92,10 @@ fn is_smoothing((image, y): Line, (other, other_y): Line, x: u32) -> bool {
     let is_area = |image: &Image, x: u32, y: u32| {
         x < image.width && y < image.height && is_flat(image, x, y, |pixel| pixel == image.at(x, y))
     };
-    let in_both =
-        |(_, x, at): (f64, u32, u32)| is_area(image, x, at) && is_area(other, x, (at + other_y).wrapping_sub(y));
-    end(1.0).zip(end(-1.0)).is_some_and(|(darkest, brightest)| in_both(darkest) || in_both(brightest))
+    let in_both = |(_, x, at): (f64, u32, u32)| {
+        is_area(image, x, at) && is_area(other, x, (at + other_y).wrapping_sub(y))
+    };
+    end(1.0)
+        .zip(end(-1.0))
+        .is_some_and(|(darkest, brightest)| in_both(darkest) || in_both(brightest))
 }

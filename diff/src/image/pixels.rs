@@ -55,7 +55,8 @@ impl Image {
             },
             // The decoder would paint the rest of a cut file grey, so the last scan must have its end marker.
             ImageFormat::Jpeg
-                if memchr::memmem::rfind(file, b"\xff\xd9") > memchr::memmem::rfind(file, b"\xff\xda") =>
+                if memchr::memmem::rfind(file, b"\xff\xd9")
+                    > memchr::memmem::rfind(file, b"\xff\xda") =>
             {
                 Self::read(JpegDecoder::new(input).map_err(broken)?)
             }
@@ -67,7 +68,9 @@ impl Image {
         let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
         match u64::from(width) * u64::from(height) {
             0 => return Err(ImageError::Undecodable),
-            pixels if pixels > MAX_PIXELS || width.max(height) > MAX_SIDE => return Err(ImageError::TooLarge),
+            pixels if pixels > MAX_PIXELS || width.max(height) > MAX_SIDE => {
+                return Err(ImageError::TooLarge);
+            }
             _ => {}
         }
         // A picture that its metadata turns is seen turned.
@@ -78,8 +81,18 @@ impl Image {
         let widen = |samples: &[u8]| -> Vec<Pixel> {
             match colour.channel_count() {
                 1 => samples.iter().map(|&y| [y, y, y, 255]).collect(),
-                2 => samples.as_chunks().0.iter().map(|&[y, a]| [y, y, y, a]).collect(),
-                3 => samples.as_chunks().0.iter().map(|&[r, g, b]| [r, g, b, 255]).collect(),
+                2 => samples
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&[y, a]| [y, y, y, a])
+                    .collect(),
+                3 => samples
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&[r, g, b]| [r, g, b, 255])
+                    .collect(),
                 _ => samples.as_chunks().0.to_vec(),
             }
         };
@@ -100,23 +113,39 @@ impl Image {
         };
         match &mut low {
             _ if !colour.has_alpha() => {}
-            None => pixels.iter_mut().filter(|pixel| pixel[3] == 0).for_each(|pixel| *pixel = [0; 4]),
+            None => pixels
+                .iter_mut()
+                .filter(|pixel| pixel[3] == 0)
+                .for_each(|pixel| *pixel = [0; 4]),
             Some(low) => pixels
                 .iter_mut()
                 .zip(low)
                 .filter(|(high, low)| high[3] | low[3] == 0)
                 .for_each(|(high, low)| (*high, *low) = ([0; 4], [0; 4])),
         }
-        Ok(Self { width, height, low: low.filter(|low| *low != pixels), pixels })
+        Ok(Self {
+            width,
+            height,
+            low: low.filter(|low| *low != pixels),
+            pixels,
+        })
     }
 
     pub(super) fn filled(width: u32, height: u32, pixel: Pixel) -> Self {
-        Self { width, height, pixels: vec![pixel; width as usize * height as usize], low: None }
+        Self {
+            width,
+            height,
+            pixels: vec![pixel; width as usize * height as usize],
+            low: None,
+        }
     }
 
     /// Its size.
     pub fn size(&self) -> Size {
-        Size { height: self.height, width: self.width }
+        Size {
+            height: self.height,
+            width: self.width,
+        }
     }
 
     pub(super) fn index(&self, x: u32, y: u32) -> usize {
@@ -129,39 +158,60 @@ impl Image {
 
     /// The high and the low bytes of a pixel.
     pub(super) fn precise(&self, x: u32, y: u32) -> [Pixel; 2] {
-        [self.at(x, y), self.low.as_ref().unwrap_or(&self.pixels)[self.index(x, y)]]
+        [
+            self.at(x, y),
+            self.low.as_ref().unwrap_or(&self.pixels)[self.index(x, y)],
+        ]
     }
 
     /// The high bytes of a row's first `width` pixels, and their low bytes if those differ.
     pub(super) fn planes(&self, y: u32, width: u32) -> (&[Pixel], Option<&[Pixel]>) {
         let span = self.index(0, y)..self.index(width, y);
         let high = &self.pixels[span.clone()];
-        (high, self.low.as_ref().map(|low| &low[span]).filter(|low| *low != high))
+        (
+            high,
+            self.low
+                .as_ref()
+                .map(|low| &low[span])
+                .filter(|low| *low != high),
+        )
     }
 
     /// The part of it inside `region`, if there is any.
     pub fn crop(&self, region: Region) -> Option<Self> {
-        let (right, bottom) = (region.right().min(self.width), region.bottom().min(self.height));
+        let (right, bottom) = (
+            region.right().min(self.width),
+            region.bottom().min(self.height),
+        );
         (region.x < right && region.y < bottom).then(|| {
             let pixels = (region.y..bottom)
                 .flat_map(|y| &self.pixels[self.index(region.x, y)..self.index(right, y)])
                 .copied()
                 .collect();
-            Self { width: right - region.x, height: bottom - region.y, pixels, low: None }
+            Self {
+                width: right - region.x,
+                height: bottom - region.y,
+                pixels,
+                low: None,
+            }
         })
     }
 
     /// It scaled down, if need be, until neither side is longer than `max_side`.
     pub fn fitted(&self, max_side: u32) -> Self {
         let longest = self.width.max(self.height).max(max_side).max(1);
-        let scaled = |side: u32| ((u64::from(side) * u64::from(max_side) / u64::from(longest)) as u32).max(1);
+        let scaled = |side: u32| {
+            ((u64::from(side) * u64::from(max_side) / u64::from(longest)) as u32).max(1)
+        };
         let (width, height) = (scaled(self.width), scaled(self.height));
         let source = |at: u32, to: u32, from: u32| {
             [at, at + 1].map(|edge| (u64::from(edge) * u64::from(from) / u64::from(to)) as u32)
         };
         let average = |(x, y): (u32, u32)| {
-            let ([left, right], [top, bottom]) = (source(x, width, self.width), source(y, height, self.height));
-            let covered = (top..bottom).flat_map(|y| &self.pixels[self.index(left, y)..self.index(right, y)]);
+            let ([left, right], [top, bottom]) =
+                (source(x, width, self.width), source(y, height, self.height));
+            let covered =
+                (top..bottom).flat_map(|y| &self.pixels[self.index(left, y)..self.index(right, y)]);
             let sums = covered.fold([0_u64; 4], |sums, pixel| {
                 std::array::from_fn(|channel| sums[channel] + u64::from(pixel[channel]))
             });
@@ -170,7 +220,10 @@ impl Image {
         Self {
             width,
             height,
-            pixels: (0..height).flat_map(|y| (0..width).map(move |x| (x, y))).map(average).collect(),
+            pixels: (0..height)
+                .flat_map(|y| (0..width).map(move |x| (x, y)))
+                .map(average)
+                .collect(),
             low: None,
         }
     }
@@ -185,12 +238,21 @@ impl Image {
 pub(super) fn encode_png(size: Size, palette: Option<&[u8]>, samples: &[u8]) -> Vec<u8> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, size.width, size.height);
-    encoder.set_color(if palette.is_some() { png::ColorType::Indexed } else { png::ColorType::Rgba });
-    palette.into_iter().for_each(|palette| encoder.set_palette(palette));
+    encoder.set_color(if palette.is_some() {
+        png::ColorType::Indexed
+    } else {
+        png::ColorType::Rgba
+    });
+    palette
+        .into_iter()
+        .for_each(|palette| encoder.set_palette(palette));
     encoder.set_compression(png::Compression::Fast);
     encoder.set_filter(png::Filter::Up);
-    let written =
-        encoder.write_header().and_then(|mut writer| writer.write_image_data(samples).and_then(|()| writer.finish()));
+    let written = encoder.write_header().and_then(|mut writer| {
+        writer
+            .write_image_data(samples)
+            .and_then(|()| writer.finish())
+    });
     written.expect("the samples fill a size that is not empty");
     file
 }

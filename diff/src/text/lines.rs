@@ -15,7 +15,12 @@ pub(super) struct Lines<R> {
 
 impl<R: BufRead> Lines<R> {
     pub(super) fn new(reader: R) -> Self {
-        Self { reader, buffer: Vec::new(), start: 0, line: 0 }
+        Self {
+            reader,
+            buffer: Vec::new(),
+            start: 0,
+            line: 0,
+        }
     }
 
     /// The next `bytes`, or fewer at the end.
@@ -45,11 +50,15 @@ impl<R: BufRead> Lines<R> {
             let wanted = (scanned + (1 << 16)).min(WINDOW_BYTES);
             let ahead = self.peek(wanted)?;
             ends.extend(
-                memchr::memchr_iter(b'\n', &ahead[scanned..]).map(|at| scanned + at + 1).take(count - ends.len()),
+                memchr::memchr_iter(b'\n', &ahead[scanned..])
+                    .map(|at| scanned + at + 1)
+                    .take(count - ends.len()),
             );
             scanned = ahead.len();
             let is_all = ends.len() < count && scanned < wanted;
-            if (is_all || ends.is_empty() && scanned == WINDOW_BYTES) && scanned > ends.last().copied().unwrap_or(0) {
+            if (is_all || ends.is_empty() && scanned == WINDOW_BYTES)
+                && scanned > ends.last().copied().unwrap_or(0)
+            {
                 ends.push(scanned);
             }
             if is_all || ends.len() == count || scanned == WINDOW_BYTES {
@@ -57,11 +66,22 @@ impl<R: BufRead> Lines<R> {
             }
         };
         let ahead = &self.buffer[self.start..];
-        Ok(([0].iter().chain(&ends).zip(&ends).map(|(start, end)| &ahead[*start..*end]).collect(), is_all))
+        Ok((
+            [0].iter()
+                .chain(&ends)
+                .zip(&ends)
+                .map(|(start, end)| &ahead[*start..*end])
+                .collect(),
+            is_all,
+        ))
     }
 
     /// Shows `each` the lines up to `end`, or up to the last.
-    pub(super) fn read_to(&mut self, end: u64, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    pub(super) fn read_to(
+        &mut self,
+        end: u64,
+        mut each: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
         while self.line < end {
             let count = (end - self.line).min(4096) as usize;
             let (lines, _) = self.window(count)?;

@@ -76,13 +76,20 @@ pub fn compare_text(
     let (mut base, mut head, mut diff) = (Lines::new(base), Lines::new(head), TextDiff::default());
     let identify = |line: &[u8]| {
         let content = without_ending(line);
-        let ending = if endings == LineEndings::Exact { line.len() - content.len() } else { 0 };
+        let ending = if endings == LineEndings::Exact {
+            line.len() - content.len()
+        } else {
+            0
+        };
         xxh3_128(&noise.quiet(content)) ^ ending as u128
     };
     loop {
         let (old, new) = (base.peek(SKIP_BYTES)?, head.peek(SKIP_BYTES)?);
         if old.is_empty() && new.is_empty() {
-            return Ok(TextDiff { base_lines: base.line, ..diff });
+            return Ok(TextDiff {
+                base_lines: base.line,
+                ..diff
+            });
         }
         if let Some(last) = memchr::memrchr(b'\n', &old[..common_prefix(old, new)]) {
             let count = memchr::memchr_iter(b'\n', &old[..=last]).count();
@@ -107,16 +114,26 @@ pub fn compare_text(
                     continue;
                 }
                 // What reaches the edge of a window may be there only because the window ends.
-                let reaches_edge =
-                    |hunk: &mut Hunk| hunk.before.end as usize == old.len() && hunk.after.end as usize == new.len();
-                let is_progress = |hunk: &Hunk| {
-                    is_found_again || hunk.before.start.max(hunk.after.start) as usize * 8 >= old.len().max(new.len())
+                let reaches_edge = |hunk: &mut Hunk| {
+                    hunk.before.end as usize == old.len() && hunk.after.end as usize == new.len()
                 };
-                if let Some(last) = hunks.pop_if(|hunk| common > 0 && reaches_edge(hunk) && is_progress(hunk)) {
+                let is_progress = |hunk: &Hunk| {
+                    is_found_again
+                        || hunk.before.start.max(hunk.after.start) as usize * 8
+                            >= old.len().max(new.len())
+                };
+                if let Some(last) =
+                    hunks.pop_if(|hunk| common > 0 && reaches_edge(hunk) && is_progress(hunk))
+                {
                     (old_end, new_end) = (last.before.start as usize, last.after.start as usize);
                 }
             }
-            diff.absorb(&hunks, &old[..old_end], &new[..new_end], (base_line, head_line));
+            diff.absorb(
+                &hunks,
+                &old[..old_end],
+                &new[..new_end],
+                (base_line, head_line),
+            );
             let bytes = |lines: &[&[u8]]| lines.iter().map(|line| line.len()).sum();
             let (old_bytes, new_bytes) = (bytes(&old[..old_end]), bytes(&new[..new_end]));
             base.advance(old_bytes, old_end);
@@ -129,38 +146,79 @@ pub fn compare_text(
 impl TextDiff {
     /// How many lines were added, and how many removed.
     pub fn totals(&self) -> (u64, u64) {
-        self.edits.iter().fold((0, 0), |(added, removed), edit| (added + edit.added, removed + edit.removed))
+        self.edits.iter().fold((0, 0), |(added, removed), edit| {
+            (added + edit.added, removed + edit.removed)
+        })
     }
 
     /// Adds the `hunks` between two windows that begin at the lines `start`.
     fn absorb(&mut self, hunks: &[Hunk], old: &[&[u8]], new: &[&[u8]], start: (u64, u64)) {
-        let ends =
-            [(0, 0)].into_iter().chain(hunks.iter().map(|hunk| (hunk.before.end as usize, hunk.after.end as usize)));
-        let next_starts = hunks.iter().map(|hunk| hunk.before.start as usize).chain([old.len()]);
+        let ends = [(0, 0)].into_iter().chain(
+            hunks
+                .iter()
+                .map(|hunk| (hunk.before.end as usize, hunk.after.end as usize)),
+        );
+        let next_starts = hunks
+            .iter()
+            .map(|hunk| hunk.before.start as usize)
+            .chain([old.len()]);
         for ((old_at, new_at), until) in ends.zip(next_starts) {
-            for (a, b) in old[old_at..until].iter().zip(&new[new_at..]).filter(|(a, b)| a != b) {
-                *if without_ending(a) == without_ending(b) { &mut self.ending_changes } else { &mut self.quieted } += 1;
+            for (a, b) in old[old_at..until]
+                .iter()
+                .zip(&new[new_at..])
+                .filter(|(a, b)| a != b)
+            {
+                *if without_ending(a) == without_ending(b) {
+                    &mut self.ending_changes
+                } else {
+                    &mut self.quieted
+                } += 1;
             }
         }
         for hunk in hunks {
-            let (base_start, head_start) =
-                (start.0 + u64::from(hunk.before.start), start.1 + u64::from(hunk.after.start));
+            let (base_start, head_start) = (
+                start.0 + u64::from(hunk.before.start),
+                start.1 + u64::from(hunk.after.start),
+            );
             let (removed, added) = (hunk.before.len() as u64, hunk.after.len() as u64);
-            match self.edits.last_mut().filter(|last| last.base_end() == base_start) {
-                Some(last) => (last.removed, last.added) = (last.removed + removed, last.added + added),
-                None => self.edits.push(Edit { added, base_start, head_start, removed }),
+            match self
+                .edits
+                .last_mut()
+                .filter(|last| last.base_end() == base_start)
+            {
+                Some(last) => {
+                    (last.removed, last.added) = (last.removed + removed, last.added + added)
+                }
+                None => self.edits.push(Edit {
+                    added,
+                    base_start,
+                    head_start,
+                    removed,
+                }),
             }
         }
     }
 }
 
 fn without_ending(line: &[u8]) -> &[u8] {
-    line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line))
+    line.strip_suffix(b"\n")
+        .map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line))
 }
 
 fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     const BLOCK: usize = 512;
-    let whole =
-        (a.chunks(BLOCK).zip(b.chunks(BLOCK)).take_while(|(a, b)| a == b).count() * BLOCK).min(a.len()).min(b.len());
-    whole + a[whole..].iter().zip(&b[whole..]).take_while(|(a, b)| a == b).count()
+    let whole = (a
+        .chunks(BLOCK)
+        .zip(b.chunks(BLOCK))
+        .take_while(|(a, b)| a == b)
+        .count()
+        * BLOCK)
+        .min(a.len())
+        .min(b.len());
+    whole
+        + a[whole..]
+            .iter()
+            .zip(&b[whole..])
+            .take_while(|(a, b)| a == b)
+            .count()
 }

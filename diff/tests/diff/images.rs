@@ -15,7 +15,10 @@ fn decoded(image: impl Into<DynamicImage>) -> Image {
 
 fn diff(base: &Image, head: &Image) -> ImageDiff {
     let comparison = compare_images(base, head, &[], None);
-    assert!(Image::decode(&comparison.diff_picture()).is_ok() && Image::decode(&comparison.crop_picture()).is_ok());
+    assert!(
+        Image::decode(&comparison.diff_picture()).is_ok()
+            && Image::decode(&comparison.crop_picture()).is_ok()
+    );
     comparison.diff
 }
 
@@ -29,7 +32,9 @@ fn page(rows: &[u32]) -> RgbImage {
 
 /// Lines of text with blank rows between them.
 fn lines(count: u32) -> Vec<u32> {
-    (0..count * 30).map(|y| if y % 30 < 10 { y + 1 } else { 0 }).collect()
+    (0..count * 30)
+        .map(|y| if y % 30 < 10 { y + 1 } else { 0 })
+        .collect()
 }
 
 #[test]
@@ -40,7 +45,11 @@ fn the_same_pixels_in_another_encoding_are_the_same() {
         decoded(rgb.to_rgb16()),
         Image::decode(&encoded(rgb.clone(), ImageFormat::WebP)).unwrap(),
     ];
-    assert!(others.iter().all(|other| diff(&decoded(rgb.clone()), other).differing_pixels == 0));
+    assert!(
+        others
+            .iter()
+            .all(|other| diff(&decoded(rgb.clone()), other).differing_pixels == 0)
+    );
 }
 
 #[test]
@@ -58,21 +67,39 @@ fn an_image_is_seen_as_its_metadata_turns_it() {
 
 #[test]
 fn alpha_and_low_bytes_count() {
-    let [white, clear] = [255, 0].map(|alpha| decoded(RgbaImage::from_pixel(3, 2, Rgba([255, 255, 255, alpha]))));
-    let [low, lower] = [0x1201_u16, 0x1200].map(|red| decoded(ImageBuffer::from_pixel(3, 2, Rgb([red, 0, 0]))));
-    assert_eq!((diff(&white, &clear).differing_pixels, diff(&low, &lower).differing_pixels), (6, 6));
+    let [white, clear] =
+        [255, 0].map(|alpha| decoded(RgbaImage::from_pixel(3, 2, Rgba([255, 255, 255, alpha]))));
+    let [low, lower] =
+        [0x1201_u16, 0x1200].map(|red| decoded(ImageBuffer::from_pixel(3, 2, Rgb([red, 0, 0]))));
+    assert_eq!(
+        (
+            diff(&white, &clear).differing_pixels,
+            diff(&low, &lower).differing_pixels
+        ),
+        (6, 6)
+    );
 }
 
 #[test]
 fn a_page_that_grew_never_matches_even_masked_or_blurred() {
-    let everything = [Region { x: 0, y: 0, width: u32::MAX, height: u32::MAX }];
+    let everything = [Region {
+        x: 0,
+        y: 0,
+        width: u32::MAX,
+        height: u32::MAX,
+    }];
     let small = decoded(RgbaImage::new(10, 10));
-    for large in [decoded(RgbaImage::new(11, 10)), decoded(RgbaImage::new(10, 11))] {
+    for large in [
+        decoded(RgbaImage::new(11, 10)),
+        decoded(RgbaImage::new(10, 11)),
+    ] {
         for (base, head) in [(&small, &large), (&large, &small)] {
             assert_eq!(
                 (
                     diff(base, head).differing_pixels,
-                    compare_images(base, head, &everything, Some(1.0)).diff.differing_pixels
+                    compare_images(base, head, &everything, Some(1.0))
+                        .diff
+                        .differing_pixels
                 ),
                 (10, 10)
             );
@@ -89,17 +116,42 @@ fn insertions_and_removals_among_blank_rows_leave_only_the_real_edit() {
     let mut edited = page(&head);
     (20..30).for_each(|x| edited.put_pixel(x, 500, Rgb([0; 3])));
     let found = diff(&decoded(page(&base)), &decoded(edited));
-    assert_eq!(found.shifts, [Shift { y: 0, rows: 64 }, Shift { y: 369, rows: 17 }, Shift { y: 681, rows: -40 }]);
+    assert_eq!(
+        found.shifts,
+        [
+            Shift { y: 0, rows: 64 },
+            Shift { y: 369, rows: 17 },
+            Shift { y: 681, rows: -40 }
+        ]
+    );
     assert_eq!(found.differing_pixels, (64 + 17 + 40) * 200 + 10);
-    assert_eq!(found.regions.last(), Some(&Region { x: 20, y: 500, width: 10, height: 1 }));
+    assert_eq!(
+        found.regions.last(),
+        Some(&Region {
+            x: 20,
+            y: 500,
+            width: 10,
+            height: 1
+        })
+    );
 }
 
 #[test]
 fn a_mask_below_an_insertion_invents_no_shift() {
-    let (base, head) =
-        (decoded(page(&Vec::from_iter(1..200))), decoded(page(&Vec::from_iter((500..530).chain(1..200)))));
-    let masks = [Region { x: 0, y: 90, width: 200, height: 40 }];
-    assert_eq!(compare_images(&base, &head, &masks, None).diff.shifts, [Shift { y: 0, rows: 30 }]);
+    let (base, head) = (
+        decoded(page(&Vec::from_iter(1..200))),
+        decoded(page(&Vec::from_iter((500..530).chain(1..200)))),
+    );
+    let masks = [Region {
+        x: 0,
+        y: 90,
+        width: 200,
+        height: 40,
+    }];
+    assert_eq!(
+        compare_images(&base, &head, &masks, None).diff.shifts,
+        [Shift { y: 0, rows: 30 }]
+    );
 }
 
 #[test]
@@ -108,22 +160,43 @@ fn any_two_images_differ_exactly_when_their_pixels_do() {
     for _ in 0..300 {
         let base: Vec<u32> = (0..random.usize(1..60)).map(|_| random.u32(..4)).collect();
         let mut head = base.clone();
-        let (at, new): (_, Vec<u32>) =
-            (random.usize(..base.len()), (0..random.usize(1..30)).map(|_| random.u32(..5)).collect());
+        let (at, new): (_, Vec<u32>) = (
+            random.usize(..base.len()),
+            (0..random.usize(1..30)).map(|_| random.u32(..5)).collect(),
+        );
         head.splice(at..random.usize(at..=base.len()), new);
         let found = diff(&decoded(page(&base)), &decoded(page(&head)));
         assert_eq!(found.differing_pixels == 0, base == head);
-        assert_eq!(found.shifts.iter().map(|shift| shift.rows).sum::<i64>(), head.len() as i64 - base.len() as i64);
+        assert_eq!(
+            found.shifts.iter().map(|shift| shift.rows).sum::<i64>(),
+            head.len() as i64 - base.len() as i64
+        );
     }
 }
 
 #[test]
 fn scattered_changes_make_few_regions_and_masks_count_what_they_hide() {
     let base = decoded(RgbImage::new(400, 400));
-    let head = decoded(RgbImage::from_fn(400, 400, |x, y| Rgb([u8::from(x % 40 == 0 && y % 40 == 0); 3])));
-    let masks = [Region { x: 0, y: 0, width: 400, height: 41 }, Region::default()];
+    let head = decoded(RgbImage::from_fn(400, 400, |x, y| {
+        Rgb([u8::from(x % 40 == 0 && y % 40 == 0); 3])
+    }));
+    let masks = [
+        Region {
+            x: 0,
+            y: 0,
+            width: 400,
+            height: 41,
+        },
+        Region::default(),
+    ];
     let comparison = compare_images(&base, &head, &masks, None);
-    assert_eq!((comparison.diff.differing_pixels, &comparison.hidden_pixels[..]), (80, &[20, 0][..]));
+    assert_eq!(
+        (
+            comparison.diff.differing_pixels,
+            &comparison.hidden_pixels[..]
+        ),
+        (80, &[20, 0][..])
+    );
     assert!((1..=12).contains(&comparison.diff.regions.len()));
 }
 
@@ -132,7 +205,11 @@ fn a_cut_or_enormous_image_has_no_pixels() {
     for format in [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::WebP] {
         let file = encoded(page(&lines(4)), format);
         assert!(Image::decode(&file).is_ok());
-        assert_eq!(Image::decode(&file[..file.len() * 2 / 3]), Err(ImageError::Undecodable), "{format:?}");
+        assert_eq!(
+            Image::decode(&file[..file.len() * 2 / 3]),
+            Err(ImageError::Undecodable),
+            "{format:?}"
+        );
     }
     let mut file = Vec::new();
     png::Encoder::new(&mut file, 20_000, 20_000)
@@ -150,21 +227,29 @@ fn corpus(name: &str) -> std::path::PathBuf {
 #[test]
 #[ignore = "needs the public corpus: set EXHIBIT_PUBLIC_CORPUS to its folder"]
 fn all_of_pngsuite_decodes() {
-    let files =
-        std::fs::read_dir(corpus("pngsuite")).unwrap().map(|entry| std::fs::read(entry.unwrap().path()).unwrap());
-    assert_eq!(files.filter(|file| Image::decode(file).is_ok()).count(), 160);
+    let files = std::fs::read_dir(corpus("pngsuite"))
+        .unwrap()
+        .map(|entry| std::fs::read(entry.unwrap().path()).unwrap());
+    assert_eq!(
+        files.filter(|file| Image::decode(file).is_ok()).count(),
+        160
+    );
 }
 
 #[test]
 #[ignore = "needs the public corpus: set EXHIBIT_PUBLIC_CORPUS to its folder"]
 fn thresholds_count_what_pixelmatch_counts() {
-    let expected: serde_json::Value = serde_json::from_slice(&std::fs::read(corpus("expected.json")).unwrap()).unwrap();
+    let expected: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(corpus("expected.json")).unwrap()).unwrap();
     assert!(expected["pixelmatch"][0].is_object());
     for pair in expected["pixelmatch"].as_array().unwrap() {
-        let [base, head] = ["a", "b"]
-            .map(|side| Image::decode(&std::fs::read(corpus(pair[side].as_str().unwrap())).unwrap()).unwrap());
+        let [base, head] = ["a", "b"].map(|side| {
+            Image::decode(&std::fs::read(corpus(pair[side].as_str().unwrap())).unwrap()).unwrap()
+        });
         let (ours, theirs) = (
-            compare_images(&base, &head, &[], pair["options"]["threshold"].as_f64()).diff.differing_pixels,
+            compare_images(&base, &head, &[], pair["options"]["threshold"].as_f64())
+                .diff
+                .differing_pixels,
             pair["differing_pixels"].as_u64().unwrap(),
         );
         println!("{}: {ours} against {theirs}", pair["name"]);

@@ -6,7 +6,14 @@ fn changes(base: &str, head: &str) -> Option<Vec<String>> {
         compare_json(base, head, &Noise::default())?
             .listed
             .into_iter()
-            .map(|change| format!("{} {} {}", change.pointer, text(change.base), text(change.head)))
+            .map(|change| {
+                format!(
+                    "{} {} {}",
+                    change.pointer,
+                    text(change.base),
+                    text(change.head)
+                )
+            })
             .collect(),
     )
 }
@@ -14,7 +21,11 @@ fn changes(base: &str, head: &str) -> Option<Vec<String>> {
 #[test]
 fn order_spacing_and_spelling_are_no_change() {
     assert_eq!(
-        changes(r#"{"a": [1.50e2, "\u00e9", 0], "b": null}"#, r#"{"b":null,"a":[150,"é",-0.0]}"#).unwrap(),
+        changes(
+            r#"{"a": [1.50e2, "\u00e9", 0], "b": null}"#,
+            r#"{"b":null,"a":[150,"é",-0.0]}"#
+        )
+        .unwrap(),
         [""; 0]
     );
 }
@@ -22,13 +33,33 @@ fn order_spacing_and_spelling_are_no_change() {
 #[test]
 fn each_change_is_named_once_and_exactly() {
     let cases: [(&str, &str, &[&str]); 7] = [
-        (r#"[0, {"a": 1, "b": 1, "c": 1}]"#, r#"[{"a": 1, "b": 1, "c": 2}, 9]"#, &["/0 0 -", "/0/c 1 2", "/1 - 9"]),
+        (
+            r#"[0, {"a": 1, "b": 1, "c": 1}]"#,
+            r#"[{"a": 1, "b": 1, "c": 2}, 9]"#,
+            &["/0 0 -", "/0/c 1 2", "/1 - 9"],
+        ),
         ("[1, 2, 3]", "[0, 1, 2, 3]", &["/0 - 0"]),
-        ("9007199254740993", "9007199254740992", &[" 9007199254740993 9007199254740992"]),
-        (r#"{"a/b": {"~": null}}"#, r#"{"a/b": {}}"#, &["/a~1b/~0 null -"]),
+        (
+            "9007199254740993",
+            "9007199254740992",
+            &[" 9007199254740993 9007199254740992"],
+        ),
+        (
+            r#"{"a/b": {"~": null}}"#,
+            r#"{"a/b": {}}"#,
+            &["/a~1b/~0 null -"],
+        ),
         (r#"{"a": "1"}"#, r#"{"a": 1}"#, &["/a \"1\" 1"]),
-        (r#"{"a": []}"#, r#"{"a": { "b c": 1 }}"#, &["/a [] {\"b c\":1}"]),
-        (r#"[{"id": 7, "n": 1}]"#, r#"[{"id": 6}, {"id": 7, "n": 2}]"#, &["/0 - {\"id\":6}", "/1/n 1 2"]),
+        (
+            r#"{"a": []}"#,
+            r#"{"a": { "b c": 1 }}"#,
+            &["/a [] {\"b c\":1}"],
+        ),
+        (
+            r#"[{"id": 7, "n": 1}]"#,
+            r#"[{"id": 6}, {"id": 7, "n": 2}]"#,
+            &["/0 - {\"id\":6}", "/1/n 1 2"],
+        ),
     ];
     for (base, head, expected) in cases {
         assert_eq!(changes(base, head).unwrap(), expected);
@@ -37,7 +68,11 @@ fn each_change_is_named_once_and_exactly() {
 
 #[test]
 fn a_document_without_one_meaning_is_left_to_the_text_diff() {
-    for odd in [r#"{"a": 1, "a": 2}"#, "{", &format!("{}{}", "[".repeat(300), "]".repeat(300))] {
+    for odd in [
+        r#"{"a": 1, "a": 2}"#,
+        "{",
+        &format!("{}{}", "[".repeat(300), "]".repeat(300)),
+    ] {
         assert_eq!(changes("{}", odd), None);
     }
 }

@@ -32,16 +32,24 @@ pub(crate) fn render(contents: &Contents) -> String {
         && contents.annotations.is_empty());
     if findings.ready && findings.change_count() == 0 && !has_words {
         let same = (findings.counts.head.total > 0).then(|| {
-            format!("{} on both sides: {}", counted(findings.counts.head.total, "test"), findings.counts.head)
+            format!(
+                "{} on both sides: {}",
+                counted(findings.counts.head.total, "test"),
+                findings.counts.head
+            )
         });
         let notes = findings
             .notes
             .iter()
             .filter(|note| !note.is_about_format())
             .map(|note| format!("Note: {}", prose(&note.message)));
-        let facts = [same.unwrap_or_else(|| "Every file is the same on both sides".into())].into_iter().chain(notes);
-        let facts: Vec<String> =
-            facts.chain(sections::exclusions(contents)).chain(sections::overlooked(contents)).collect();
+        let facts = [same.unwrap_or_else(|| "Every file is the same on both sides".into())]
+            .into_iter()
+            .chain(notes);
+        let facts: Vec<String> = facts
+            .chain(sections::exclusions(contents))
+            .chain(sections::overlooked(contents))
+            .collect();
         let brief = format!("{verdict}\n{}.\n{footer} {MARKER}\n", facts.join(". "));
         if budget::length(&brief) <= budget {
             return brief;
@@ -49,11 +57,17 @@ pub(crate) fn render(contents: &Contents) -> String {
     }
     let has_tests = findings.counts.base.total + findings.counts.head.total > 0;
     let tests = if has_tests {
-        format!("**Head:** {} · **Base:** {}", findings.counts.head, findings.counts.base)
+        format!(
+            "**Head:** {} · **Base:** {}",
+            findings.counts.head, findings.counts.base
+        )
     } else {
         "**No tests**".into()
     };
-    let opening = format!("{verdict}\n\n{tests} · {}\n\n", prose(&exhibit_capture::text::clip(&selection.title, 100)));
+    let opening = format!(
+        "{verdict}\n\n{tests} · {}\n\n",
+        prose(&exhibit_capture::text::clip(&selection.title, 100))
+    );
     let closing = format!("---\n\n{footer}\n\n{MARKER}\n");
     // The verdict and the footer alone fit the smallest budget.
     let opening = if budget::length(&opening) + budget::length(&closing) + 100 <= budget {
@@ -62,7 +76,12 @@ pub(crate) fn render(contents: &Contents) -> String {
         format!("{verdict}\n\n")
     };
     let room = budget.saturating_sub(budget::length(&opening) + budget::length(&closing));
-    [opening, budget::fit(&sections::all(contents), room), closing].concat()
+    [
+        opening,
+        budget::fit(&sections::all(contents), room),
+        closing,
+    ]
+    .concat()
 }
 
 fn footer(contents: &Contents) -> String {
@@ -78,7 +97,11 @@ fn footer(contents: &Contents) -> String {
         format!(
             "{}{}",
             commit.unwrap_or_else(|| "of unknown commit".into()),
-            if review.is_dirty(side) { " (dirty)" } else { "" }
+            if review.is_dirty(side) {
+                " (dirty)"
+            } else {
+                ""
+            }
         )
     };
     format!(

@@ -71,7 +71,12 @@ fn hostile() -> impl Strategy<Value = String> {
 fn nodes(markdown: &str) -> Vec<NodeValue> {
     let mut options = comrak::Options::default();
     let extension = &mut options.extension;
-    (extension.table, extension.autolink, extension.strikethrough, extension.tasklist) = (true, true, true, true);
+    (
+        extension.table,
+        extension.autolink,
+        extension.strikethrough,
+        extension.tasklist,
+    ) = (true, true, true, true);
     (extension.math_dollars, extension.footnotes) = (true, true);
     comrak::parse_document(&comrak::Arena::new(), markdown, &options)
         .descendants()
@@ -115,5 +120,8 @@ proptest! {
 fn authored_text_keeps_its_formatting() {
     let source = "Raises **shipping** to `590`, see [why](https://example.com/a_b).\n\n1. one\n2. *two*\n\n```js\nlet a = 1 < 2;\n```\n\n> quoted ~~old~~";
     assert_eq!(authored::blocks(source).join("\n\n"), source);
-    assert_eq!(authored::blocks("<b>bold</b> ![alt](https://example.com/x.png)"), ["&lt;b>bold&lt;/b> alt"]);
+    assert_eq!(
+        authored::blocks("<b>bold</b> ![alt](https://example.com/x.png)"),
+        ["&lt;b>bold&lt;/b> alt"]
+    );
 }

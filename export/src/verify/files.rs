@@ -31,17 +31,33 @@ impl Files {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
                 Ok(entry) if entry.file_type().is_file() => paths.push(entry.into_path()),
-                Ok(entry) => found.fault("not_a_file", &name(entry.path()), "is a symbolic link or a special file"),
-                Err(error) => found.fault("unreadable_file", &name(error.path().unwrap_or(root)), "cannot be listed"),
+                Ok(entry) => found.fault(
+                    "not_a_file",
+                    &name(entry.path()),
+                    "is a symbolic link or a special file",
+                ),
+                Err(error) => found.fault(
+                    "unreadable_file",
+                    &name(error.path().unwrap_or(root)),
+                    "cannot be listed",
+                ),
             }
         }
         let mut files = BTreeMap::new();
-        for (hashes, path) in
-            paths.par_iter().map(|path| Hashes::of_file(path)).collect::<Vec<_>>().into_iter().zip(paths)
+        for (hashes, path) in paths
+            .par_iter()
+            .map(|path| Hashes::of_file(path))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .zip(paths)
         {
             match hashes {
                 Ok(hashes) => drop(files.insert(name(&path), (path, hashes))),
-                Err(error) => found.fault("unreadable_file", &name(&path), format!("cannot be read: {error}")),
+                Err(error) => found.fault(
+                    "unreadable_file",
+                    &name(&path),
+                    format!("cannot be read: {error}"),
+                ),
             }
         }
         Self(files)
@@ -56,31 +72,48 @@ impl Files {
     }
 
     pub(super) fn holds(&self, name: &str, digest: &Digest) -> bool {
-        self.0.get(name).is_some_and(|(_, hashes)| hashes.blake3 == digest.hex())
+        self.0
+            .get(name)
+            .is_some_and(|(_, hashes)| hashes.blake3 == digest.hex())
     }
 
     /// The names of all but the receipt and its envelope.
     pub(super) fn subjects(&self) -> impl Iterator<Item = &String> {
-        self.0.keys().filter(|name| ![RECEIPT, ENVELOPE].contains(&name.as_str()))
+        self.0
+            .keys()
+            .filter(|name| ![RECEIPT, ENVELOPE].contains(&name.as_str()))
     }
 
     /// The bytes of a file, if they are still those that were hashed.
     pub(super) fn bytes(&self, name: &str) -> Option<Vec<u8>> {
         let mut bytes = Vec::new();
-        File::open(self.path(name)?).ok()?.take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes).ok()?;
+        File::open(self.path(name)?)
+            .ok()?
+            .take(MAX_DOCUMENT_BYTES)
+            .read_to_end(&mut bytes)
+            .ok()?;
         self.holds(name, &Digest::of(&bytes)).then_some(bytes)
     }
 
     /// The bytes of whichever file has `digest`.
     pub(super) fn with_digest(&self, digest: &Digest) -> Option<Vec<u8>> {
         let hex = digest.hex();
-        self.bytes(self.0.iter().find(|(_, (_, hashes))| hashes.blake3 == hex)?.0)
+        self.bytes(
+            self.0
+                .iter()
+                .find(|(_, (_, hashes))| hashes.blake3 == hex)?
+                .0,
+        )
     }
 
     pub(super) fn read(&self, name: &str, found: &mut Verification) -> Option<Vec<u8>> {
         let bytes = self.bytes(name);
         match (&bytes, self.has(name)) {
-            (None, true) => found.fault("unreadable_file", name, "is too large, or changed while it was read"),
+            (None, true) => found.fault(
+                "unreadable_file",
+                name,
+                "is too large, or changed while it was read",
+            ),
             (None, false) => found.fault("missing_file", name, "is missing"),
             _ => {}
         }
@@ -91,18 +124,25 @@ impl Files {
         let mut listed = BTreeSet::new();
         for subject in &receipt.subject {
             let is_inside = !subject.name.contains(['\\', ':'])
-                && subject.name.split('/').all(|part| !matches!(part, "" | "." | ".."));
+                && subject
+                    .name
+                    .split('/')
+                    .all(|part| !matches!(part, "" | "." | ".."));
             match self.0.get(&subject.name) {
-                _ if !is_inside => {
-                    found.fault("invalid_receipt", &subject.name, "is a subject that points outside the bundle")
-                }
+                _ if !is_inside => found.fault(
+                    "invalid_receipt",
+                    &subject.name,
+                    "is a subject that points outside the bundle",
+                ),
                 _ if !listed.insert(&subject.name) => {
                     found.fault("invalid_receipt", &subject.name, "is a subject twice")
                 }
                 None => found.fault("missing_file", &subject.name, "is missing"),
-                Some((_, hashes)) if *hashes != subject.digest => {
-                    found.fault("changed_file", &subject.name, "is not what the receipt says")
-                }
+                Some((_, hashes)) if *hashes != subject.digest => found.fault(
+                    "changed_file",
+                    &subject.name,
+                    "is not what the receipt says",
+                ),
                 Some(_) => {}
             }
         }
@@ -111,8 +151,14 @@ impl Files {
             .for_each(|name| found.fault("extra_file", name, "is not in the receipt"));
         if receipt.subject.is_empty() {
             found.fault("invalid_receipt", RECEIPT, "has no subjects");
-        } else if found.signature != super::Signature::Verified && !self.holds(RECEIPT, &canonical::digest(receipt)) {
-            found.fault("changed_file", RECEIPT, "is not in the form that an export writes");
+        } else if found.signature != super::Signature::Verified
+            && !self.holds(RECEIPT, &canonical::digest(receipt))
+        {
+            found.fault(
+                "changed_file",
+                RECEIPT,
+                "is not in the form that an export writes",
+            );
         }
     }
 }

@@ -93,9 +93,12 @@ pub struct Problem {
 
 /// Checks the bundle or pack at `path`. It is an error only if nothing is there.
 pub fn verify(path: &Path, expected: &Expectations) -> Result<Verification> {
-    let metadata = path
-        .metadata()
-        .map_err(|cause| exhibit_review::Error::from(exhibit_capture::Error::Path { path: path.into(), cause }))?;
+    let metadata = path.metadata().map_err(|cause| {
+        exhibit_review::Error::from(exhibit_capture::Error::Path {
+            path: path.into(),
+            cause,
+        })
+    })?;
     let mut found = Verification {
         ok: false,
         signature: Signature::Absent,
@@ -104,41 +107,84 @@ pub fn verify(path: &Path, expected: &Expectations) -> Result<Verification> {
         selection_hash: None,
         headline: None,
     };
-    let reviews =
-        if metadata.is_dir() { Vec::from_iter(found.bundle(path, expected.key.as_ref())) } else { found.pack(path) };
+    let reviews = if metadata.is_dir() {
+        Vec::from_iter(found.bundle(path, expected.key.as_ref()))
+    } else {
+        found.pack(path)
+    };
     if expected.key.is_some() && found.signature == Signature::Absent {
-        found.problem("unsigned", "a key was given, and there is no signature".into());
+        found.problem(
+            "unsigned",
+            "a key was given, and there is no signature".into(),
+        );
     }
-    let Expectations { head, selection, ready, checks, gates, .. } = expected;
+    let Expectations {
+        head,
+        selection,
+        ready,
+        checks,
+        gates,
+        ..
+    } = expected;
     if reviews.is_empty()
-        && (head.is_some() || selection.is_some() || *ready || !checks.is_empty() || !gates.is_empty())
+        && (head.is_some()
+            || selection.is_some()
+            || *ready
+            || !checks.is_empty()
+            || !gates.is_empty())
     {
-        found.problem("no_review", "there is no readable review to hold to what is expected".into());
+        found.problem(
+            "no_review",
+            "there is no readable review to hold to what is expected".into(),
+        );
     }
-    reviews.iter().for_each(|(review, findings)| found.expect(review, findings, expected));
-    Ok(Verification { ok: found.problems.is_empty(), ..found })
+    reviews
+        .iter()
+        .for_each(|(review, findings)| found.expect(review, findings, expected));
+    Ok(Verification {
+        ok: found.problems.is_empty(),
+        ..found
+    })
 }
 
 impl Verification {
     fn problem(&mut self, code: &'static str, message: String) {
-        self.problems.push(Problem { code, file: None, message });
+        self.problems.push(Problem {
+            code,
+            file: None,
+            message,
+        });
     }
 
     /// Notes the first thing that is wrong with a file. Whatever else is follows from that.
     fn fault(&mut self, code: &'static str, file: &str, what: impl std::fmt::Display) {
-        if !self.problems.iter().rev().take(1000).any(|known| known.file.as_deref() == Some(file)) {
-            self.problems.push(Problem { code, file: Some(file.into()), message: format!("`{file}` {what}") });
+        if !self
+            .problems
+            .iter()
+            .rev()
+            .take(1000)
+            .any(|known| known.file.as_deref() == Some(file))
+        {
+            self.problems.push(Problem {
+                code,
+                file: Some(file.into()),
+                message: format!("`{file}` {what}"),
+            });
         }
     }
 
     fn pack(&mut self, path: &Path) -> Vec<(Review, Findings)> {
         let with_findings = |pack: &Pack, review: Review| {
-            Findings::compute(&review, pack, &|picture| Ok(Digest::of(picture.png))).map(|findings| (review, findings))
+            Findings::compute(&review, pack, &|picture| Ok(Digest::of(picture.png)))
+                .map(|findings| (review, findings))
         };
         let opened = Pack::open(path).map_err(exhibit_review::Error::from);
-        match opened
-            .and_then(|pack| check_pack(&pack)?.into_iter().map(|review| with_findings(&pack, review)).collect())
-        {
+        match opened.and_then(|pack| {
+            check_pack(&pack)?
+                .into_iter()
+                .map(|review| with_findings(&pack, review))
+                .collect()
+        }) {
             Ok(reviews) => {
                 self.recomputed = Recomputed::All;
                 reviews
@@ -155,10 +201,16 @@ impl Verification {
         let bytes = files.read(RECEIPT, self)?;
         let receipt = canonical::from_slice::<Receipt>(&bytes)
             .map_err(|reason| {
-                self.fault("invalid_receipt", RECEIPT, format!("is not a receipt that this release reads: {reason}"))
+                self.fault(
+                    "invalid_receipt",
+                    RECEIPT,
+                    format!("is not a receipt that this release reads: {reason}"),
+                )
             })
             .ok();
-        let signer = receipt.as_ref().and_then(|receipt| receipt.predicate.signed_by.as_ref());
+        let signer = receipt
+            .as_ref()
+            .and_then(|receipt| receipt.predicate.signed_by.as_ref());
         if files.has(ENVELOPE) || signer.is_some() {
             // The receipt's own key can show that the envelope is damaged, and never who made it.
             let is_by = |envelope: &[u8], key: Option<PublicKey>| {
@@ -167,7 +219,10 @@ impl Verification {
             self.signature = match files.read(ENVELOPE, self) {
                 None => Signature::Absent,
                 Some(envelope) if is_by(&envelope, key.copied()) => Signature::Verified,
-                Some(envelope) if key.is_none() && is_by(&envelope, signer.and_then(|signer| signer.key())) => {
+                Some(envelope)
+                    if key.is_none()
+                        && is_by(&envelope, signer.and_then(|signer| signer.key())) =>
+                {
                     Signature::Unchecked
                 }
                 Some(_) => {
@@ -176,7 +231,11 @@ impl Verification {
                         ENVELOPE,
                         format!(
                             "is not a signature of `{RECEIPT}`{}",
-                            if key.is_some() { " by the given key" } else { "" }
+                            if key.is_some() {
+                                " by the given key"
+                            } else {
+                                ""
+                            }
                         ),
                     );
                     Signature::Invalid
@@ -190,11 +249,18 @@ impl Verification {
 
     fn expect(&mut self, review: &Review, findings: &Findings, expected: &Expectations) {
         (self.selection_hash, self.headline) = (Some(review.hash()), Some(findings.headline()));
-        if let Some(error) = expected.head.as_ref().and_then(|commit| review.expect_head(commit).err()) {
+        if let Some(error) = expected
+            .head
+            .as_ref()
+            .and_then(|commit| review.expect_head(commit).err())
+        {
             self.problem("head_mismatch", error.to_string());
         }
         if let Some(hash) = expected.selection.filter(|hash| *hash != review.hash()) {
-            self.problem("selection_mismatch", format!("the selection is `{}`, not `{hash}`", review.hash()));
+            self.problem(
+                "selection_mismatch",
+                format!("the selection is `{}`, not `{hash}`", review.hash()),
+            );
         }
         if let Some(gap) = findings.gaps.first().filter(|_| expected.ready) {
             self.problem(
@@ -207,14 +273,21 @@ impl Verification {
                 ),
             );
         }
-        let is_unproved = self.recomputed != Recomputed::All && self.signature != Signature::Verified;
-        if let Some(same) =
-            findings.equivalent.first().filter(|_| is_unproved && expected.gates.contains(&Gate::Changes))
+        let is_unproved =
+            self.recomputed != Recomputed::All && self.signature != Signature::Verified;
+        if let Some(same) = findings
+            .equivalent
+            .first()
+            .filter(|_| is_unproved && expected.gates.contains(&Gate::Changes))
         {
-            let reason = "only the originals or a verified signature can show that its content is the same";
+            let reason =
+                "only the originals or a verified signature can show that its content is the same";
             self.problem(
                 "gate_closed",
-                format!("the gate `changes` is closed: `{}` has other bytes, and {reason}", same.name),
+                format!(
+                    "the gate `changes` is closed: `{}` has other bytes, and {reason}",
+                    same.name
+                ),
             );
         }
         for name in &expected.checks {
@@ -222,15 +295,21 @@ impl Verification {
                 .publications()
                 .filter(|(side, _)| *side == Side::Head)
                 .map(|(_, publication)| publication.manifest());
-            match head.find(|run| run.check == *name || Shard::key(&run.check, run.shard) == *name) {
-                None => self.problem("missing_check", format!("the head has no run of the check `{name}`")),
+            match head.find(|run| run.check == *name || Shard::key(&run.check, run.shard) == *name)
+            {
+                None => self.problem(
+                    "missing_check",
+                    format!("the head has no run of the check `{name}`"),
+                ),
                 Some(run)
-                    if findings
-                        .gaps
-                        .iter()
-                        .any(|gap| gap.side == Side::Head && gap.check.as_ref() == Some(&run.check)) =>
+                    if findings.gaps.iter().any(|gap| {
+                        gap.side == Side::Head && gap.check.as_ref() == Some(&run.check)
+                    }) =>
                 {
-                    self.problem("missing_check", format!("the head's evidence of the check `{name}` is incomplete"));
+                    self.problem(
+                        "missing_check",
+                        format!("the head's evidence of the check `{name}` is incomplete"),
+                    );
                 }
                 Some(_) => {}
             }

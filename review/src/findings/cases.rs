@@ -41,7 +41,10 @@ pub(super) struct Paired<'a> {
 impl<'a> Paired<'a> {
     pub(super) fn new(check: &Check<'a>, is_head_incomplete: bool) -> Self {
         let capacity = check.runs.base.iter().map(|run| run.cases.len()).sum();
-        let (mut pairs, mut known) = (Vec::<Pair>::with_capacity(capacity), HashMap::with_capacity(capacity));
+        let (mut pairs, mut known) = (
+            Vec::<Pair>::with_capacity(capacity),
+            HashMap::with_capacity(capacity),
+        );
         let mut place = |runs: &[&'a Manifest],
                          slot: for<'p> fn(&'p mut Pair<'a>) -> &'p mut Option<&'a Case>|
          -> Vec<Vec<usize>> {
@@ -49,9 +52,14 @@ impl<'a> Paired<'a> {
             let mut position_of = |case: &'a Case| {
                 let mut repeat = case.repeat;
                 loop {
-                    let position =
-                        *known.entry((&case.project, &case.suite, &case.name, repeat)).or_insert_with(|| {
-                            pairs.push(Pair { sides: Sides::default(), case, repeat });
+                    let position = *known
+                        .entry((&case.project, &case.suite, &case.name, repeat))
+                        .or_insert_with(|| {
+                            pairs.push(Pair {
+                                sides: Sides::default(),
+                                case,
+                                repeat,
+                            });
                             pairs.len() - 1
                         });
                     if slot(&mut pairs[position]).is_none() {
@@ -61,23 +69,39 @@ impl<'a> Paired<'a> {
                     repeat = repeat.wrapping_add(1);
                 }
             };
-            runs.iter().map(|run| run.cases.iter().map(&mut position_of).collect()).collect()
+            runs.iter()
+                .map(|run| run.cases.iter().map(&mut position_of).collect())
+                .collect()
         };
         let positions = Sides {
             base: place(&check.runs.base, |pair| &mut pair.sides.base),
             head: place(&check.runs.head, |pair| &mut pair.sides.head),
         };
-        Self { pairs, positions, is_head_incomplete }
+        Self {
+            pairs,
+            positions,
+            is_head_incomplete,
+        }
     }
 
     pub(super) fn findings(&self, check: &str) -> Vec<CaseFinding> {
-        self.pairs.iter().filter_map(|pair| pair.finding(check, self.is_head_incomplete)).collect()
+        self.pairs
+            .iter()
+            .filter_map(|pair| pair.finding(check, self.is_head_incomplete))
+            .collect()
     }
 }
 
 impl Pair<'_> {
     pub(super) fn id(&self, check: &str) -> String {
-        stable_key(&("case", check, &self.case.project, &self.case.suite, &self.case.name, self.repeat))
+        stable_key(&(
+            "case",
+            check,
+            &self.case.project,
+            &self.case.suite,
+            &self.case.name,
+            self.repeat,
+        ))
     }
 
     fn finding(&self, check: &str, is_head_incomplete: bool) -> Option<CaseFinding> {
@@ -95,13 +119,19 @@ impl Pair<'_> {
             (Some(Skipped), Some(Passed)) => CaseChange::Unskipped,
             _ => return None,
         };
-        let messages =
-            self.sides.map(|case| case.and_then(|case| case.failure.as_ref()).map_or("", |failure| &failure.message));
+        let messages = self.sides.map(|case| {
+            case.and_then(|case| case.failure.as_ref())
+                .map_or("", |failure| &failure.message)
+        });
         let reason = |message| INCIDENTAL.replace_all(message, "$file");
-        let reason_changed = (change == CaseChange::StillFailing)
-            .then(|| messages.base != messages.head && reason(messages.base) != reason(messages.head));
-        let failed_step =
-            self.sides.head.and_then(|case| case.steps.iter().rfind(|step| step.status == StepStatus::Failed));
+        let reason_changed = (change == CaseChange::StillFailing).then(|| {
+            messages.base != messages.head && reason(messages.base) != reason(messages.head)
+        });
+        let failed_step = self.sides.head.and_then(|case| {
+            case.steps
+                .iter()
+                .rfind(|step| step.status == StepStatus::Failed)
+        });
         Some(CaseFinding {
             base,
             base_message: (reason_changed == Some(true)).then(|| messages.base.to_owned()),
@@ -130,6 +160,10 @@ impl CaseFinding {
     }
 
     pub(super) fn rank(&self) -> (bool, CaseChange, bool) {
-        (!self.is_new_failure(), self.change, self.reason_changed == Some(false))
+        (
+            !self.is_new_failure(),
+            self.change,
+            self.reason_changed == Some(false),
+        )
     }
 }

@@ -4,7 +4,9 @@ use std::io::{self, BufRead, Write};
 
 use exhibit_capture::{Kind, NamePattern, text};
 use exhibit_cas::{Digest, Objects};
-use exhibit_diff::{Image, ImageError, LineEndings, Noise, Region, compare_images, compare_json, compare_text};
+use exhibit_diff::{
+    Image, ImageError, LineEndings, Noise, Region, compare_images, compare_json, compare_text,
+};
 
 use super::{BlobRef, FileChange, FileFinding, Pictures, TextChange, Uncompared};
 use crate::read::utf8_reader;
@@ -36,9 +38,13 @@ pub(super) enum Verdict {
 pub(super) fn needed(file: &FileFinding) -> impl Iterator<Item = &BlobRef> {
     let is_needed = matches!(
         (file.change, file.kind),
-        (FileChange::Changed, Kind::Image | Kind::Json | Kind::Text) | (FileChange::Added, Kind::Image)
+        (FileChange::Changed, Kind::Image | Kind::Json | Kind::Text)
+            | (FileChange::Added, Kind::Image)
     );
-    file.base.iter().chain(&file.head).filter(move |_| is_needed)
+    file.base
+        .iter()
+        .chain(&file.head)
+        .filter(move |_| is_needed)
 }
 
 pub(super) struct Comparer<'a> {
@@ -52,7 +58,12 @@ pub(super) struct Comparer<'a> {
 impl Review {
     /// What its rules overlook.
     pub(crate) fn noise(&self) -> Result<Noise> {
-        self.selection().compare.rules.iter().map(|rule| rule.regex().map_err(Error::InvalidSelection)).collect()
+        self.selection()
+            .compare
+            .rules
+            .iter()
+            .map(|rule| rule.regex().map_err(Error::InvalidSelection))
+            .collect()
     }
 }
 
@@ -64,7 +75,15 @@ impl<'a> Comparer<'a> {
     ) -> Result<Self> {
         let settings = &review.selection().compare;
         let masks = settings.masks.iter().map(|mask| {
-            Ok((mask.glob.parse()?, Region { x: mask.x, y: mask.y, width: mask.width, height: mask.height }))
+            Ok((
+                mask.glob.parse()?,
+                Region {
+                    x: mask.x,
+                    y: mask.y,
+                    width: mask.width,
+                    height: mask.height,
+                },
+            ))
         });
         Ok(Self {
             objects,
@@ -93,13 +112,24 @@ impl<'a> Comparer<'a> {
             Image::decode(&object.read_at(0, usize::MAX)?)
         };
         Ok(decoded.map_err(|error| {
-            let code = if error == ImageError::TooLarge { "limit_exceeded" } else { "undecodable_image" };
-            Uncompared { code: code.into(), reason: error.to_string(), side }
+            let code = if error == ImageError::TooLarge {
+                "limit_exceeded"
+            } else {
+                "undecodable_image"
+            };
+            Uncompared {
+                code: code.into(),
+                reason: error.to_string(),
+                side,
+            }
         }))
     }
 
     fn images(&self, file: &mut FileFinding, base: &BlobRef, head: &BlobRef) -> Result<Verdict> {
-        let (head, base) = match (self.decode(head, Side::Head)?, self.decode(base, Side::Base)?) {
+        let (head, base) = match (
+            self.decode(head, Side::Head)?,
+            self.decode(base, Side::Base)?,
+        ) {
             (Ok(head), Ok(base)) => (head, base),
             (Err(why), _) | (_, Err(why)) => {
                 file.uncompared = Some(why);
@@ -110,7 +140,13 @@ impl<'a> Comparer<'a> {
         let masks: Vec<Region> = self
             .masks
             .iter()
-            .map(|(pattern, region)| if pattern.matches(&file.name) { *region } else { Region::default() })
+            .map(|(pattern, region)| {
+                if pattern.matches(&file.name) {
+                    *region
+                } else {
+                    Region::default()
+                }
+            })
             .collect();
         let comparison = compare_images(&base, &head, &masks, self.threshold);
         if comparison.hidden_pixels.iter().any(|hidden| *hidden > 0) {
@@ -119,7 +155,13 @@ impl<'a> Comparer<'a> {
         if comparison.diff.differing_pixels == 0 {
             return Ok(Verdict::Same);
         }
-        let keep = |is_crop, png: Vec<u8>| (self.keep)(Picture { key: &file.key, is_crop, png: &png });
+        let keep = |is_crop, png: Vec<u8>| {
+            (self.keep)(Picture {
+                key: &file.key,
+                is_crop,
+                png: &png,
+            })
+        };
         file.pictures = Some(Pictures {
             crop: keep(true, comparison.crop_picture())?,
             diff: keep(false, comparison.diff_picture())?,
@@ -129,29 +171,45 @@ impl<'a> Comparer<'a> {
     }
 
     fn texts(&self, file: &mut FileFinding, base: &BlobRef, head: &BlobRef) -> Result<Verdict> {
-        let objects = [self.objects.open(&base.content_hash)?, self.objects.open(&head.content_hash)?];
-        let is_small = objects.iter().all(|object| object.size() <= IN_MEMORY_BYTES);
+        let objects = [
+            self.objects.open(&base.content_hash)?,
+            self.objects.open(&head.content_hash)?,
+        ];
+        let is_small = objects
+            .iter()
+            .all(|object| object.size() <= IN_MEMORY_BYTES);
         let whole = objects
             .iter()
             .filter(|_| is_small)
             .map(|object| object.read_at(0, usize::MAX))
             .collect::<Result<Vec<_>, _>>()?;
         // Bytes that did not decode would all look alike, so then the bytes themselves are compared.
-        let is_sound = |text: &str, bytes: &[u8]| !text.contains('\u{fffd}') || std::str::from_utf8(bytes).is_ok();
-        let decoded: Option<Vec<_>> =
-            whole.iter().map(|bytes| Some(text::decode(bytes)).filter(|text| is_sound(text, bytes))).collect();
+        let is_sound = |text: &str, bytes: &[u8]| {
+            !text.contains('\u{fffd}') || std::str::from_utf8(bytes).is_ok()
+        };
+        let decoded: Option<Vec<_>> = whole
+            .iter()
+            .map(|bytes| Some(text::decode(bytes)).filter(|text| is_sound(text, bytes)))
+            .collect();
         let decoded = decoded.filter(|_| is_small);
         if let Some(changes) = decoded
             .as_ref()
             .filter(|_| file.kind == Kind::Json)
             .and_then(|texts| compare_json(&texts[0], &texts[1], &self.noise))
         {
-            let verdict = if changes.listed.is_empty() { Verdict::Same } else { Verdict::Differs };
+            let verdict = if changes.listed.is_empty() {
+                Verdict::Same
+            } else {
+                Verdict::Differs
+            };
             (file.json, file.json_omitted) = (Some(changes.listed), changes.omitted);
             return Ok(verdict);
         }
         let open = |side: usize| -> Result<Box<dyn BufRead + '_>> {
-            decoded.as_ref().map_or_else(|| utf8_reader(&objects[side]), |texts| Ok(Box::new(texts[side].as_bytes())))
+            decoded.as_ref().map_or_else(
+                || utf8_reader(&objects[side]),
+                |texts| Ok(Box::new(texts[side].as_bytes())),
+            )
         };
         let diff = compare_text(open(0)?, open(1)?, &self.noise, LineEndings::Ignored)?;
         if diff.edits.is_empty() && diff.quieted > 0 {
@@ -184,7 +242,8 @@ struct Preview(Vec<u8>);
 
 impl Write for Preview {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(&bytes[..bytes.len().min(PREVIEW_BYTES + 1 - self.0.len())])
+        self.0
+            .write(&bytes[..bytes.len().min(PREVIEW_BYTES + 1 - self.0.len())])
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -15,17 +15,27 @@ struct Lines(BTreeMap<u32, bool>);
 
 impl Lines {
     fn ranges(&self, ran: bool) -> Vec<(u32, u32)> {
-        self.0.iter().filter(|(_, state)| **state == ran).map(|(line, _)| (*line, *line)).collect()
+        self.0
+            .iter()
+            .filter(|(_, state)| **state == ran)
+            .map(|(line, _)| (*line, *line))
+            .collect()
     }
 
     fn totals(&self) -> LineTotals {
-        LineTotals { covered: self.0.values().filter(|ran| **ran).count() as u64, total: self.0.len() as u64 }
+        LineTotals {
+            covered: self.0.values().filter(|ran| **ran).count() as u64,
+            total: self.0.len() as u64,
+        }
     }
 }
 
 fn merge(publications: &[Arc<Publication>]) -> BTreeMap<&str, Lines> {
     let mut merged = BTreeMap::<&str, Lines>::new();
-    for file in publications.iter().flat_map(|publication| &publication.manifest().coverage) {
+    for file in publications
+        .iter()
+        .flat_map(|publication| &publication.manifest().coverage)
+    {
         let lines = &mut merged.entry(&file.path).or_default().0;
         for (ranges, ran) in [(&file.covered, true), (&file.uncovered, false)] {
             ranges
@@ -38,14 +48,25 @@ fn merge(publications: &[Arc<Publication>]) -> BTreeMap<&str, Lines> {
 }
 
 pub(crate) fn compare(review: &Review) -> Vec<CoverageFinding> {
-    let (base, head) = (merge(&review.publications.base), merge(&review.publications.head));
+    let (base, head) = (
+        merge(&review.publications.base),
+        merge(&review.publications.head),
+    );
     if head.is_empty() {
         return Vec::new();
     }
-    let (in_base, in_head) = (PathMatcher::new(base.keys().copied()), PathMatcher::new(head.keys().copied()));
-    let commits = (&review.selection().base.revision.commit, &review.selection().head.revision.commit);
-    let is_same_source =
-        commits.0.is_some() && commits.0 == commits.1 && !review.is_dirty(Side::Base) && !review.is_dirty(Side::Head);
+    let (in_base, in_head) = (
+        PathMatcher::new(base.keys().copied()),
+        PathMatcher::new(head.keys().copied()),
+    );
+    let commits = (
+        &review.selection().base.revision.commit,
+        &review.selection().head.revision.commit,
+    );
+    let is_same_source = commits.0.is_some()
+        && commits.0 == commits.1
+        && !review.is_dirty(Side::Base)
+        && !review.is_dirty(Side::Head);
     let finding = |path: &str, base: Option<&Lines>, head: Option<&Lines>| CoverageFinding {
         base: base.map(Lines::totals),
         head: head.map(Lines::totals),
@@ -58,16 +79,25 @@ pub(crate) fn compare(review: &Review) -> Vec<CoverageFinding> {
 
     let (mut found, mut paired) = (Vec::new(), BTreeSet::new());
     for (path, now) in &head {
-        let edited = review.line_map.as_ref().and_then(|map| map.changed.get(*path));
+        let edited = review
+            .line_map
+            .as_ref()
+            .and_then(|map| map.changed.get(*path));
         let former = match edited.map(|file| file.base_path.as_deref()) {
             Some(None) => None,
             Some(Some(renamed)) if renamed != *path => in_base.find(renamed),
-            _ => in_base.find(path).filter(|former| in_head.find(former) == Some(path)),
+            _ => in_base
+                .find(path)
+                .filter(|former| in_head.find(former) == Some(path)),
         };
         paired.extend(former);
         let before = former.map(|former| &base[former]);
         let file = finding(path, before, Some(now));
-        if review.line_map.as_ref().map_or(is_same_source, |map| !map.unknown.contains(*path)) {
+        if review
+            .line_map
+            .as_ref()
+            .map_or(is_same_source, |map| !map.unknown.contains(*path))
+        {
             let change = compare_coverage(
                 &before.map(|lines| lines.ranges(true)).unwrap_or_default(),
                 &now.ranges(false),
@@ -85,7 +115,9 @@ pub(crate) fn compare(review: &Review) -> Vec<CoverageFinding> {
         }
     }
     found.extend(
-        base.iter().filter(|(path, _)| !paired.contains(*path)).map(|(path, lines)| finding(path, Some(lines), None)),
+        base.iter()
+            .filter(|(path, _)| !paired.contains(*path))
+            .map(|(path, lines)| finding(path, Some(lines), None)),
     );
     found.sort_by_key(|file| (file.lost.is_empty(), file.new_uncovered.is_empty()));
     found

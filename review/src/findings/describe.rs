@@ -6,7 +6,9 @@ use std::hash::Hash;
 use exhibit_capture::Kind;
 use exhibit_capture::text::{counted, grouped};
 
-use super::{CaseChange, CaseFinding, CoverageFinding, FileChange, FileFinding, Findings, LineTotals, Reason};
+use super::{
+    CaseChange, CaseFinding, CoverageFinding, FileChange, FileFinding, Findings, LineTotals, Reason,
+};
 
 /// Groups `items` that have one key, in the order of each group's first.
 fn group<'a, T, K: Eq + Hash>(items: &'a [T], key: impl Fn(&'a T) -> K) -> Vec<Vec<&'a T>> {
@@ -23,9 +25,20 @@ impl Findings {
     /// The cases, with the same change under several projects in one group.
     pub fn case_groups(&self) -> Vec<Vec<&CaseFinding>> {
         let headline = |case: &'_ CaseFinding| {
-            case.failure.as_ref().and_then(|failure| failure.message.lines().next().map(str::to_owned))
+            case.failure
+                .as_ref()
+                .and_then(|failure| failure.message.lines().next().map(str::to_owned))
         };
-        group(&self.cases, |case| (&case.check, &case.name, case.repeat, case.rank(), case.head, headline(case)))
+        group(&self.cases, |case| {
+            (
+                &case.check,
+                &case.name,
+                case.repeat,
+                case.rank(),
+                case.head,
+                headline(case),
+            )
+        })
     }
 
     /// The files, with the same change under several projects in one group. Changed images are the
@@ -34,30 +47,55 @@ impl Findings {
         let values = |file: &FileFinding| {
             (
                 file.json.as_ref().map(|json| format!("{json:?}")),
-                file.text.as_ref().map(|text| (text.preview.clone(), text.added, text.removed)),
+                file.text
+                    .as_ref()
+                    .map(|text| (text.preview.clone(), text.added, text.removed)),
             )
         };
-        group(&self.files, |file| (&file.check, &file.case, &file.name, file.change, file.reason, values(file)))
+        group(&self.files, |file| {
+            (
+                &file.check,
+                &file.case,
+                &file.name,
+                file.change,
+                file.reason,
+                values(file),
+            )
+        })
     }
 
     /// The verdict, in one line.
     pub fn headline(&self) -> String {
-        let cases = |wanted: &dyn Fn(&CaseFinding) -> bool| self.cases.iter().filter(|case| wanted(case)).count();
+        let cases = |wanted: &dyn Fn(&CaseFinding) -> bool| {
+            self.cases.iter().filter(|case| wanted(case)).count()
+        };
         let changed = |is_image: bool| {
             self.files
                 .iter()
-                .filter(|file| file.change == FileChange::Changed && (file.kind == Kind::Image) == is_image)
+                .filter(|file| {
+                    file.change == FileChange::Changed && (file.kind == Kind::Image) == is_image
+                })
                 .count()
         };
         let of = |change| cases(&|case| case.change == change && !case.is_new_failure());
         let say = |count: usize, noun: &str, rest: &str| {
-            (count > 0).then(|| [counted(count, noun), rest.into()].join(" ").trim_end().to_owned())
+            (count > 0).then(|| {
+                [counted(count, noun), rest.into()]
+                    .join(" ")
+                    .trim_end()
+                    .to_owned()
+            })
         };
-        let plain = |count: usize, rest: &str| (count > 0).then(|| format!("{} {rest}", grouped(count as u64)));
+        let plain = |count: usize, rest: &str| {
+            (count > 0).then(|| format!("{} {rest}", grouped(count as u64)))
+        };
         let lost: usize = self.coverage.iter().map(|file| file.lost.len()).sum();
         let first = [
             say(cases(&CaseFinding::is_new_failure), "new failure", ""),
-            plain(cases(&|case| case.reason_changed == Some(true)), "failing for another reason"),
+            plain(
+                cases(&|case| case.reason_changed == Some(true)),
+                "failing for another reason",
+            ),
             plain(of(CaseChange::Fixed), "fixed"),
             say(changed(true), "image", "changed"),
             say(changed(false), "file", "changed"),
@@ -70,7 +108,11 @@ impl Findings {
             say(of(CaseChange::Added), "test", "added"),
             say(of(CaseChange::NotRun), "test", "not run"),
             say(of(CaseChange::Unskipped), "test", "no longer skipped"),
-            say(self.files.len() - changed(true) - changed(false), "file", "added, moved or removed"),
+            say(
+                self.files.len() - changed(true) - changed(false),
+                "file",
+                "added, moved or removed",
+            ),
             say(self.coverage.len(), "source file", "with other coverage"),
             say(self.knowledge.len(), "knowledge page", "changed"),
         ];
@@ -81,7 +123,10 @@ impl Findings {
         if parts.is_empty() && self.ready {
             parts.push("No change in behaviour".into());
         }
-        parts.extend(plain(cases(&|case| case.reason_changed == Some(false)), "still failing"));
+        parts.extend(plain(
+            cases(&|case| case.reason_changed == Some(false)),
+            "still failing",
+        ));
         match (self.ready, parts.join(", ")) {
             (true, parts) => parts,
             (false, parts) => format!(
@@ -98,7 +143,9 @@ impl CaseFinding {
     pub fn describe(&self) -> &'static str {
         match self.change {
             CaseChange::Added if self.is_new_failure() => "new and failing",
-            CaseChange::StillFailing if self.reason_changed == Some(true) => "failing for another reason",
+            CaseChange::StillFailing if self.reason_changed == Some(true) => {
+                "failing for another reason"
+            }
             CaseChange::NewlyFailing => "newly failing",
             CaseChange::StillFailing => "still failing",
             CaseChange::Flaky => "flaky",
@@ -117,11 +164,20 @@ impl FileFinding {
     pub fn describe(&self) -> String {
         let Some(image) = &self.image else {
             return match (&self.text, &self.json, self.reason) {
-                (Some(text), ..) if text.line_endings_only => "only its line endings changed".into(),
+                (Some(text), ..) if text.line_endings_only => {
+                    "only its line endings changed".into()
+                }
                 (Some(text), ..) if text.encoding_only => "only its encoding changed".into(),
-                (Some(text), ..) => format!("{} added, {} removed", counted(text.added, "line"), grouped(text.removed)),
+                (Some(text), ..) => format!(
+                    "{} added, {} removed",
+                    counted(text.added, "line"),
+                    grouped(text.removed)
+                ),
                 (_, Some(json), _) => {
-                    format!("{} changed", counted(self.json_omitted.saturating_add(json.len() as u64), "value"))
+                    format!(
+                        "{} changed",
+                        counted(self.json_omitted.saturating_add(json.len() as u64), "value")
+                    )
                 }
                 (.., Some(Reason::TestRemoved)) => "removed with its test".into(),
                 (.., Some(Reason::TestSkipped)) => "gone, since its test was skipped".into(),
@@ -135,16 +191,32 @@ impl FileFinding {
             format!(
                 "{} {} at y = {}",
                 counted(shift.rows.unsigned_abs(), "row"),
-                if shift.rows > 0 { "inserted" } else { "removed" },
+                if shift.rows > 0 {
+                    "inserted"
+                } else {
+                    "removed"
+                },
                 shift.y
             )
         };
         let mut parts: Vec<String> = image.shifts.iter().take(3).map(shift).collect();
-        parts.extend((image.shifts.len() > 3).then(|| counted(image.shifts.len() - 3, "more shift")));
+        parts.extend(
+            (image.shifts.len() > 3).then(|| counted(image.shifts.len() - 3, "more shift")),
+        );
         let (base, head) = (image.base_size, image.head_size);
-        parts.extend((base.width != head.width).then(|| format!("width went from {} to {}", base.width, head.width)));
+        parts.extend(
+            (base.width != head.width)
+                .then(|| format!("width went from {} to {}", base.width, head.width)),
+        );
         let shifted = image.shifts.iter().map(|shift| {
-            shift.rows.unsigned_abs().saturating_mul(if shift.rows > 0 { head.width } else { base.width }.into())
+            shift.rows.unsigned_abs().saturating_mul(
+                if shift.rows > 0 {
+                    head.width
+                } else {
+                    base.width
+                }
+                .into(),
+            )
         });
         match shifted.fold(image.differing_pixels, u64::saturating_sub) {
             0 => {}
@@ -166,19 +238,35 @@ impl CoverageFinding {
             let runs = lines.chunk_by(|a, b| a.checked_add(1) == Some(*b));
             let mut runs: Vec<String> = runs
                 .take(13)
-                .map(|run| if let [first, .., last] = run { format!("{first}-{last}") } else { run[0].to_string() })
+                .map(|run| {
+                    if let [first, .., last] = run {
+                        format!("{first}-{last}")
+                    } else {
+                        run[0].to_string()
+                    }
+                })
                 .collect();
-            runs.iter_mut().skip(12).for_each(|run| *run = "and more".into());
-            format!("line{} {}", if lines.len() == 1 { "" } else { "s" }, runs.join(", "))
+            runs.iter_mut()
+                .skip(12)
+                .for_each(|run| *run = "and more".into());
+            format!(
+                "line{} {}",
+                if lines.len() == 1 { "" } else { "s" },
+                runs.join(", ")
+            )
         };
         let totals = |totals: Option<LineTotals>| {
             totals.map_or("not measured".into(), |totals| {
-                format!("{} of {}", grouped(totals.covered), counted(totals.total, "line"))
+                format!(
+                    "{} of {}",
+                    grouped(totals.covered),
+                    counted(totals.total, "line")
+                )
             })
         };
         let lost = (!self.lost.is_empty()).then(|| format!("{} lost coverage", list(&self.lost)));
-        let new =
-            (!self.new_uncovered.is_empty()).then(|| format!("new and not covered: {}", list(&self.new_uncovered)));
+        let new = (!self.new_uncovered.is_empty())
+            .then(|| format!("new and not covered: {}", list(&self.new_uncovered)));
         if self.mapped {
             Vec::from_iter(lost.into_iter().chain(new)).join("; ")
         } else {

@@ -28,16 +28,24 @@ pub(super) fn pair(
         .flat_map(|run| run.originals.iter().filter(is_compared))
         .find(|original| original.case.is_none())
         .filter(|_| single_file);
-    for ((side, runs), (_, positions)) in check.runs.each().into_iter().zip(paired.positions.each()) {
+    for ((side, runs), (_, positions)) in check.runs.each().into_iter().zip(paired.positions.each())
+    {
         for (run, positions) in runs.iter().zip(positions) {
             let identity = |case: Option<usize>, name: &Option<String>, path: &String| {
                 (
                     case.map(|case| positions[case]),
-                    name.as_ref().or(only_name.map(|original| &original.path)).unwrap_or(path).clone(),
+                    name.as_ref()
+                        .or(only_name.map(|original| &original.path))
+                        .unwrap_or(path)
+                        .clone(),
                 )
             };
-            withheld
-                .extend(run.privacy.withheld.iter().map(|item| (side, identity(item.case, &item.name, &item.path))));
+            withheld.extend(
+                run.privacy
+                    .withheld
+                    .iter()
+                    .map(|item| (side, identity(item.case, &item.name, &item.path))),
+            );
             let originals = run.originals.iter().filter(is_compared);
             listed.extend(originals.map(|original| {
                 (
@@ -52,9 +60,15 @@ pub(super) fn pair(
     // Where shards have different files of one name, each is named by its shard, on both sides.
     let mut first_hashes = HashMap::new();
     let differing = listed.iter().filter(|(side, identity, blob, shard)| {
-        shard.is_some() && *first_hashes.entry((*side, identity)).or_insert(blob.content_hash) != blob.content_hash
+        shard.is_some()
+            && *first_hashes
+                .entry((*side, identity))
+                .or_insert(blob.content_hash)
+                != blob.content_hash
     });
-    let contested: HashSet<Identity> = differing.map(|(_, identity, ..)| identity.clone()).collect();
+    let contested: HashSet<Identity> = differing
+        .map(|(_, identity, ..)| identity.clone())
+        .collect();
     for (side, mut identity, blob, shard) in listed {
         if let Some(shard) = shard.filter(|_| contested.contains(&identity)) {
             identity.1 += &format!(" (shard {shard})");
@@ -64,9 +78,15 @@ pub(super) fn pair(
 
     let mut found = Vec::new();
     for (identity, Sides { base, head }) in files {
-        let kinds = [&base, &head].map(|blob| blob.as_ref().map(|blob| Kind::of(&blob.content_type)));
+        let kinds =
+            [&base, &head].map(|blob| blob.as_ref().map(|blob| Kind::of(&blob.content_type)));
         let kind = match kinds {
-            [Some(a), Some(b)] if a != b && [a, b].iter().all(|kind| matches!(kind, Kind::Text | Kind::Json)) => {
+            [Some(a), Some(b)]
+                if a != b
+                    && [a, b]
+                        .iter()
+                        .all(|kind| matches!(kind, Kind::Text | Kind::Json)) =>
+            {
                 Kind::Text
             }
             [Some(a), Some(b)] if a != b => Kind::Binary,
@@ -82,8 +102,15 @@ pub(super) fn pair(
             continue;
         };
         let pair = identity.0.map(|position| &paired.pairs[position]);
-        let lacking = if change == FileChange::Added { Side::Base } else { Side::Head };
-        let reason = match (change, pair.map(|pair| pair.sides.head.map(|case| case.status))) {
+        let lacking = if change == FileChange::Added {
+            Side::Base
+        } else {
+            Side::Head
+        };
+        let reason = match (
+            change,
+            pair.map(|pair| pair.sides.head.map(|case| case.status)),
+        ) {
             (FileChange::Changed, _) => None,
             _ if withheld.contains(&(lacking, identity.clone())) => Some(Reason::Withheld),
             (FileChange::Added, _) => None,
@@ -94,15 +121,28 @@ pub(super) fn pair(
             _ => None,
         };
         // A file moves among loose files, within its test, or with a test that was renamed.
-        let is_renamed = pair.is_some_and(|pair| pair.sides.base.is_none() || pair.sides.head.is_none());
+        let is_renamed =
+            pair.is_some_and(|pair| pair.sides.base.is_none() || pair.sides.head.is_none());
         let home = if is_renamed {
-            (Some(usize::MAX), format!("{:?}{}", pair.map(|pair| &pair.case.project), identity.1))
+            (
+                Some(usize::MAX),
+                format!("{:?}{}", pair.map(|pair| &pair.case.project), identity.1),
+            )
         } else {
             (identity.0, String::new())
         };
-        let (image, json, json_omitted, masked_pixels, pictures, text, uncompared, from) = Default::default();
-        let key = stable_key(&("file", check.name, pair.map(|pair| pair.id(check.name)), &identity.1));
-        let (case, project) = (pair.map(|pair| pair.case.full_name()), pair.and_then(|pair| pair.case.project.clone()));
+        let (image, json, json_omitted, masked_pixels, pictures, text, uncompared, from) =
+            Default::default();
+        let key = stable_key(&(
+            "file",
+            check.name,
+            pair.map(|pair| pair.id(check.name)),
+            &identity.1,
+        ));
+        let (case, project) = (
+            pair.map(|pair| pair.case.full_name()),
+            pair.and_then(|pair| pair.case.project.clone()),
+        );
         let (check, name) = (check.name.into(), identity.1);
         found.push((
             home,
@@ -132,10 +172,19 @@ pub(super) fn pair(
 }
 
 /// Two files can come to one name, as when their names differ only in a secret. Neither is dropped.
-fn insert(files: &mut BTreeMap<Identity, Sides<Option<BlobRef>>>, side: Side, mut identity: Identity, blob: BlobRef) {
+fn insert(
+    files: &mut BTreeMap<Identity, Sides<Option<BlobRef>>>,
+    side: Side,
+    mut identity: Identity,
+    blob: BlobRef,
+) {
     loop {
         let pair = files.entry(identity.clone()).or_default();
-        let slot = if side == Side::Base { &mut pair.base } else { &mut pair.head };
+        let slot = if side == Side::Base {
+            &mut pair.base
+        } else {
+            &mut pair.head
+        };
         if slot.get_or_insert_with(|| blob.clone()).content_hash == blob.content_hash {
             return;
         }
@@ -146,22 +195,39 @@ fn insert(files: &mut BTreeMap<Identity, Sides<Option<BlobRef>>>, side: Side, mu
 /// Makes one finding of each removal and addition of the same bytes in the same home.
 fn join_moves(mut found: Vec<(Identity, FileFinding)>) -> Vec<FileFinding> {
     let mut removed = HashMap::<_, VecDeque<usize>>::new();
-    for (position, (home, file)) in found.iter().enumerate().filter(|(_, (_, file))| file.change == FileChange::Removed)
+    for (position, (home, file)) in found
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, file))| file.change == FileChange::Removed)
     {
-        if let Some(blob) =
-            file.base.as_ref().filter(|blob| blob.bytes > 0 && matches!(file.reason, None | Some(Reason::TestRemoved)))
-        {
-            removed.entry((home.clone(), blob.content_hash)).or_default().push_back(position);
+        if let Some(blob) = file.base.as_ref().filter(|blob| {
+            blob.bytes > 0 && matches!(file.reason, None | Some(Reason::TestRemoved))
+        }) {
+            removed
+                .entry((home.clone(), blob.content_hash))
+                .or_default()
+                .push_back(position);
         }
     }
     for position in 0..found.len() {
         let (home, file) = &found[position];
-        let added = file.head.as_ref().filter(|_| file.change == FileChange::Added && !removed.is_empty());
-        if let Some(origin) = added.and_then(|blob| removed.get_mut(&(home.clone(), blob.content_hash))?.pop_front()) {
+        let added = file
+            .head
+            .as_ref()
+            .filter(|_| file.change == FileChange::Added && !removed.is_empty());
+        if let Some(origin) = added.and_then(|blob| {
+            removed
+                .get_mut(&(home.clone(), blob.content_hash))?
+                .pop_front()
+        }) {
             let (base, from) = (found[origin].1.base.take(), found[origin].1.name.clone());
             let file = &mut found[position].1;
             (file.change, file.base, file.from) = (FileChange::Moved, base, Some(from));
         }
     }
-    found.into_iter().map(|(_, file)| file).filter(|file| file.base.is_some() || file.head.is_some()).collect()
+    found
+        .into_iter()
+        .map(|(_, file)| file)
+        .filter(|file| file.base.is_some() || file.head.is_some())
+        .collect()
 }

@@ -103,7 +103,9 @@ pub struct CaseFinding {
 }
 
 /// What became of a test.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CaseChange {
@@ -181,7 +183,9 @@ pub struct FileFinding {
 }
 
 /// What became of a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FileChange {
@@ -311,7 +315,11 @@ pub struct MaskUse {
 
 impl MaskUse {
     pub(super) fn new(mask: &Mask) -> Self {
-        Self { hidden_pixels: 0, images: 0, mask: mask.to_string() }
+        Self {
+            hidden_pixels: 0,
+            images: 0,
+            mask: mask.to_string(),
+        }
     }
 }
 

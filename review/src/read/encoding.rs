@@ -16,8 +16,12 @@ pub(super) enum Encoding {
 impl Encoding {
     pub(super) fn of(object: &Object) -> Result<Self> {
         Ok(match object.read_at(0, 2)?[..] {
-            [0xff, 0xfe] => Self::Utf16 { is_big_endian: false },
-            [0xfe, 0xff] => Self::Utf16 { is_big_endian: true },
+            [0xff, 0xfe] => Self::Utf16 {
+                is_big_endian: false,
+            },
+            [0xfe, 0xff] => Self::Utf16 {
+                is_big_endian: true,
+            },
             _ => Self::Utf8,
         })
     }
@@ -30,12 +34,13 @@ impl Encoding {
     /// How much of `bytes`, which start at a character, decodes the same whatever follows.
     pub(super) fn whole_characters(self, bytes: &[u8]) -> usize {
         match self {
-            Self::Utf8 => {
-                (bytes.len().saturating_sub(3)..bytes.len()).rfind(|at| bytes[*at] >= 0xc0).unwrap_or(bytes.len())
-            }
+            Self::Utf8 => (bytes.len().saturating_sub(3)..bytes.len())
+                .rfind(|at| bytes[*at] >= 0xc0)
+                .unwrap_or(bytes.len()),
             Self::Utf16 { is_big_endian } => {
                 let even = bytes.len() & !1;
-                let opens_pair = even >= 2 && bytes[even - 1 - usize::from(is_big_endian)] & 0xfc == 0xd8;
+                let opens_pair =
+                    even >= 2 && bytes[even - 1 - usize::from(is_big_endian)] & 0xfc == 0xd8;
                 if opens_pair { even - 2 } else { even }
             }
         }
@@ -45,23 +50,38 @@ impl Encoding {
     pub(super) fn characters(self, bytes: &[u8]) -> Box<dyn Iterator<Item = Option<char>> + '_> {
         let Self::Utf16 { is_big_endian } = self else {
             return Box::new(bytes.utf8_chunks().flat_map(|chunk| {
-                chunk.valid().chars().map(Some).chain((!chunk.invalid().is_empty()).then_some(None))
+                chunk
+                    .valid()
+                    .chars()
+                    .map(Some)
+                    .chain((!chunk.invalid().is_empty()).then_some(None))
             }));
         };
         let (pairs, odd) = bytes.as_chunks();
-        let units = pairs
-            .iter()
-            .map(move |pair| if is_big_endian { u16::from_be_bytes(*pair) } else { u16::from_le_bytes(*pair) });
-        Box::new(char::decode_utf16(units).map(Result::ok).chain(odd.iter().map(|_| None)))
+        let units = pairs.iter().map(move |pair| {
+            if is_big_endian {
+                u16::from_be_bytes(*pair)
+            } else {
+                u16::from_le_bytes(*pair)
+            }
+        });
+        Box::new(
+            char::decode_utf16(units)
+                .map(Result::ok)
+                .chain(odd.iter().map(|_| None)),
+        )
     }
 
     /// `bytes` as UTF-8, with any faults that they have if they already are.
     pub(super) fn to_utf8(self, bytes: &[u8]) -> Cow<'_, [u8]> {
         match self {
             Self::Utf8 => bytes.into(),
-            Self::Utf16 { .. } => {
-                self.characters(bytes).map(|found| found.unwrap_or('\u{fffd}')).collect::<String>().into_bytes().into()
-            }
+            Self::Utf16 { .. } => self
+                .characters(bytes)
+                .map(|found| found.unwrap_or('\u{fffd}'))
+                .collect::<String>()
+                .into_bytes()
+                .into(),
         }
     }
 }
@@ -70,10 +90,18 @@ impl Encoding {
 pub(super) fn units(bytes: &[u8]) -> u64 {
     let weight = |byte: &u8| u8::from(byte & 0xc0 != 0x80) + u8::from(*byte >= 0xf0);
     // Summed in bytes, so that it is done many at a time.
-    let of_valid =
-        |text: &str| text.as_bytes().chunks(96).map(|part| u64::from(part.iter().map(weight).sum::<u8>())).sum::<u64>();
-    let of_faulty =
-        |_| bytes.utf8_chunks().map(|chunk| of_valid(chunk.valid()) + u64::from(!chunk.invalid().is_empty())).sum();
+    let of_valid = |text: &str| {
+        text.as_bytes()
+            .chunks(96)
+            .map(|part| u64::from(part.iter().map(weight).sum::<u8>()))
+            .sum::<u64>()
+    };
+    let of_faulty = |_| {
+        bytes
+            .utf8_chunks()
+            .map(|chunk| of_valid(chunk.valid()) + u64::from(!chunk.invalid().is_empty()))
+            .sum()
+    };
     std::str::from_utf8(bytes).map_or_else(of_faulty, of_valid)
 }
 
@@ -89,14 +117,27 @@ impl Pieces {
     pub(super) fn new(object: &Object) -> Result<Self> {
         let (encoding, mut reader) = (Encoding::of(object)?, object.reader());
         reader.read_exact(&mut [0; 2][..encoding.start()])?;
-        Ok(Self { encoding, reader, buffer: Vec::new(), served: 0 })
+        Ok(Self {
+            encoding,
+            reader,
+            buffer: Vec::new(),
+            served: 0,
+        })
     }
 
     /// About `size_bytes` more, or nothing at the end.
     pub(super) fn next(&mut self, size_bytes: usize) -> io::Result<&[u8]> {
         self.buffer.drain(..self.served);
-        let count = self.reader.by_ref().take(size_bytes as u64).read_to_end(&mut self.buffer)?;
-        self.served = if count < size_bytes { self.buffer.len() } else { self.encoding.whole_characters(&self.buffer) };
+        let count = self
+            .reader
+            .by_ref()
+            .take(size_bytes as u64)
+            .read_to_end(&mut self.buffer)?;
+        self.served = if count < size_bytes {
+            self.buffer.len()
+        } else {
+            self.encoding.whole_characters(&self.buffer)
+        };
         Ok(&self.buffer[..self.served])
     }
 }
@@ -115,6 +156,9 @@ pub(crate) fn utf8_reader(object: &Object) -> Result<Box<dyn BufRead>> {
     }
     Ok(match Encoding::of(object)? {
         Encoding::Utf8 => Box::new(object.reader()),
-        Encoding::Utf16 { .. } => Box::new(io::BufReader::new(Transcoder(Pieces::new(object)?, io::Cursor::default()))),
+        Encoding::Utf16 { .. } => Box::new(io::BufReader::new(Transcoder(
+            Pieces::new(object)?,
+            io::Cursor::default(),
+        ))),
     })
 }

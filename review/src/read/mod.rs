@@ -31,11 +31,19 @@ pub struct Blob {
 
 impl Blob {
     fn stored(content_hash: Digest, content_type: &str, bytes: u64) -> Self {
-        Self { content_hash, content_type: content_type.into(), bytes, in_memory: None }
+        Self {
+            content_hash,
+            content_type: content_type.into(),
+            bytes,
+            in_memory: None,
+        }
     }
 
     fn manifest(bytes: Object) -> Self {
-        Self { in_memory: Some(bytes.clone()), ..Self::stored(bytes.digest(), "application/json", bytes.size()) }
+        Self {
+            in_memory: Some(bytes.clone()),
+            ..Self::stored(bytes.digest(), "application/json", bytes.size())
+        }
     }
 }
 
@@ -45,7 +53,13 @@ impl Publication {
         if name == "manifest" {
             return Ok(Blob::manifest(self.bytes().clone()));
         }
-        self.original(name).map(|original| Blob::stored(original.content_hash, &original.content_type, original.bytes))
+        self.original(name).map(|original| {
+            Blob::stored(
+                original.content_hash,
+                &original.content_type,
+                original.bytes,
+            )
+        })
     }
 }
 
@@ -55,7 +69,8 @@ impl Knowledge {
         if name == "manifest" {
             return Ok(Blob::manifest(Object::in_memory(self.bytes.clone())));
         }
-        self.page(name).map(|page| Blob::stored(page.content_hash, "text/markdown", page.bytes))
+        self.page(name)
+            .map(|page| Blob::stored(page.content_hash, "text/markdown", page.bytes))
     }
 }
 
@@ -79,11 +94,19 @@ impl Review {
             .chain(revisions.map(|one| (one.manifest.id, one.blob(name))));
         let mut blobs: std::collections::BTreeMap<_, _> = blobs.collect();
         if blobs.len() > 1 {
-            return Err(Error::Ambiguous { prefix: source.into(), ids: blobs.into_keys().collect() });
+            return Err(Error::Ambiguous {
+                prefix: source.into(),
+                ids: blobs.into_keys().collect(),
+            });
         }
-        blobs
-            .pop_first()
-            .map_or_else(|| Err(Error::NotFound(format!("the review has no source `{source}`"))), |(_, blob)| blob)
+        blobs.pop_first().map_or_else(
+            || {
+                Err(Error::NotFound(format!(
+                    "the review has no source `{source}`"
+                )))
+            },
+            |(_, blob)| blob,
+        )
     }
 }
 
@@ -97,7 +120,12 @@ impl Workspace {
 
     /// The path of a verified private copy of a blob, in the cache.
     pub fn copy(&self, blob: &Blob) -> Result<std::path::PathBuf> {
-        let extension = match blob.content_type.rsplit(['/', '+']).next().unwrap_or_default() {
+        let extension = match blob
+            .content_type
+            .rsplit(['/', '+'])
+            .next()
+            .unwrap_or_default()
+        {
             "plain" => "txt",
             "markdown" => "md",
             "octet-stream" => "bin",
@@ -108,6 +136,9 @@ impl Workspace {
 
     /// Each byte is still proved as it is read.
     fn open_unverified(&self, blob: &Blob) -> Result<Object> {
-        Ok(blob.in_memory.clone().map_or_else(|| self.store.open(&blob.content_hash), Ok)?)
+        Ok(blob
+            .in_memory
+            .clone()
+            .map_or_else(|| self.store.open(&blob.content_hash), Ok)?)
     }
 }

@@ -128,7 +128,9 @@ impl Workspace {
             _ if is_text && request.verify == Verification::Range => {
                 Some("`range` verification is for binary pages only")
             }
-            _ if has_text_offset && request.line.is_some() => Some("give `textOffset` or `line`, not both"),
+            _ if has_text_offset && request.line.is_some() => {
+                Some("give `textOffset` or `line`, not both")
+            }
             _ if request.line == Some(0) => Some("`line` counts from 1"),
             _ => None,
         };
@@ -149,7 +151,9 @@ impl Workspace {
 
     fn byte_page(&self, blob: &Blob, request: &PageRequest) -> Result<Slice> {
         let object = match request.verify {
-            Verification::Range if blob.in_memory.is_none() => self.store.open_for_ranges(&blob.content_hash)?,
+            Verification::Range if blob.in_memory.is_none() => {
+                self.store.open_for_ranges(&blob.content_hash)?
+            }
             _ => self.open(blob)?,
         };
         let offset = request.byte_offset.unwrap_or(0);
@@ -161,13 +165,20 @@ impl Workspace {
         }
         let bytes = object.read_at(offset, request.max_bytes.unwrap_or(DEFAULT_BYTES) as usize)?;
         let next_offset = Some(offset + bytes.len() as u64).filter(|next| *next < object.size());
-        Ok(Slice { data: base64::engine::general_purpose::STANDARD.encode(bytes), offset, next_offset, lossy: false })
+        Ok(Slice {
+            data: base64::engine::general_purpose::STANDARD.encode(bytes),
+            offset,
+            next_offset,
+            lossy: false,
+        })
     }
 
     fn text_page(&self, blob: &Blob, request: &PageRequest) -> Result<Slice> {
         let object = self.open_unverified(blob)?;
         // Building the index reads every byte, so the first time, it is the full pass too.
-        let index = self.text_indexes.get(blob.content_hash, || TextIndex::build(&object).map(Arc::new))?;
+        let index = self.text_indexes.get(blob.content_hash, || {
+            TextIndex::build(&object).map(Arc::new)
+        })?;
         object.verify()?;
         let (end, offset) = (index.end(), request.text_offset.unwrap_or(0));
         let mut at = match request.line {
@@ -190,15 +201,25 @@ impl Workspace {
         let bytes = object.read_at(at.byte, STRIDE_BYTES + 3 * PAGE_UNITS + 16)?;
         let mut characters = index.encoding.characters(&bytes);
         while request.line.map_or(at.unit < offset, |line| at.line < line) {
-            let Some(skipped) = characters.next() else { break };
+            let Some(skipped) = characters.next() else {
+                break;
+            };
             at.unit += skipped.map_or(1, char::len_utf16) as u64;
             at.line += u64::from(skipped == Some('\n'));
         }
         if request.line.is_none() && at.unit != offset {
-            return Err(Error::InvalidOffset(format!("the text offset {offset} is inside a character")));
+            return Err(Error::InvalidOffset(format!(
+                "the text offset {offset} is inside a character"
+            )));
         }
         let (data, lossy) = fill_page(characters);
-        let next_offset = Some(at.unit + data.encode_utf16().count() as u64).filter(|next| *next < end.unit);
-        Ok(Slice { data, offset: at.unit, next_offset, lossy })
+        let next_offset =
+            Some(at.unit + data.encode_utf16().count() as u64).filter(|next| *next < end.unit);
+        Ok(Slice {
+            data,
+            offset: at.unit,
+            next_offset,
+            lossy,
+        })
     }
 }

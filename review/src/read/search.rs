@@ -40,13 +40,31 @@ pub struct Hit {
 impl Search {
     /// A regular expression or, if `is_literal`, a plain string.
     pub fn new(pattern: &str, is_literal: bool, ignore_case: bool) -> Result<Self> {
-        let source = if is_literal { regex::escape(pattern) } else { pattern.to_owned() };
-        let built = RegexBuilder::new(&source).multi_line(true).crlf(true).case_insensitive(ignore_case).build();
+        let source = if is_literal {
+            regex::escape(pattern)
+        } else {
+            pattern.to_owned()
+        };
+        let built = RegexBuilder::new(&source)
+            .multi_line(true)
+            .crlf(true)
+            .case_insensitive(ignore_case)
+            .build();
         let reason = |error: regex::Error| {
-            error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+            error
+                .to_string()
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: ")
+                .to_owned()
         };
         built.map(Self).map_err(|error| {
-            Error::Invalid(format!("`{}` is not a regular expression: {}", text::clip(pattern, 200), reason(error)))
+            Error::Invalid(format!(
+                "`{}` is not a regular expression: {}",
+                text::clip(pattern, 200),
+                reason(error)
+            ))
         })
     }
 }
@@ -90,18 +108,36 @@ impl Workspace {
             // A report repeats what its attachments and logs say, and less legibly.
             texts.sort_by_key(|original| original.role == Role::Report);
             for batch in texts.chunks(1024) {
-                let small =
-                    batch.iter().filter(|original| original.bytes < 64 * 1024).map(|original| original.content_hash);
+                let small = batch
+                    .iter()
+                    .filter(|original| original.bytes < 64 * 1024)
+                    .map(|original| original.content_hash);
                 self.store.prefetch(&small.collect::<Vec<_>>())?;
                 for original in batch {
                     let mut keep = |hit| {
                         seen += 1;
-                        let (source_id, blob_id, path) =
-                            (publication.manifest().id, original.blob_id.clone(), original.path.clone());
-                        matches.extend((seen > offset).then_some(Match { side: *side, source_id, blob_id, path, hit }));
-                        if matches.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                        let (source_id, blob_id, path) = (
+                            publication.manifest().id,
+                            original.blob_id.clone(),
+                            original.path.clone(),
+                        );
+                        matches.extend((seen > offset).then_some(Match {
+                            side: *side,
+                            source_id,
+                            blob_id,
+                            path,
+                            hit,
+                        }));
+                        if matches.len() < limit {
+                            ControlFlow::Continue(())
+                        } else {
+                            ControlFlow::Break(())
+                        }
                     };
-                    if search.scan(&self.store.open(&original.content_hash)?, &mut keep)?.is_break() {
+                    if search
+                        .scan(&self.store.open(&original.content_hash)?, &mut keep)?
+                        .is_break()
+                    {
                         return Ok(matches);
                     }
                 }
@@ -126,7 +162,11 @@ impl Search {
     }
 
     /// Shows `each` the hits in an object, in order, until it breaks.
-    fn scan(&self, object: &Object, each: &mut dyn FnMut(Hit) -> ControlFlow<()>) -> Result<ControlFlow<()>> {
+    fn scan(
+        &self,
+        object: &Object,
+        each: &mut dyn FnMut(Hit) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>> {
         let mut pieces = Pieces::new(object)?;
         let encoding = pieces.encoding;
         // Where `pending` starts, and the last line that had a hit.
@@ -140,7 +180,8 @@ impl Search {
                 Some(last) => (last + 1, last + 1),
                 None => (
                     pending.len(),
-                    Encoding::Utf8.whole_characters(&pending[..pending.len().saturating_sub(OVERLAP_BYTES)]),
+                    Encoding::Utf8
+                        .whole_characters(&pending[..pending.len().saturating_sub(OVERLAP_BYTES)]),
                 ),
             };
             let (mut passed, byte_at_start) = (0, byte);
@@ -158,22 +199,38 @@ impl Search {
             let mut from = if has_bom { 3 } else { usize::from(is_mid_line) };
             is_mid_line = settled < searched;
             let haystack = searchable(&pending[..searched], has_bom);
-            while let Some(found) =
-                self.find(&haystack, from).filter(|found| found.start() < settled + usize::from(is_mid_line))
+            while let Some(found) = self
+                .find(&haystack, from)
+                .filter(|found| found.start() < settled + usize::from(is_mid_line))
             {
                 let start = memchr::memrchr(b'\n', &haystack[..found.start()])
                     .map_or(0, |at| at + 1)
                     .max(found.start().saturating_sub(PREVIEW_BYTES / 3));
-                from =
-                    memchr::memchr(b'\n', &pending[found.start()..]).map_or(pending.len(), |at| found.start() + at + 1);
-                let shown = String::from_utf8_lossy(&pending[start..from.min(start + 2 * PREVIEW_BYTES)]);
-                let text =
-                    text::clip(shown.trim_start_matches('\u{fffd}').trim_end_matches(['\r', '\n']), PREVIEW_BYTES)
-                        .into_owned();
+                from = memchr::memchr(b'\n', &pending[found.start()..])
+                    .map_or(pending.len(), |at| found.start() + at + 1);
+                let shown =
+                    String::from_utf8_lossy(&pending[start..from.min(start + 2 * PREVIEW_BYTES)]);
+                let text = text::clip(
+                    shown
+                        .trim_start_matches('\u{fffd}')
+                        .trim_end_matches(['\r', '\n']),
+                    PREVIEW_BYTES,
+                )
+                .into_owned();
                 let (byte, text_offset, line) = pass_to(found.start());
-                let byte_offset = if encoding == Encoding::Utf8 { byte } else { 2 + 2 * text_offset };
+                let byte_offset = if encoding == Encoding::Utf8 {
+                    byte
+                } else {
+                    2 + 2 * text_offset
+                };
                 if std::mem::replace(&mut last_hit, line) != line
-                    && each(Hit { line, byte_offset, text_offset, text }).is_break()
+                    && each(Hit {
+                        line,
+                        byte_offset,
+                        text_offset,
+                        text,
+                    })
+                    .is_break()
                 {
                     return Ok(ControlFlow::Break(()));
                 }
@@ -194,8 +251,16 @@ fn searchable(text: &[u8], has_bom: bool) -> Cow<'_, [u8]> {
     }
     let mut mended: Vec<u8> = text
         .utf8_chunks()
-        .flat_map(|chunk| chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| 0x1a)))
+        .flat_map(|chunk| {
+            chunk
+                .valid()
+                .bytes()
+                .chain(chunk.invalid().iter().map(|_| 0x1a))
+        })
         .collect();
-    mended.iter_mut().take(if has_bom { 3 } else { 0 }).for_each(|byte| *byte = b'\n');
+    mended
+        .iter_mut()
+        .take(if has_bom { 3 } else { 0 })
+        .for_each(|byte| *byte = b'\n');
     mended.into()
 }

@@ -27,7 +27,11 @@ impl TextIndex {
     pub(super) fn build(object: &Object) -> Result<Self> {
         let mut pieces = Pieces::new(object)?;
         let encoding = pieces.encoding;
-        let mut at = Checkpoint { byte: encoding.start() as u64, unit: 0, line: 1 };
+        let mut at = Checkpoint {
+            byte: encoding.start() as u64,
+            unit: 0,
+            line: 1,
+        };
         let mut checkpoints = vec![at];
         while let piece @ [_, ..] = pieces.next(STRIDE_BYTES)? {
             let text = encoding.to_utf8(piece);
@@ -38,7 +42,10 @@ impl TextIndex {
             };
             checkpoints.push(at);
         }
-        Ok(Self { encoding, checkpoints })
+        Ok(Self {
+            encoding,
+            checkpoints,
+        })
     }
 
     pub(super) fn end(&self) -> Checkpoint {
@@ -47,6 +54,9 @@ impl TextIndex {
 
     /// The last checkpoint that `is_before` some place, or else the start.
     pub(super) fn last(&self, is_before: impl Fn(&Checkpoint) -> bool) -> Checkpoint {
-        self.checkpoints[self.checkpoints.partition_point(is_before).saturating_sub(1)]
+        self.checkpoints[self
+            .checkpoints
+            .partition_point(is_before)
+            .saturating_sub(1)]
     }
 }

@@ -21,7 +21,10 @@ impl Scene {
     fn new() -> Self {
         let directory = tempfile::tempdir().unwrap();
         Self {
-            workspace: Workspace::new(Store::open(&directory.path().join("store")).unwrap(), directory.path()),
+            workspace: Workspace::new(
+                Store::open(&directory.path().join("store")).unwrap(),
+                directory.path(),
+            ),
             directory,
         }
     }
@@ -29,14 +32,18 @@ impl Scene {
     fn folder(&self, files: Files) -> std::path::PathBuf {
         let folder = self.directory.path().join(Id::random().short());
         std::fs::create_dir(&folder).unwrap();
-        files.iter().for_each(|(name, bytes)| std::fs::write(folder.join(name), bytes).unwrap());
+        files
+            .iter()
+            .for_each(|(name, bytes)| std::fs::write(folder.join(name), bytes).unwrap());
         folder
     }
 
     fn record(&self, files: Files, set: impl Fn(&mut Options)) -> Id {
         let mut options = Options::default();
         set(&mut options);
-        exhibit_capture::record(self.workspace.store(), &[self.folder(files)], &options).unwrap().id
+        exhibit_capture::record(self.workspace.store(), &[self.folder(files)], &options)
+            .unwrap()
+            .id
     }
 
     fn review(
@@ -45,15 +52,19 @@ impl Scene {
         head: impl ToString,
         options: &CompareOptions,
     ) -> (Arc<Review>, Arc<Findings>) {
-        let [base, head] =
-            [base.to_string(), head.to_string()].map(|side| self.workspace.recorded_side(&side).unwrap());
+        let [base, head] = [base.to_string(), head.to_string()]
+            .map(|side| self.workspace.recorded_side(&side).unwrap());
         let review = self.workspace.compare(base, head, options).unwrap();
         let findings = self.workspace.findings(&review).unwrap();
         (review, findings)
     }
 
     fn compare(&self, base: Files, head: Files) -> (Arc<Review>, Arc<Findings>) {
-        self.review(self.record(base, |_| {}), self.record(head, |_| {}), &CompareOptions::default())
+        self.review(
+            self.record(base, |_| {}),
+            self.record(head, |_| {}),
+            &CompareOptions::default(),
+        )
     }
 }
 
@@ -61,7 +72,11 @@ impl Scene {
 fn junit(cases: &str) -> Vec<u8> {
     let case = |case: &str| {
         let mut parts = case.splitn(3, ':');
-        let (name, status, message) = (parts.next().unwrap(), parts.next().unwrap(), parts.next().unwrap_or("no"));
+        let (name, status, message) = (
+            parts.next().unwrap(),
+            parts.next().unwrap(),
+            parts.next().unwrap_or("no"),
+        );
         let inner = match status {
             "failed" => format!("<failure message=\"{message}\"/>"),
             "flaky" => "<flakyFailure/>".into(),
@@ -70,9 +85,17 @@ fn junit(cases: &str) -> Vec<u8> {
         };
         format!("<testcase name='{name}'>{inner}</testcase>")
     };
-    format!("<testsuite>{}</testsuite>", cases.split(", ").map(case).collect::<String>()).into_bytes()
+    format!(
+        "<testsuite>{}</testsuite>",
+        cases.split(", ").map(case).collect::<String>()
+    )
+    .into_bytes()
 }
 
 fn gaps(findings: &Findings) -> Vec<String> {
-    findings.gaps.iter().map(|gap| format!("{} {}", gap.side, gap.code)).collect()
+    findings
+        .gaps
+        .iter()
+        .map(|gap| format!("{} {}", gap.side, gap.code))
+        .collect()
 }

@@ -16,7 +16,10 @@ fn stored(name: &str, bytes: &[u8]) -> (Scene, Id, Blob) {
 fn page(scene: &Scene, blob: &Blob, set: impl Fn(&mut PageRequest)) -> Result<Slice, &'static str> {
     let mut request = PageRequest::default();
     set(&mut request);
-    let page = scene.workspace.page(blob, &request).map_err(|error| error.code())?;
+    let page = scene
+        .workspace
+        .page(blob, &request)
+        .map_err(|error| error.code())?;
     assert!(request.max_bytes.is_some() || serde_json::to_vec(&page).unwrap().len() < 9800);
     let (Content::Text(slice) | Content::Binary(slice)) = page.content;
     Ok(slice)
@@ -34,7 +37,12 @@ fn all_text(scene: &Scene, blob: &Blob) -> String {
 }
 
 fn size() -> impl Strategy<Value = usize> {
-    prop_oneof![0..3_usize, 6140..6150_usize, FRAME - 3..FRAME + 4, 2 * FRAME - 3..2 * FRAME + 4]
+    prop_oneof![
+        0..3_usize,
+        6140..6150_usize,
+        FRAME - 3..FRAME + 4,
+        2 * FRAME - 3..2 * FRAME + 4
+    ]
 }
 
 proptest! {
@@ -72,11 +80,21 @@ proptest! {
 #[test]
 fn an_offset_at_the_end_is_an_empty_page_and_any_other_wrong_one_is_refused() {
     let (scene, _, blob) = stored("a.txt", "a😀\nb".as_bytes());
-    let at =
-        |set: fn(&mut PageRequest)| page(&scene, &blob, set).map(|slice| (slice.data, slice.offset, slice.next_offset));
-    assert_eq!(at(|request| request.text_offset = Some(5)), Ok((String::new(), 5, None)));
-    assert_eq!(at(|request| request.byte_offset = Some(7)), Ok((String::new(), 7, None)));
-    assert_eq!(at(|request| request.line = Some(2)), Ok(("b".into(), 4, None)));
+    let at = |set: fn(&mut PageRequest)| {
+        page(&scene, &blob, set).map(|slice| (slice.data, slice.offset, slice.next_offset))
+    };
+    assert_eq!(
+        at(|request| request.text_offset = Some(5)),
+        Ok((String::new(), 5, None))
+    );
+    assert_eq!(
+        at(|request| request.byte_offset = Some(7)),
+        Ok((String::new(), 7, None))
+    );
+    assert_eq!(
+        at(|request| request.line = Some(2)),
+        Ok(("b".into(), 4, None))
+    );
     let past: [fn(&mut PageRequest); 4] = [
         |it| it.text_offset = Some(6),
         |it| it.text_offset = Some(2),
@@ -90,34 +108,68 @@ fn an_offset_at_the_end_is_an_empty_page_and_any_other_wrong_one_is_refused() {
         |it| (it.max_bytes, it.text_offset) = (Some(1), Some(1)),
         |it| it.verify = exhibit_review::Verification::Range,
     ];
-    assert!(wrong.into_iter().all(|set| at(set) == Err("invalid_argument")));
+    assert!(
+        wrong
+            .into_iter()
+            .all(|set| at(set) == Err("invalid_argument"))
+    );
 }
 
 #[test]
 fn hits_open_by_line_and_by_both_offsets_in_any_encoding() {
-    let text =
-        format!("{}needle 1\r\n{}needle 2 needle\n😀 needle 3", "é😀 hay\n".repeat(100_000), "€".repeat(800_000));
-    let wide =
-        |order: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(order).collect::<Vec<u8>>();
-    for bytes in [text.clone().into_bytes(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
+    let text = format!(
+        "{}needle 1\r\n{}needle 2 needle\n😀 needle 3",
+        "é😀 hay\n".repeat(100_000),
+        "€".repeat(800_000)
+    );
+    let wide = |order: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{text}")
+            .encode_utf16()
+            .flat_map(order)
+            .collect::<Vec<u8>>()
+    };
+    for bytes in [
+        text.clone().into_bytes(),
+        wide(u16::to_le_bytes),
+        wide(u16::to_be_bytes),
+    ] {
         let (scene, id, blob) = stored("a.txt", &bytes);
         let search = Search::new("needle", false, false).unwrap();
-        let matches =
-            scene.workspace.search(&[(None, scene.workspace.publication(id).unwrap())], &search, 0, 9).unwrap();
-        assert_eq!(matches.iter().map(|found| found.hit.line).collect::<Vec<_>>(), [100_001, 100_002, 100_003]);
+        let matches = scene
+            .workspace
+            .search(
+                &[(None, scene.workspace.publication(id).unwrap())],
+                &search,
+                0,
+                9,
+            )
+            .unwrap();
+        assert_eq!(
+            matches
+                .iter()
+                .map(|found| found.hit.line)
+                .collect::<Vec<_>>(),
+            [100_001, 100_002, 100_003]
+        );
         for (number, hit) in (1..).zip(matches.iter().map(|found| &found.hit)) {
             assert!(
-                page(&scene, &blob, |request| request.text_offset = Some(hit.text_offset))
-                    .unwrap()
-                    .data
-                    .starts_with(&format!("needle {number}"))
+                page(&scene, &blob, |request| request.text_offset =
+                    Some(hit.text_offset))
+                .unwrap()
+                .data
+                .starts_with(&format!("needle {number}"))
             );
             assert!(
                 bytes[hit.byte_offset as usize..][..2].contains(&b'n')
                     && hit.text.contains(&format!("needle {number}"))
             );
         }
-        assert_eq!(page(&scene, &blob, |request| request.line = Some(100_003)).unwrap().data, "😀 needle 3");
+        assert_eq!(
+            page(&scene, &blob, |request| request.line = Some(100_003))
+                .unwrap()
+                .data,
+            "😀 needle 3"
+        );
     }
 }
 
@@ -135,7 +187,11 @@ fn a_hit_is_a_line_that_matches() {
         let (scene, id, _) = stored("a.txt", bytes);
         let sources = [(None, scene.workspace.publication(id).unwrap())];
         assert_eq!(
-            scene.workspace.search(&sources, &Search::new(pattern, false, false).unwrap(), 0, 9).unwrap().len(),
+            scene
+                .workspace
+                .search(&sources, &Search::new(pattern, false, false).unwrap(), 0, 9)
+                .unwrap()
+                .len(),
             count,
             "{pattern}"
         );
@@ -145,8 +201,10 @@ fn a_hit_is_a_line_that_matches() {
 #[test]
 fn pages_of_a_diff_join_to_the_whole() {
     let scene = Scene::new();
-    let (review, findings) = scene
-        .compare(&[("a.txt", "é old\n".repeat(3000).as_bytes())], &[("a.txt", "😀 new\n".repeat(3000).as_bytes())]);
+    let (review, findings) = scene.compare(
+        &[("a.txt", "é old\n".repeat(3000).as_bytes())],
+        &[("a.txt", "😀 new\n".repeat(3000).as_bytes())],
+    );
     let (key, mut joined, mut next) = (&findings.files[0].key, String::new(), Some(0));
     while let Some(offset) = next {
         let slice = scene.workspace.text_changes(&review, key, offset).unwrap();

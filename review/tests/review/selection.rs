@@ -5,18 +5,36 @@ use super::*;
 
 fn published() -> (Scene, Value) {
     let scene = Scene::new();
-    let selection =
-        serde_json::from_slice(scene.compare(&[("a.txt", b"1")], &[("a.txt", b"2")]).0.selection_text()).unwrap();
+    let selection = serde_json::from_slice(
+        scene
+            .compare(&[("a.txt", b"1")], &[("a.txt", b"2")])
+            .0
+            .selection_text(),
+    )
+    .unwrap();
     (scene, selection)
 }
 
 #[test]
 fn the_same_selection_is_one_review_and_its_id_with_other_content_is_a_conflict() {
     let (scene, mut selection) = published();
-    let again = scene.workspace.publish(format!("{selection:#}").as_bytes()).unwrap();
-    assert_eq!((again.hash(), scene.workspace.reviews(0, 9).unwrap().len()), (canonical::digest(&selection), 1));
+    let again = scene
+        .workspace
+        .publish(format!("{selection:#}").as_bytes())
+        .unwrap();
+    assert_eq!(
+        (again.hash(), scene.workspace.reviews(0, 9).unwrap().len()),
+        (canonical::digest(&selection), 1)
+    );
     selection["title"] = "another".into();
-    assert_eq!(scene.workspace.publish(selection.to_string().as_bytes()).unwrap_err().code(), "conflict");
+    assert_eq!(
+        scene
+            .workspace
+            .publish(selection.to_string().as_bytes())
+            .unwrap_err()
+            .code(),
+        "conflict"
+    );
 }
 
 #[test]
@@ -32,7 +50,11 @@ fn a_selection_that_disagrees_is_refused_by_the_name_of_its_field() {
         ("/runs/1/id", id, "runs[1].id"),
         ("/runs/1/key", json!("e2e"), "runs[1].key"),
         ("/base/checks/0/testSource/digest", hash, "base.checks"),
-        ("/head/revision/commit", json!("abc"), "head.revision.commit"),
+        (
+            "/head/revision/commit",
+            json!("abc"),
+            "head.revision.commit",
+        ),
         ("/head/revision/tree", json!("abc"), "head.revision.tree"),
         ("/scope", json!({"label": "", "lable": ""}), "lable"),
     ];
@@ -41,9 +63,17 @@ fn a_selection_that_disagrees_is_refused_by_the_name_of_its_field() {
         *selection.pointer_mut(pointer).unwrap() = value;
         (selection.to_string(), field)
     });
-    for (text, field) in edited.chain([(selection.to_string().replacen('{', r#"{"title":"twice","#, 1), "title")]) {
+    for (text, field) in edited.chain([(
+        selection
+            .to_string()
+            .replacen('{', r#"{"title":"twice","#, 1),
+        "title",
+    )]) {
         let error = scene.workspace.publish(text.as_bytes()).unwrap_err();
-        assert!(error.code() == "invalid_selection" && error.to_string().contains(field), "{field}: {error}");
+        assert!(
+            error.code() == "invalid_selection" && error.to_string().contains(field),
+            "{field}: {error}"
+        );
     }
 }
 
@@ -51,11 +81,21 @@ fn a_selection_that_disagrees_is_refused_by_the_name_of_its_field() {
 fn a_prefix_that_matches_several_ids_names_them() {
     let scene = Scene::new();
     let ids = ["1", "2"].map(|last| {
-        scene.record(&[], |options| options.id = format!("aaaaaaaa-0000-4000-8000-00000000000{last}").parse().ok())
+        scene.record(&[], |options| {
+            options.id = format!("aaaaaaaa-0000-4000-8000-00000000000{last}")
+                .parse()
+                .ok()
+        })
     });
-    let error = scene.workspace.resolve("aaaaaaaa", &[exhibit_review::Subject::Run]).unwrap_err();
+    let error = scene
+        .workspace
+        .resolve("aaaaaaaa", &[exhibit_review::Subject::Run])
+        .unwrap_err();
     assert!(
-        error.code() == "ambiguous_id" && ids.iter().all(|id| error.to_string().contains(&id.to_string())),
+        error.code() == "ambiguous_id"
+            && ids
+                .iter()
+                .all(|id| error.to_string().contains(&id.to_string())),
         "{error}"
     );
 }
