@@ -305,7 +305,7 @@ impl Failure {
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        json!({"ok": false, "code": self.code, "message": exhibit_capture::text::clip(&self.message, 4000), "hint": self.hint()})
+        json!({"ok": false, "code": self.code, "message": exhibit_evidence::text::clip(&self.message, 4000), "hint": self.hint()})
     }
 }
 

@@ -7,6 +7,8 @@ use exhibit_cas::Digest;
 
 use crate::Problem;
 
+use exhibit_cas::ErrorCode;
+
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -46,18 +48,31 @@ pub enum Error {
 impl Error {
     /// The stable name of this kind of failure.
     pub fn code(&self) -> &'static str {
+        self.kind().into()
+    }
+
+    #[doc(hidden)]
+    pub fn kind(&self) -> ErrorCode {
         match self {
-            Self::Store(error) => error.code(),
-            Self::Path { .. } => "invalid_path",
-            Self::OutsideRoot { .. } => "outside_root",
-            Self::Invalid(_) => "invalid_argument",
-            Self::Limit { .. } => "limit_exceeded",
-            Self::Report(_) => "invalid_report",
-            Self::Git(_) => "git_failed",
-            Self::NoChecks(_) => "no_checks",
-            Self::Config(_) => "invalid_config",
-            Self::UnknownCheck { .. } => "unknown_check",
-            Self::PlanChanged(_) => "plan_changed",
+            Self::Store(error) => error.kind(),
+            Self::Path { .. } => ErrorCode::InvalidPath,
+            Self::OutsideRoot { .. } => ErrorCode::OutsideRoot,
+            Self::Invalid(_) => ErrorCode::InvalidArgument,
+            Self::Limit { .. } => ErrorCode::LimitExceeded,
+            Self::Report(_) => ErrorCode::InvalidReport,
+            Self::Git(_) => ErrorCode::GitFailed,
+            Self::NoChecks(_) => ErrorCode::NoChecks,
+            Self::Config(_) => ErrorCode::InvalidConfig,
+            Self::UnknownCheck { .. } => ErrorCode::UnknownCheck,
+            Self::PlanChanged(_) => ErrorCode::PlanChanged,
+        }
+    }
+
+    pub(crate) fn limit(limit: crate::limits::Limit, what: impl Into<String>) -> Self {
+        Self::Limit {
+            name: limit.name,
+            limit: limit.most as u64,
+            what: what.into(),
         }
     }
 

@@ -281,15 +281,15 @@ impl Started {
             .iter()
             .filter(|output| !harvest.files.iter().any(|file| output.holds(&file.path)))
         {
-            harvest.gaps.push(Gap::new(
-                "nothing_collected",
+            harvest.gaps.push(Gap::of(
+                crate::GapCode::NothingCollected,
                 format!("the command wrote nothing at `{}`", output.given),
             ));
         }
         let program = self.execution.command[0].display();
         harvest.gaps.extend(outcome.start_error.map(|error| {
-            Gap::new(
-                "command_not_started",
+            Gap::of(
+                crate::GapCode::CommandNotStarted,
                 format!("cannot start `{program}`: {error}"),
             )
         }));

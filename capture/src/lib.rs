@@ -21,60 +21,38 @@
 mod checks;
 mod collect;
 mod comparison;
-mod content_type;
 mod error;
 mod evidence;
 mod execution;
-mod formats;
 mod git;
-mod limits;
 mod pattern;
 mod privacy;
 mod process;
+mod record_kind;
 mod recorder;
 mod runs;
-#[doc(hidden)]
-pub mod text;
+
+use exhibit_evidence::{GapCode, content_type, formats, limits, text};
 
 pub use checks::{
     Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck,
     Problem, Project,
 };
 pub use comparison::{Comparison, Mask, Rule};
-pub use content_type::Kind;
 pub use error::{Error, Result};
-pub use evidence::{
-    Attempt, Case, CaseStatus, Counts, Evidence, Failure, FailureKind, FileCoverage, Gap, Location,
-    MaskMatch, Original, Privacy, Redaction, ReportSource, Role, Step, StepStatus, Withheld,
-    WithheldReason,
-};
+pub use evidence::{Evidence, Original, Privacy, Redaction, Withheld, WithheldReason};
 pub use execution::{Execution, run};
+pub use exhibit_evidence::{
+    Attempt, Case, CaseStatus, Counts, Failure, FailureKind, FileCoverage, Gap, Kind, Location,
+    MaskMatch, ReportSource, Role, Step, StepStatus,
+};
 pub use git::{Git, GitFacts, is_commit_id};
 pub use pattern::NamePattern;
 pub use process::{Echo, Stream};
+#[doc(hidden)]
+pub use record_kind::RecordKind;
 pub use recorder::{Options, record};
 pub use runs::{Origin, Run, RunFilter, RunSummary, Shard, Status};
-
-/// Gives enums their JSON names as their text, so that each has one name everywhere.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! named {
-    ($($kind:ty),+) => {$(
-        impl std::fmt::Display for $kind {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                serde::Serialize::serialize(self, f)
-            }
-        }
-
-        impl std::str::FromStr for $kind {
-            type Err = serde::de::value::Error;
-
-            fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
-                serde::Deserialize::deserialize(serde::de::value::StrDeserializer::new(name))
-            }
-        }
-    )+};
-}
 
 /// The JSON Schemas of the files that this crate reads, by name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {

@@ -6,8 +6,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use exhibit_cas::{Digest, Draft, Id, Query, Record, RecordKey, Store, Timestamp, canonical};
+use exhibit_evidence::{NameError, unknown_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::{Counts, Error, Evidence, GitFacts, Result};
 
@@ -52,6 +54,8 @@ pub struct Run {
 /// How a run ended, or that it has not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum Status {
     /// Nothing failed.
@@ -83,6 +87,8 @@ impl Status {
 /// Where a run was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum Origin {
     /// In continuous integration.
@@ -90,8 +96,6 @@ pub enum Origin {
     /// On somebody's own machine.
     Local,
 }
-
-crate::named!(Status, Origin, crate::CaseStatus, crate::Role);
 
 /// One of the parts that a check is split into. It is written `2/4`.
 #[derive(
@@ -142,7 +146,7 @@ impl FromStr for Shard {
 }
 
 /// What a list shows of a run. Its fields are those of a [`Run`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "they are documented on `Run`")]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::db::Stored;
@@ -13,7 +14,7 @@ use crate::{Digest, Error, RecordKey, Result, Store};
 const ROWS_PER_BATCH: u64 = 64;
 
 /// What [`Store::check`] found.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CheckReport {
     /// How many records it read.
@@ -25,7 +26,7 @@ pub struct CheckReport {
 }
 
 /// One thing that is wrong in a store.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Damage {
     /// `missing`, `corrupt` or `store_damaged`.

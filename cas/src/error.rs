@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{Digest, RecordKey};
 
+use crate::ErrorCode;
+
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -76,27 +78,32 @@ pub enum Error {
 impl Error {
     /// The stable name of this kind of failure.
     pub fn code(&self) -> &'static str {
+        self.kind().into()
+    }
+
+    #[doc(hidden)]
+    pub fn kind(&self) -> ErrorCode {
         match self {
-            Self::Missing(_) | Self::Expired { .. } => "missing",
-            Self::Corrupt { .. } | Self::UnreadableRecord { .. } => "corrupt",
-            Self::NoRecord(_) => "not_found",
-            Self::Conflict(_) => "conflict",
-            Self::Full { .. } => "store_full",
-            Self::Busy(_) => "store_busy",
-            Self::Damaged { .. } => "store_damaged",
-            Self::NewerFormat { .. } => "newer_format",
-            Self::NotAStore(_) => "not_a_store",
-            Self::ReadOnly(_) => "read_only",
-            Self::DiskFull(_) => "disk_full",
-            Self::Io { .. } | Self::Input(_) => "io_error",
-            Self::OutputExists(_) => "output_exists",
-            Self::InvalidPack(_) => "invalid_pack",
-            Self::Limit { .. } => "limit_exceeded",
-            Self::Syntax { .. } => "invalid_argument",
-            Self::RemoteConfig { .. } => "invalid_remote",
-            Self::RemoteCredentials(_) => "remote_credentials",
-            Self::RemoteDenied { .. } => "remote_denied",
-            Self::RemoteUnreachable { .. } => "remote_unreachable",
+            Self::Missing(_) | Self::Expired { .. } => ErrorCode::Missing,
+            Self::Corrupt { .. } | Self::UnreadableRecord { .. } => ErrorCode::Corrupt,
+            Self::NoRecord(_) => ErrorCode::NotFound,
+            Self::Conflict(_) => ErrorCode::Conflict,
+            Self::Full { .. } => ErrorCode::StoreFull,
+            Self::Busy(_) => ErrorCode::StoreBusy,
+            Self::Damaged { .. } => ErrorCode::StoreDamaged,
+            Self::NewerFormat { .. } => ErrorCode::NewerFormat,
+            Self::NotAStore(_) => ErrorCode::NotAStore,
+            Self::ReadOnly(_) => ErrorCode::ReadOnly,
+            Self::DiskFull(_) => ErrorCode::DiskFull,
+            Self::Io { .. } | Self::Input(_) => ErrorCode::IoError,
+            Self::OutputExists(_) => ErrorCode::OutputExists,
+            Self::InvalidPack(_) => ErrorCode::InvalidPack,
+            Self::Limit { .. } => ErrorCode::LimitExceeded,
+            Self::Syntax { .. } => ErrorCode::InvalidArgument,
+            Self::RemoteConfig { .. } => ErrorCode::InvalidRemote,
+            Self::RemoteCredentials(_) => ErrorCode::RemoteCredentials,
+            Self::RemoteDenied { .. } => ErrorCode::RemoteDenied,
+            Self::RemoteUnreachable { .. } => ErrorCode::RemoteUnreachable,
         }
     }
 

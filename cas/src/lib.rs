@@ -21,6 +21,7 @@
 mod cache;
 pub mod canonical;
 mod check;
+mod code;
 mod db;
 mod digest;
 mod durable;
@@ -41,6 +42,8 @@ mod writer;
 
 pub use cache::CacheUsage;
 pub use check::{CheckReport, Damage};
+#[doc(hidden)]
+pub use code::ErrorCode;
 pub use digest::Digest;
 pub use durable::{NewDirectory, NewFile};
 pub use error::{Error, Result};

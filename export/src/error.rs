@@ -1,5 +1,7 @@
 //! Why a bundle could not be written or looked at. What is wrong inside one is a [`Problem`](crate::Problem).
 
+use exhibit_cas::ErrorCode;
+
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -19,10 +21,15 @@ pub enum Error {
 impl Error {
     /// The stable name of this kind of failure.
     pub fn code(&self) -> &'static str {
+        self.kind().into()
+    }
+
+    #[doc(hidden)]
+    pub fn kind(&self) -> ErrorCode {
         match self {
-            Self::Review(error) => error.code(),
-            Self::InvalidKey(_) => "invalid_key",
-            Self::Invalid(_) => "invalid_argument",
+            Self::Review(error) => error.kind(),
+            Self::InvalidKey(_) => ErrorCode::InvalidKey,
+            Self::Invalid(_) => ErrorCode::InvalidArgument,
         }
     }
 }

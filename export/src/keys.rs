@@ -25,7 +25,7 @@ pub struct PublicKey(pub(crate) VerifyingKey);
 
 /// PEM text as editors and CI settings leave it: in another encoding, indented, or with other line endings.
 fn tidy(pem: &[u8]) -> String {
-    exhibit_capture::text::decode(pem)
+    exhibit_evidence::text::decode(pem)
         .lines()
         .map(str::trim)
         .filter(|line| !line.is_empty())

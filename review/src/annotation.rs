@@ -1,8 +1,10 @@
 //! Advisory notes. They are only ever added, and change nothing about a review's readiness.
 
 use exhibit_cas::{Digest, Draft, Id, Objects, Query, RecordKey, Timestamp, canonical};
+use exhibit_evidence::{NameError, unknown_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::{Error, Result, Review, Workspace, review};
 
@@ -45,6 +47,8 @@ pub struct AnnotationContent {
 /// What sort of note it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum Verdict {
     /// A remark.
@@ -56,6 +60,8 @@ pub enum Verdict {
 /// Who a note is from, by their own word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum Basis {
     /// Somebody who did not write the change.
@@ -63,8 +69,6 @@ pub enum Basis {
     /// Its author.
     Author,
 }
-
-exhibit_capture::named!(Verdict, Basis);
 
 impl AnnotationContent {
     /// Refuses a comment that breaks its rules.

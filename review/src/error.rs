@@ -2,6 +2,8 @@
 
 use exhibit_cas::{Digest, Id};
 
+use exhibit_cas::ErrorCode;
+
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -55,27 +57,32 @@ pub enum Error {
 impl Error {
     /// The stable name of this kind of failure.
     pub fn code(&self) -> &'static str {
+        self.kind().into()
+    }
+
+    #[doc(hidden)]
+    pub fn kind(&self) -> ErrorCode {
         match self {
-            Self::Store(error) => error.code(),
-            Self::Capture(error) => error.code(),
-            Self::NotFound(_) => "not_found",
-            Self::Ambiguous { .. } => "ambiguous_id",
-            Self::Invalid(_) => "invalid_argument",
-            Self::InvalidOffset(_) => "invalid_offset",
-            Self::InvalidSelection(_) => "invalid_selection",
-            Self::InvalidDocument(_) => "invalid_document",
-            Self::Nonterminal(_) => "nonterminal",
-            Self::SourceChanged(_) => "source_changed",
-            Self::ManifestMismatch { .. } => "manifest_mismatch",
-            Self::SelectionMismatch(_) => "selection_mismatch",
-            Self::Stale(_) => "stale_review",
-            Self::Withheld(_) => "withheld",
-            Self::NoRuns(_) => "no_runs",
-            Self::NoRemote => "no_remote",
-            Self::NoBase(_) => "no_base",
-            Self::ShallowClone => "shallow_clone",
-            Self::SameCommit(_) => "same_commit",
-            Self::Cancelled => "cancelled",
+            Self::Store(error) => error.kind(),
+            Self::Capture(error) => error.kind(),
+            Self::NotFound(_) => ErrorCode::NotFound,
+            Self::Ambiguous { .. } => ErrorCode::AmbiguousId,
+            Self::Invalid(_) => ErrorCode::InvalidArgument,
+            Self::InvalidOffset(_) => ErrorCode::InvalidOffset,
+            Self::InvalidSelection(_) => ErrorCode::InvalidSelection,
+            Self::InvalidDocument(_) => ErrorCode::InvalidDocument,
+            Self::Nonterminal(_) => ErrorCode::Nonterminal,
+            Self::SourceChanged(_) => ErrorCode::SourceChanged,
+            Self::ManifestMismatch { .. } => ErrorCode::ManifestMismatch,
+            Self::SelectionMismatch(_) => ErrorCode::SelectionMismatch,
+            Self::Stale(_) => ErrorCode::StaleReview,
+            Self::Withheld(_) => ErrorCode::Withheld,
+            Self::NoRuns(_) => ErrorCode::NoRuns,
+            Self::NoRemote => ErrorCode::NoRemote,
+            Self::NoBase(_) => ErrorCode::NoBase,
+            Self::ShallowClone => ErrorCode::ShallowClone,
+            Self::SameCommit(_) => ErrorCode::SameCommit,
+            Self::Cancelled => ErrorCode::Cancelled,
         }
     }
 }

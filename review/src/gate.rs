@@ -1,13 +1,18 @@
 //! Conditions that stop a merge. Incomplete evidence passes none of them.
 
-use exhibit_capture::text::counted;
+use exhibit_evidence::text::counted;
+use exhibit_evidence::{NameError, unknown_name};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::Findings;
 
 /// What to fail on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum Gate {
     /// A test fails at the head and did not at the base.
@@ -19,8 +24,6 @@ pub enum Gate {
     /// Evidence is missing.
     Gaps,
 }
-
-exhibit_capture::named!(Gate);
 
 impl Gate {
     /// Why `findings` do not pass, if they do not.

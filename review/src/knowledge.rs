@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use exhibit_capture::text;
 use exhibit_cas::{Digest, Draft, Id, Objects, Query, RecordKey, canonical};
+use exhibit_evidence::text;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -149,7 +149,7 @@ pub struct CheckDescriptor {
 }
 
 /// What a selection needs of a publication.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Descriptor {
@@ -415,7 +415,7 @@ impl Publication {
                 .collect()
         });
         let mut path = name.trim_start_matches("./").to_owned();
-        exhibit_capture::text::compose(&mut path);
+        exhibit_evidence::text::compose(&mut path);
         let found = by_blob_id
             .get(name)
             .map(|position| &originals[*position])

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use exhibit_cas::{Digest, Draft, Id, RecordKey, Timestamp};
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::line_map::LineMap;
@@ -28,7 +29,7 @@ pub struct Review {
 }
 
 /// What a list shows of a review. Its fields are those of its [`Selection`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "they are documented on `Selection`")]
@@ -288,7 +289,7 @@ fn summarise(selection: &Selection, selection_hash: Digest) -> ReviewSummary {
     ReviewSummary {
         id: selection.id,
         selection_hash,
-        title: exhibit_capture::text::clip(&selection.title, 200).into_owned(),
+        title: exhibit_evidence::text::clip(&selection.title, 200).into_owned(),
         base_commit: selection.base.revision.commit.clone(),
         head_commit: selection.head.revision.commit.clone(),
         created_at: selection.created_at,

@@ -2,8 +2,10 @@
 
 use exhibit_capture::{Comparison, Mask, Rule};
 use exhibit_cas::{Digest, Id, Timestamp, canonical};
+use exhibit_evidence::{NameError, unknown_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::{CheckDescriptor, Error, Result, Revision, Trust};
 
@@ -75,14 +77,14 @@ pub(crate) enum Kind {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 pub enum Side {
     /// Before the change.
     Base,
     /// After it.
     Head,
 }
-
-exhibit_capture::named!(Side);
 
 /// Something for each side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -214,6 +216,8 @@ pub struct ConfigChange {
 /// What happened in `exhibit.toml`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the names say it all")]
 pub enum ConfigChangeKind {
@@ -223,8 +227,6 @@ pub enum ConfigChangeKind {
     RuleAdded,
     ThresholdRaised,
 }
-
-exhibit_capture::named!(ConfigChangeKind);
 
 impl Selection {
     /// Reads a selection, and gives its RFC 8785 text with it: exactly what was given, with no defaults added.
@@ -236,7 +238,7 @@ impl Selection {
             }
             .into());
         }
-        let text = exhibit_capture::text::decode(bytes);
+        let text = exhibit_evidence::text::decode(bytes);
         let given: serde_json::Value =
             canonical::from_slice(text.as_bytes()).map_err(Error::InvalidSelection)?;
         match given.get("formatVersion") {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use exhibit_capture::text::counted;
 use exhibit_capture::{ApplyOptions, Echo, Project, Run, Status};
 use exhibit_cas::{Digest, Id};
+use exhibit_evidence::text::counted;
 use serde_json::json;
 
 use super::context::{Context, cancel_on_signals};

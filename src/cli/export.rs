@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use exhibit_capture::text::counted;
+use exhibit_evidence::text::counted;
 use exhibit_export::{ExportOptions, SigningKey};
 use exhibit_review::{Review, Subject, Workspace};
 use serde_json::{Value, json};

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use exhibit_capture::text::counted;
 use exhibit_cas::Id;
+use exhibit_evidence::text::counted;
 use serde_json::json;
 
 use super::context::Context;

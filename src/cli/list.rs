@@ -98,7 +98,10 @@ impl Runs {
             let commit =
                 short_commit(run.commit.as_deref()) + if run.dirty { " (dirty)" } else { "" };
             let gaps = if run.gap_count > 0 {
-                format!(", {}", exhibit_capture::text::counted(run.gap_count, "gap"))
+                format!(
+                    ", {}",
+                    exhibit_evidence::text::counted(run.gap_count, "gap")
+                )
             } else {
                 String::new()
             };

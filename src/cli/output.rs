@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
-use exhibit_capture::text::visible;
+use exhibit_evidence::text::visible;
 use serde_json::{Value, json};
 
 use crate::failure::{Exit, Failure, Result};

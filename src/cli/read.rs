@@ -3,7 +3,8 @@
 use std::io::{self, BufRead, IsTerminal, Write};
 
 use base64::Engine;
-use exhibit_capture::{Kind, text};
+use exhibit_capture::Kind;
+use exhibit_evidence::text;
 use exhibit_review::{Blob, Content, PageRequest, Resolved, Subject, Verification, Workspace};
 use serde_json::json;
 

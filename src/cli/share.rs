@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use exhibit_capture::text::counted;
 use exhibit_cas::NewFile;
+use exhibit_evidence::text::counted;
 use exhibit_review::Subject;
 use serde_json::json;
 

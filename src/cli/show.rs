@@ -1,8 +1,8 @@
 //! `show`, and the summaries that other commands print too.
 
-use exhibit_capture::text::{clip, counted};
 use exhibit_capture::{CaseStatus, Counts, Gap, Status};
 use exhibit_cas::Id;
+use exhibit_evidence::text::{clip, counted};
 use exhibit_review::{CaseChange, Findings, Publication, Review, Subject};
 use serde_json::{Value, json};
 

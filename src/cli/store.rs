@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use exhibit_capture::text::counted;
 use exhibit_cas::Timestamp;
+use exhibit_evidence::text::counted;
 use serde_json::json;
 
 use super::context::Context;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use exhibit_capture::text::counted;
 use exhibit_cas::Digest;
+use exhibit_evidence::text::counted;
 use exhibit_export::{Expectations, PublicKey, Recomputed, Signature};
 use exhibit_review::Gate;
 use serde_json::json;

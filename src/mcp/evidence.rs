@@ -139,7 +139,10 @@ fn mask_matches(original: &Original) -> Value {
         return json!({"status": "not_recorded"});
     };
     let entry = |found: &exhibit_capture::MaskMatch| {
-        let selector = brief(&exhibit_capture::text::visible(&found.selector, false), 200);
+        let selector = brief(
+            &exhibit_evidence::text::visible(&found.selector, false),
+            200,
+        );
         merged(
             json!(found),
             if selector == found.selector {

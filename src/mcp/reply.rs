@@ -1,7 +1,7 @@
 //! Results that stay small. A host may cut one at 10,000 bytes, so lists are filled by measure.
 
 use base64::Engine;
-use exhibit_capture::text;
+use exhibit_evidence::text;
 use rmcp::model::ContentBlock;
 use serde_json::{Value, json};
 

@@ -179,7 +179,7 @@ impl Call for GetRun {
                 && ["stdout", "stderr"].contains(&log.path.as_str())
         }) {
             let object = server.workspace.open(&publication.blob(&log.blob_id)?)?;
-            let end = exhibit_capture::text::visible(
+            let end = exhibit_evidence::text::visible(
                 &String::from_utf8_lossy(
                     &object.read_at(object.size().saturating_sub(TAIL_BYTES as u64), TAIL_BYTES)?,
                 ),

@@ -315,8 +315,7 @@ impl Task {
             let after = inputs.state();
             run.fingerprint = run.fingerprint.filter(|_| at_start == planned && after == planned);
             if at_start.tracked != planned.tracked || after.tracked != before.tracked {
-                gaps.push(Gap::new(
-                    "inputs_changed",
+                gaps.push(Gap::of(crate::GapCode::InputsChanged,
                     "tracked inputs changed while the check ran, so it did not test the checkout as it was",
                 ));
             }

@@ -122,7 +122,7 @@ impl Check {
 }
 
 /// Something wrong in `exhibit.toml`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Problem {
     /// Its line, counting from 1.

@@ -1,7 +1,10 @@
 //! Decides which checks need to run.
 
 use exhibit_cas::{Digest, Draft, Id, Query, RecordKey, Store, canonical};
+use exhibit_evidence::{NameError, unknown_name};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use super::inputs::{Inputs, Sources, State};
 use super::{Application, Config, Project};
@@ -10,7 +13,7 @@ use crate::{Error, GitFacts, Result, Run, Status};
 const TAINT: &str = Plan::TAINT_KIND;
 
 /// What applying would do now.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Plan {
     /// Changes whenever any check's inputs or decision does.
@@ -25,7 +28,7 @@ impl Plan {
 }
 
 /// What is to be done about one check.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PlannedCheck {
@@ -42,8 +45,10 @@ pub struct PlannedCheck {
 }
 
 /// What is to be done about a check.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum Decision {
     /// It has no evidence that can be reused.
@@ -53,8 +58,6 @@ pub enum Decision {
     /// It cannot run.
     Blocked,
 }
-
-crate::named!(Decision);
 
 impl Project {
     /// Plans the checks `only` and those that they need, or all of them if none is named.

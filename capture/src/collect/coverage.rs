@@ -55,11 +55,7 @@ pub(super) fn merge(files: &[(&str, SourceLines)], root: &Path) -> Vec<FileCover
     }
     merged
         .into_iter()
-        .map(|(path, lines)| FileCoverage {
-            covered: ranges(&lines, true),
-            path,
-            uncovered: ranges(&lines, false),
-        })
+        .map(|(path, lines)| FileCoverage::new(path, ranges(&lines, true), ranges(&lines, false)))
         .collect()
 }
 

@@ -87,11 +87,9 @@ impl Ingester<'_> {
             .flatten();
         if format.is_some() && size_bytes > limits::REPORT_BYTES.most as u64 {
             format = None;
-            ingested.gaps.push(Gap::new(
-                "limit_exceeded",
-                limits::REPORT_BYTES
-                    .exceeded_by(format!("`{name}`"))
-                    .to_string(),
+            ingested.gaps.push(Gap::of(
+                crate::GapCode::LimitExceeded,
+                crate::Error::limit(limits::REPORT_BYTES, format!("`{name}`")).to_string(),
             ));
         }
         let is_document = is_html_report
@@ -118,8 +116,8 @@ impl Ingester<'_> {
                 rayon::join(keep, || parse(format, &bytes))
             }
             Some((format, _)) if format.role() == crate::Role::Report => {
-                ingested.gaps.push(Gap::new(
-                    "withheld_report",
+                ingested.gaps.push(Gap::of(
+                    crate::GapCode::WithheldReport,
                     format!("`{name}` is a report and is withheld, so its cases are unknown"),
                 ));
                 (keep(), Ok(None))
@@ -127,10 +125,11 @@ impl Ingester<'_> {
             _ => (keep(), Ok(None)),
         };
         ingested.kept = kept?;
-        ingested.report = report.map_err(|limit| limit.exceeded_by(format!("`{name}`")))?;
+        ingested.report =
+            report.map_err(|limit| crate::Error::limit(limit, format!("`{name}`")))?;
         if Stamp::of(&file.metadata().map_err(input)?) != Stamp::of(&metadata) {
-            ingested.gaps.push(Gap::new(
-                "file_changed",
+            ingested.gaps.push(Gap::of(
+                crate::GapCode::FileChanged,
                 format!("`{name}` changed while it was read"),
             ));
         }

@@ -59,7 +59,7 @@ pub(super) fn merge(
                     source.name,
                     reported.case.full_name()
                 );
-                gaps.push(Gap::new("reports_disagree", message));
+                gaps.push(Gap::of(crate::GapCode::ReportsDisagree, message));
             }
             if known.reported.attached.is_empty() {
                 (known.reported.attached, known.source) = (reported.attached, position);
@@ -75,14 +75,7 @@ pub(super) fn merge(
             source.report.gaps.push(claim.gap);
         }
         if !is_covered && source.format != Format::Broken {
-            let (shows_flaky, shows_skipped) =
-                (!source.report.hides_flaky, !source.report.hides_skipped);
-            used.push(ReportSource {
-                format: source.format.name().into(),
-                path: source.name.clone(),
-                shows_flaky,
-                shows_skipped,
-            });
+            used.push(source.report.source(source.format, source.name.clone()));
         }
     }
     (merged, used)

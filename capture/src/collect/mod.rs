@@ -90,7 +90,7 @@ pub(crate) fn collect(
     let (merged, reports) = merge::merge(&mut stock.sources, &mut evidence.gaps);
     limits::CASES
         .check(merged.len())
-        .map_err(|limit| limit.exceeded_by("the reports together"))?;
+        .map_err(|limit| crate::Error::limit(limit, "the reports together"))?;
     let (mut attached, mut covered) = (Vec::new(), Vec::new());
     evidence.cases.reserve_exact(merged.len());
     for (position, merge::Merged { reported, source }) in merged.into_iter().enumerate() {
@@ -105,10 +105,12 @@ pub(crate) fn collect(
     for (position, Source { name, report, .. }) in stock.sources.iter_mut().enumerate() {
         attached.extend(report.attached.drain(..).map(|item| (position, None, item)));
         covered.extend(report.coverage.drain(..).map(|file| (name.as_str(), file)));
-        evidence.gaps.extend(report.gaps.drain(..).map(|gap| Gap {
-            message: format!("`{name}` {}", gap.message),
-            ..gap
-        }));
+        evidence.gaps.extend(
+            report
+                .gaps
+                .drain(..)
+                .map(|gap| Gap::new(&gap.code, format!("`{name}` {}", gap.message))),
+        );
     }
     evidence.coverage = coverage::merge(&covered, root);
     evidence.reports = reports;
@@ -131,7 +133,7 @@ pub(crate) fn collect(
     stock.list(originals, attached, writer, policy)?;
     limits::ORIGINALS
         .check(evidence.originals.len())
-        .map_err(|limit| limit.exceeded_by("the files and attachments"))?;
+        .map_err(|limit| crate::Error::limit(limit, "the files and attachments"))?;
     evidence.gaps = tidier.gaps(std::mem::take(&mut evidence.gaps));
     evidence.privacy.redacted = policy.redactor.record();
     // Freeing a large run takes a while, and nothing waits for it.
@@ -352,8 +354,8 @@ impl Stock {
                 } else {
                     "has no readable content".into()
                 };
-                originals.evidence.gaps.push(Gap::new(
-                    "missing_attachment",
+                originals.evidence.gaps.push(Gap::of(
+                    crate::GapCode::MissingAttachment,
                     format!("the attachment `{}` of `{owner}` {place}", item.name),
                 ));
             }

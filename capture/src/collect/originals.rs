@@ -86,7 +86,7 @@ impl Originals<'_> {
                         format!("`{path}` holds a secret that cannot be cut out, and was withheld");
                     self.evidence
                         .gaps
-                        .push(Gap::new("withheld_secret", message));
+                        .push(Gap::of(crate::GapCode::WithheldSecret, message));
                 }
                 self.evidence.privacy.withheld.push(Withheld {
                     blob_id,

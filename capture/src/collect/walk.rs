@@ -55,8 +55,8 @@ pub(crate) fn walk(
                 Ok(entry) if entry.file_type().is_dir() || !wanted(entry.path()) => {}
                 Ok(entry) if entry.file_type().is_file() => found.push(entry.into_path()),
                 Ok(entry) if entry.file_type().is_symlink() => {
-                    gaps.push(Gap::new(
-                        "symlink",
+                    gaps.push(Gap::of(
+                        crate::GapCode::Symlink,
                         format!(
                             "`{}` is a symbolic link, and was not followed",
                             name_of(entry.path(), root)
@@ -71,7 +71,7 @@ pub(crate) fn walk(
             }
             limits::ORIGINALS
                 .check(found.len())
-                .map_err(|limit| limit.exceeded_by("the files to record"))?;
+                .map_err(|limit| crate::Error::limit(limit, "the files to record"))?;
         }
     }
     let mut found: Vec<Found> = found
@@ -91,15 +91,15 @@ pub(crate) fn walk(
 }
 
 pub(super) fn unreadable(name: &str, error: &std::io::Error) -> Gap {
-    Gap::new(
-        "unreadable_file",
+    Gap::of(
+        crate::GapCode::UnreadableFile,
         format!("`{name}` cannot be read: {}", error.kind()),
     )
 }
 
 pub(super) fn not_regular(name: &str) -> Gap {
-    Gap::new(
-        "special_file",
+    Gap::of(
+        crate::GapCode::SpecialFile,
         format!("`{name}` is not a regular file, and was not read"),
     )
 }

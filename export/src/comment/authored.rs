@@ -3,7 +3,7 @@
 //! Only what this module writes reaches the comment, so no raw HTML, image or unclosed fence does,
 //! whatever another parser would have made of the source.
 
-use exhibit_capture::text::{clip, visible};
+use exhibit_evidence::text::{clip, visible};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
 use super::markdown::{code_within, fenced};

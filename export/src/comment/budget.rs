@@ -1,6 +1,6 @@
 //! Fits sections into a budget. Whole items go in or stay out, and what stays out is counted.
 
-use exhibit_capture::text::{counted, grouped};
+use exhibit_evidence::text::{counted, grouped};
 
 /// No reviewer reads past this many lines of one list.
 pub(super) const MAX_LISTED: usize = 200;

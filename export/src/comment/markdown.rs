@@ -3,7 +3,7 @@
 //! A backslash does not stop a mention or an issue link there, and a code span does. So evidence goes
 //! only into code spans and fences, and never into a table, where a pipe would split even a code span.
 
-use exhibit_capture::text::{clip, visible};
+use exhibit_evidence::text::{clip, visible};
 
 fn fence_for(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

@@ -7,7 +7,7 @@ mod sections;
 #[cfg(test)]
 mod tests;
 
-use exhibit_capture::text::counted;
+use exhibit_evidence::text::counted;
 use exhibit_review::{CaseFinding, Side};
 
 use crate::bundle::Contents;
@@ -66,7 +66,7 @@ pub(crate) fn render(contents: &Contents) -> String {
     };
     let opening = format!(
         "{verdict}\n\n{tests} · {}\n\n",
-        prose(&exhibit_capture::text::clip(&selection.title, 100))
+        prose(&exhibit_evidence::text::clip(&selection.title, 100))
     );
     let closing = format!("---\n\n{footer}\n\n{MARKER}\n");
     // The verdict and the footer alone fit the smallest budget.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use exhibit_capture::Kind;
-use exhibit_capture::text::counted;
+use exhibit_evidence::text::counted;
 use exhibit_review::{
     Annotation, Basis, CaseChange, CaseFinding, FileChange, FileFinding, Verdict,
 };

@@ -2,7 +2,7 @@
 //! that only as text.
 
 use base64::Engine;
-use exhibit_capture::text::visible;
+use exhibit_evidence::text::visible;
 use exhibit_review::{CaseChange, CaseFinding, FileFinding, Side, Verdict};
 use serde::Serialize;
 use sha2::{Digest, Sha256};

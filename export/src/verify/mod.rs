@@ -8,6 +8,7 @@ use std::path::Path;
 use exhibit_capture::Shard;
 use exhibit_cas::{Digest, Pack, canonical};
 use exhibit_review::{Findings, Gate, Review, Side, check_pack};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::receipt::{self, ENVELOPE, RECEIPT, Receipt};
@@ -33,7 +34,7 @@ pub struct Expectations {
 }
 
 /// What verifying found.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Verification {
@@ -52,7 +53,7 @@ pub struct Verification {
 }
 
 /// What is known of a signature.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Signature {
@@ -67,7 +68,7 @@ pub enum Signature {
 }
 
 /// How much of the findings was computed again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Recomputed {
@@ -80,7 +81,7 @@ pub enum Recomputed {
 }
 
 /// One thing that is wrong.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Problem {
     /// The stable name of this kind of problem.

@@ -2,11 +2,12 @@
 
 use std::io::{self, BufRead, Write};
 
-use exhibit_capture::{Kind, NamePattern, text};
+use exhibit_capture::{Kind, NamePattern};
 use exhibit_cas::{Digest, Objects};
 use exhibit_diff::{
     Image, ImageError, LineEndings, Noise, Region, compare_images, compare_json, compare_text,
 };
+use exhibit_evidence::text;
 
 use super::{BlobRef, FileChange, FileFinding, Pictures, TextChange, Uncompared};
 use crate::read::utf8_reader;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use exhibit_capture::Kind;
-use exhibit_capture::text::{counted, grouped};
+use exhibit_evidence::text::{counted, grouped};
 
 use super::{
     CaseChange, CaseFinding, CoverageFinding, FileChange, FileFinding, Findings, LineTotals, Reason,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use exhibit_capture::text::counted;
 use exhibit_capture::{Shard, Status, WithheldReason};
+use exhibit_evidence::text::counted;
 
 use super::{
     CaseChange, CaseFinding, Check, CoverageFinding, FileFinding, MaskUse, Note, ReviewGap,

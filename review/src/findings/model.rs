@@ -3,8 +3,10 @@
 use exhibit_capture::{CaseStatus, Counts, Failure, Kind, Mask, Original};
 use exhibit_cas::{Digest, Id};
 use exhibit_diff::{ImageDiff, JsonChange};
+use exhibit_evidence::{NameError, unknown_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::selection::is_default;
 use crate::{Side, Sides};
@@ -107,6 +109,8 @@ pub struct CaseFinding {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum CaseChange {
     /// It fails, and did not.
@@ -187,6 +191,8 @@ pub struct FileFinding {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum FileChange {
     /// Its content differs.
@@ -202,6 +208,8 @@ pub enum FileChange {
 /// Why one side lacks a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum Reason {
     /// Its test is gone.
@@ -213,8 +221,6 @@ pub enum Reason {
     /// It was kept out of the run.
     Withheld,
 }
-
-exhibit_capture::named!(CaseChange, FileChange, Reason);
 
 /// Names an original.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,9 +3,10 @@
 use std::io::{self, BufRead, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use exhibit_capture::{Kind, text};
+use exhibit_capture::Kind;
 use exhibit_cas::{Objects, canonical};
 use exhibit_diff::{LineEndings, compare_text};
+use exhibit_evidence::text;
 
 use super::encoding::Encoding;
 use super::page::fill_page;

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use base64::Engine;
 use exhibit_capture::Kind;
 use exhibit_cas::{Digest, Objects};
+use exhibit_evidence::{NameError, unknown_name};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 use super::text_index::STRIDE_BYTES;
 use super::{Blob, TextIndex};
@@ -35,8 +38,10 @@ pub struct PageRequest {
 }
 
 /// How much of an original was proved before a page of it was served.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum Verification {
     /// All of it.
@@ -46,10 +51,8 @@ pub enum Verification {
     Range,
 }
 
-exhibit_capture::named!(Verification);
-
 /// A page of an original.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Page {
@@ -67,7 +70,7 @@ pub struct Page {
 }
 
 /// The two sorts of page.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Content {
     /// Text, with offsets in UTF-16 units.
@@ -77,7 +80,7 @@ pub enum Content {
 }
 
 /// A stretch of something longer.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Slice {

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use exhibit_capture::{Kind, Role, text};
+use exhibit_capture::{Kind, Role};
 use exhibit_cas::{Id, Object, Objects};
+use exhibit_evidence::text;
 use regex::bytes::{Regex, RegexBuilder};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::encoding::{Encoding, Pieces, units};
@@ -23,7 +25,7 @@ const PREVIEW_BYTES: usize = 200;
 pub struct Search(Regex);
 
 /// The first match in a line.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Hit {
@@ -70,7 +72,7 @@ impl Search {
 }
 
 /// A [`Hit`], and the original that it is in.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Match {

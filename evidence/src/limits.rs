@@ -1,46 +1,36 @@
 //! What a run may hold. Each limit lies far above what real suites bring.
 
-use crate::Error;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Limit {
+pub struct Limit {
     pub name: &'static str,
     pub most: usize,
 }
 
-pub(crate) const CASES: Limit = Limit {
+pub const CASES: Limit = Limit {
     name: "cases",
     most: 1_000_000,
 };
-pub(crate) const ORIGINALS: Limit = Limit {
+pub const ORIGINALS: Limit = Limit {
     name: "originals",
     most: 1_000_000,
 };
-pub(crate) const DEPTH: Limit = Limit {
+pub const DEPTH: Limit = Limit {
     name: "nesting_depth",
     most: 256,
 };
-pub(crate) const XML_ELEMENTS: Limit = Limit {
+pub const XML_ELEMENTS: Limit = Limit {
     name: "xml_elements",
     most: 20_000_000,
 };
 
 /// A report is parsed in memory. A larger one is still kept as an original, with a gap.
-pub(crate) const REPORT_BYTES: Limit = Limit {
+pub const REPORT_BYTES: Limit = Limit {
     name: "report_bytes",
     most: 1 << 30,
 };
 
 impl Limit {
-    pub(crate) fn check(self, count: usize) -> Result<(), Self> {
+    pub fn check(self, count: usize) -> Result<(), Self> {
         if count > self.most { Err(self) } else { Ok(()) }
-    }
-
-    pub(crate) fn exceeded_by(self, what: impl Into<String>) -> Error {
-        Error::Limit {
-            name: self.name,
-            limit: self.most as u64,
-            what: what.into(),
-        }
     }
 }

@@ -80,7 +80,7 @@ fn read_suite(
             name if FAILURES.contains(&name) => {
                 let message = read_failure(child, &Case::default()).message;
                 report.gap(
-                    "runner_error",
+                    crate::GapCode::RunnerError,
                     format!(
                         "has an error outside any test, in `{}`: {message}",
                         path.join(" › ")

@@ -6,7 +6,7 @@ use crate::limits::Limit;
 
 /// What one report says of one source file.
 #[derive(Debug, Default)]
-pub(crate) struct SourceLines {
+pub struct SourceLines {
     pub path: String,
     /// The directories that `path` may be relative to, on the machine that ran the tests.
     pub directories: Vec<String>,
@@ -52,7 +52,7 @@ fn read_lcov(document: &str, report: &mut Report) {
                 Some(line) => file.lines.push(line),
                 None => {
                     return report.gap(
-                        "broken_coverage",
+                        crate::GapCode::BrokenCoverage,
                         format!("cannot be read past line {}", index + 1),
                     );
                 }
@@ -61,7 +61,7 @@ fn read_lcov(document: &str, report: &mut Report) {
     }
     if open.is_some() {
         report.gap(
-            "broken_coverage",
+            crate::GapCode::BrokenCoverage,
             "is cut short, so the files after the cut are missing",
         );
     }
@@ -94,7 +94,7 @@ fn read_cobertura(root: &Element, report: &mut Report) {
                 lines,
             }),
             _ => report.gap(
-                "broken_coverage",
+                crate::GapCode::BrokenCoverage,
                 "has a class whose file or lines cannot be read",
             ),
         }

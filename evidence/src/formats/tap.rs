@@ -32,7 +32,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         let point = parse_point(text);
         if let Some(reason) = text.strip_prefix("Bail out!") {
             report.gap(
-                "runner_error",
+                crate::GapCode::RunnerError,
                 format!("says that the runner bailed out:{reason}"),
             );
         }
@@ -99,7 +99,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.weigh_claim((top.planned.unwrap_or(0), 0), (top.points, 0));
     if let Some(planned) = top.planned.filter(|planned| top.points > *planned) {
         report.gap(
-            "broken_report",
+            crate::GapCode::BrokenReport,
             format!(
                 "plans {} and has {}",
                 crate::text::counted(planned, "test"),

@@ -13,7 +13,7 @@ use crate::{Case, CaseStatus, FailureKind, Location, MaskMatch, Role, Step, Step
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[expect(dead_code, reason = "some fields are only there to be checked")]
-pub(crate) struct NativeReport {
+pub struct NativeReport {
     /// Where editors find this schema.
     #[serde(rename = "$schema")]
     schema: Option<String>,
@@ -96,14 +96,14 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
         }) => {
             errors.iter().for_each(|error| {
                 report.gap(
-                    "runner_error",
+                    crate::GapCode::RunnerError,
                     format!("has an error outside any test: {error}"),
                 )
             });
             cases.into_iter().for_each(|case| read_case(case, report));
         }
         Some(other) => report.gap(
-            "broken_report",
+            crate::GapCode::BrokenReport,
             format!(
                 "has format version {}, and only 1 is read",
                 other.format_version
@@ -124,7 +124,7 @@ fn read_case(native: NativeCase, report: &mut Report) {
     };
     let Some(status) = native.status else {
         return report.gap(
-            "broken_report",
+            crate::GapCode::BrokenReport,
             format!("gives `{}` no status", case.full_name()),
         );
     };
@@ -173,7 +173,7 @@ fn read_case(native: NativeCase, report: &mut Report) {
         .collect();
     if !silent.is_empty() && case.status != CaseStatus::Skipped {
         report.gap(
-            "step_not_reported",
+            crate::GapCode::StepNotReported,
             format!(
                 "plans steps of `{}` that never reported: `{}`",
                 case.full_name(),

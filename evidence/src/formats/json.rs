@@ -18,7 +18,7 @@ pub(super) fn read<T: DeserializeOwned>(
     match rest {
         None => report.cut_short(),
         Some(rest) if rest.lines().any(|line| line.starts_with('{')) => {
-            report.gap("broken_report", "holds more than one document")
+            report.gap(crate::GapCode::BrokenReport, "holds more than one document")
         }
         Some(_) => {}
     }
@@ -26,7 +26,12 @@ pub(super) fn read<T: DeserializeOwned>(
     // `mend` has bounded the depth.
     deserializer.disable_recursion_limit();
     Ok(T::deserialize(&mut deserializer)
-        .inspect_err(|error| report.gap("broken_report", format!("cannot be read: {error}")))
+        .inspect_err(|error| {
+            report.gap(
+                crate::GapCode::BrokenReport,
+                format!("cannot be read: {error}"),
+            )
+        })
         .ok())
 }
 
@@ -94,7 +99,7 @@ fn mend(document: &str) -> Result<(Cow<'_, str>, Option<&str>), Limit> {
 }
 
 /// Decodes base64, padded or not, wrapped or not, bare or as a `data:` URL.
-pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     const LENIENT: GeneralPurpose = GeneralPurpose::new(
         &base64::alphabet::STANDARD,
         GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
@@ -110,7 +115,7 @@ pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
 }
 
 /// Resolves the escapes in any stretch of JSON text, whole or not.
-pub(crate) fn unescape(text: &str) -> String {
+pub fn unescape(text: &str) -> String {
     let (mut units, mut characters) = (Vec::with_capacity(text.len()), text.chars());
     while let Some(character) = characters.next() {
         let plain = match (character, characters.clone().next()) {

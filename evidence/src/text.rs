@@ -49,7 +49,7 @@ fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
 }
 
 /// A document whose lines all end in a lone CR, with LF in its place.
-pub(crate) fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
+pub fn with_line_feeds(text: Cow<'_, str>) -> Cow<'_, str> {
     if !text.contains('\n') && text.contains('\r') {
         text.replace('\r', "\n").into()
     } else {

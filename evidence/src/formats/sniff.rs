@@ -4,11 +4,11 @@ use super::Format;
 use crate::{content_type, text};
 
 /// How much of a file is looked at.
-pub(crate) const HEAD_BYTES: usize = 64 * 1024;
+pub const HEAD_BYTES: usize = 64 * 1024;
 const MAX_BANNER_LINES: usize = 100;
 
 /// The format of the file at `path` that starts with `head`, and how many lines come before the document.
-pub(crate) fn sniff(path: &str, head: &[u8]) -> Option<(Format, usize)> {
+pub fn sniff(path: &str, head: &[u8]) -> Option<(Format, usize)> {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
     let extension = content_type::extension(&name);
     let head = text::with_line_feeds(text::decode(&head[..head.len().min(HEAD_BYTES)]));
@@ -61,7 +61,7 @@ pub(crate) fn sniff(path: &str, head: &[u8]) -> Option<(Format, usize)> {
 }
 
 /// Whether a page that starts with `head` is a runner's own report.
-pub(crate) fn is_html_report(head: &[u8]) -> bool {
+pub fn is_html_report(head: &[u8]) -> bool {
     let signs = [
         "<title>Playwright Test Report</title>",
         "playwrightReportBase64",

@@ -156,7 +156,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
     }
     for error in &parsed.errors {
         report.gap(
-            "runner_error",
+            crate::GapCode::RunnerError,
             format!(
                 "has an error outside any test: {}",
                 describe(error, None, &Case::default()).message
@@ -256,13 +256,13 @@ fn read_test(test: Test, mut case: Case, location: Option<&Location>, report: &m
         .is_some_and(|result| result.status.as_deref() == Some("interrupted"))
     {
         report.gap(
-            "interrupted_case",
+            crate::GapCode::InterruptedCase,
             format!("says that `{}` was interrupted", case.full_name()),
         );
     } else if case.status == CaseStatus::Skipped && expected != "skipped" && test.results.is_empty()
     {
         report.gap(
-            "interrupted_case",
+            crate::GapCode::InterruptedCase,
             format!("says that `{}` never started", case.full_name()),
         );
     }

@@ -142,7 +142,7 @@ pub(super) fn read(
                 .count()
                 + 1;
             report.gap(
-                "broken_report",
+                crate::GapCode::BrokenReport,
                 format!("cannot be read past line {line}: {error}"),
             );
         }
@@ -154,7 +154,10 @@ pub(super) fn read(
     }
     read(&open[0].children, report);
     if open[0].has_malformed_attributes() {
-        report.gap("broken_report", "has attributes that cannot be read");
+        report.gap(
+            crate::GapCode::BrokenReport,
+            "has attributes that cannot be read",
+        );
     }
     Ok(())
 }
@@ -169,7 +172,7 @@ fn unix_lines(text: &str) -> Cow<'_, str> {
 
 /// Resolves references, and leaves as it is whatever only looks like one. Unlike a strict parser it
 /// takes `&#27;`, and surrogate pairs written as two references.
-pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
+pub fn unescape(text: &str) -> Cow<'_, str> {
     fn reference(text: &str) -> Option<(u32, &str)> {
         let end = text.bytes().take(12).position(|byte| byte == b';')?;
         let code = match text.strip_prefix('&')?.get(..end - 1)? {

@@ -51,7 +51,7 @@ fn read_run(run: &Element, report: &mut Report) {
             .at(&["RunInfos", "RunInfo", "Text"])
             .map_or("", |text| &text.text);
         report.gap(
-            "runner_error",
+            crate::GapCode::RunnerError,
             format!("gives the run the outcome `{outcome}`. {reason}"),
         );
     }

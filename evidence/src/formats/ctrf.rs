@@ -89,7 +89,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
     };
     let Some(tests) = results.tests else {
         if report.gaps.is_empty() {
-            report.gap("broken_report", "has no `results.tests`");
+            report.gap(crate::GapCode::BrokenReport, "has no `results.tests`");
         }
         return Ok(is_declared);
     };
@@ -152,7 +152,7 @@ fn read_test(mut test: Test, report: &mut Report) {
     };
     case.status = status(&test).unwrap_or_else(|| {
         report.gap(
-            "broken_report",
+            crate::GapCode::BrokenReport,
             format!("gives `{}` no status that CTRF has", case.full_name()),
         );
         CaseStatus::Skipped

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) const BINARY: &str = "application/octet-stream";
+pub const BINARY: &str = "application/octet-stream";
 
 /// How an original is compared and paged.
 #[derive(
@@ -35,7 +35,7 @@ impl Kind {
 }
 
 /// The lower-case extension of a path or name, or nothing.
-pub(crate) fn extension(name: &str) -> String {
+pub fn extension(name: &str) -> String {
     let file = name.rsplit(['/', '\\']).next().unwrap_or(name);
     file.rsplit_once('.')
         .map(|(_, extension)| extension.to_ascii_lowercase())
@@ -43,7 +43,7 @@ pub(crate) fn extension(name: &str) -> String {
 }
 
 /// The content type of the file `name`, which starts with `head`.
-pub(crate) fn sniff(name: &str, head: &[u8]) -> &'static str {
+pub fn sniff(name: &str, head: &[u8]) -> &'static str {
     let head = &head[..head.len().min(4096)];
     match head {
         [0x89, b'P', b'N', b'G', ..] => return "image/png",
@@ -103,7 +103,7 @@ pub(crate) fn sniff(name: &str, head: &[u8]) -> &'static str {
 }
 
 /// Takes a report's word for an attachment's type where the bytes said little, and do not gainsay it.
-pub(crate) fn refine(sniffed: &'static str, declared: Option<&str>) -> String {
+pub fn refine(sniffed: &'static str, declared: Option<&str>) -> String {
     let declared = declared
         .and_then(|declared| declared.split(';').next())
         .unwrap_or_default()

@@ -13,18 +13,18 @@ mod tap;
 mod trx;
 mod xml;
 
-pub(crate) use coverage::SourceLines;
-pub(crate) use json::{decode_base64, unescape as unescape_json};
-pub(crate) use native::NativeReport;
-pub(crate) use sniff::{HEAD_BYTES, is_html_report, sniff};
-pub(crate) use xml::unescape as unescape_xml;
+pub use coverage::SourceLines;
+pub use json::{decode_base64, unescape as unescape_json};
+pub use native::NativeReport;
+pub use sniff::{HEAD_BYTES, is_html_report, sniff};
+pub use xml::unescape as unescape_xml;
 
 use crate::limits::{self, Limit};
-use crate::{Case, CaseStatus, Gap, MaskMatch, Role, text};
+use crate::{Case, CaseStatus, Gap, GapCode, MaskMatch, ReportSource, Role, text};
 
 /// The formats, richest first: where two report one case, the earlier is believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Format {
+pub enum Format {
     Native,
     Playwright,
     Ctrf,
@@ -39,7 +39,7 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Native => "exhibit",
             Self::Playwright => "playwright",
@@ -54,7 +54,7 @@ impl Format {
         }
     }
 
-    pub(crate) fn role(self) -> Role {
+    pub fn role(self) -> Role {
         if matches!(self, Self::Lcov | Self::Cobertura) {
             Role::Coverage
         } else {
@@ -65,7 +65,7 @@ impl Format {
 
 /// What one report says.
 #[derive(Debug, Default)]
-pub(crate) struct Report {
+pub struct Report {
     pub cases: Vec<Reported>,
     /// What belongs to no one case.
     pub attached: Vec<Attached>,
@@ -85,19 +85,19 @@ pub(crate) struct Report {
 
 /// A header that claims more than its cases show.
 #[derive(Debug)]
-pub(crate) struct Overclaim {
+pub struct Overclaim {
     pub tests: u64,
     pub gap: Gap,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Reported {
+pub struct Reported {
     pub case: Case,
     pub attached: Vec<Attached>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Attached {
+pub struct Attached {
     pub name: String,
     pub content: Content,
     pub role: Role,
@@ -107,7 +107,7 @@ pub(crate) struct Attached {
 }
 
 #[derive(Debug)]
-pub(crate) enum Content {
+pub enum Content {
     Path(String),
     Body(Vec<u8>),
     /// The report names it and does not say, or says unreadably, what it is.
@@ -145,16 +145,24 @@ impl Attached {
 }
 
 impl Report {
-    fn gap(&mut self, code: &str, message: impl AsRef<str>) {
-        self.gaps.push(Gap::new(
-            code,
-            text::strip_ansi(message.as_ref()).trim_end(),
-        ));
+    /// What a manifest says of this report, which lies at `path`.
+    pub fn source(&self, format: Format, path: String) -> ReportSource {
+        ReportSource {
+            format: format.name().into(),
+            path,
+            shows_flaky: !self.hides_flaky,
+            shows_skipped: !self.hides_skipped,
+        }
+    }
+
+    fn gap(&mut self, code: GapCode, message: impl AsRef<str>) {
+        self.gaps
+            .push(Gap::of(code, text::strip_ansi(message.as_ref()).trim_end()));
     }
 
     fn cut_short(&mut self) {
         self.gap(
-            "truncated_report",
+            crate::GapCode::TruncatedReport,
             "is cut short, so the cases after the cut are missing",
         );
     }
@@ -174,9 +182,9 @@ impl Report {
             _ => return,
         };
         let code = if failures > found.1 {
-            "hidden_failures"
+            GapCode::HiddenFailures
         } else {
-            "missing_cases"
+            GapCode::MissingCases
         };
         // The first claim of a failure matters more than any claim of tests.
         if self
@@ -186,7 +194,7 @@ impl Report {
         {
             self.overclaim = Some(Overclaim {
                 tests,
-                gap: Gap::new(code, message),
+                gap: Gap::of(code, message),
             });
         }
     }
@@ -203,7 +211,7 @@ impl Report {
 }
 
 /// Reads a report that [`sniff`] recognised. `None` if, read whole, it is not a report after all.
-pub(crate) fn read(format: Format, document: &str) -> Result<Option<Report>, Limit> {
+pub fn read(format: Format, document: &str) -> Result<Option<Report>, Limit> {
     let mut report = Report::default();
     let is_report = match format {
         Format::Native => native::read(document, &mut report)?,
@@ -217,12 +225,15 @@ pub(crate) fn read(format: Format, document: &str) -> Result<Option<Report>, Lim
             coverage::read(format, document, &mut report).map(|()| true)?
         }
         Format::Broken if document.trim().is_empty() => {
-            report.gap("truncated_report", "is empty, as if its runner was killed");
+            report.gap(
+                crate::GapCode::TruncatedReport,
+                "is empty, as if its runner was killed",
+            );
             true
         }
         Format::Broken => {
             report.gap(
-                "broken_report",
+                crate::GapCode::BrokenReport,
                 "is named or begins like a report, and cannot be read as one",
             );
             true

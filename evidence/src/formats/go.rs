@@ -46,7 +46,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         .filter(|line| line.starts_with("FAIL\t") && line.ends_with(" failed]"))
     {
         report.gap(
-            "runner_error",
+            crate::GapCode::RunnerError,
             format!(
                 "has a package whose tests never ran: {}",
                 line.replace('\t', " ")
@@ -137,7 +137,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         .filter(|(name, package)| package.passed == Some(false) && !explained.contains(*name))
     {
         report.gap(
-            "runner_error",
+            crate::GapCode::RunnerError,
             format!(
                 "says that `{name}` failed outside any test: {}",
                 package.output

@@ -1,0 +1,45 @@
+//! The kinds of record that `exhibit` keeps in a store.
+
+use std::fmt::Display;
+
+use exhibit_cas::{Query, RecordKey};
+use strum::{EnumString, IntoStaticStr};
+
+/// A kind of record. Its name is part of the stored format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum RecordKind {
+    /// The start of a run.
+    Run,
+    RunEnd,
+    /// A request to stop a run.
+    RunCancel,
+    /// A request to apply a plan.
+    Apply,
+    Taint,
+    Reservation,
+    Publication,
+    Review,
+    Findings,
+    Annotation,
+    Knowledge,
+    /// A request to compare, which tells its retry from a conflict once newer runs exist.
+    Comparison,
+}
+
+impl RecordKind {
+    /// The kind of the record `key`, unless this release does not know it.
+    pub fn of(key: &RecordKey) -> Option<Self> {
+        key.kind.parse().ok()
+    }
+
+    /// The key of the record `id` of this kind.
+    pub fn key(self, id: impl Display) -> RecordKey {
+        RecordKey::new(self.into_str(), id)
+    }
+
+    /// Selects all records of this kind.
+    pub fn query(self) -> Query {
+        Query::new(self.into_str())
+    }
+}

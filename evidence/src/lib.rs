@@ -1,0 +1,36 @@
+//! What a test run is made of, and one reader for each report format.
+//!
+//! Bytes go in and evidence comes out: this crate opens no file and starts no process. Its
+//! documented types are public through `exhibit-capture`, and all else in it is internal.
+//!
+//! ```
+//! use exhibit_evidence::{Case, CaseStatus, Counts};
+//!
+//! let mut case = Case::default();
+//! case.status = CaseStatus::Failed;
+//! let counts: Counts = [&case].into_iter().collect();
+//! assert_eq!(counts.to_string(), "1 failed");
+//! ```
+
+#[doc(hidden)]
+pub mod content_type;
+#[doc(hidden)]
+pub mod formats;
+mod gap;
+#[doc(hidden)]
+pub mod limits;
+mod model;
+mod names;
+#[doc(hidden)]
+pub mod text;
+
+pub use content_type::Kind;
+pub use gap::Gap;
+#[doc(hidden)]
+pub use gap::GapCode;
+pub use model::{
+    Attempt, Case, CaseStatus, Counts, Failure, FailureKind, FileCoverage, Location, MaskMatch,
+    ReportSource, Role, Step, StepStatus,
+};
+#[doc(hidden)]
+pub use names::{NameError, unknown_name};

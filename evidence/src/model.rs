@@ -1,0 +1,306 @@
+//! Tests and coverage, as manifests hold them.
+//!
+//! Fields are declared in the order that RFC 8785 sorts their JSON names, so that a large manifest is
+//! canonical as it is written.
+
+use std::fmt;
+
+use crate::{NameError, unknown_name};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// One test of a run. Its project, suite, name and repeat identify it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Case {
+    /// Each attempt in order, if it was retried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+    /// How long it took.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+    /// Why it failed or, if it is flaky, why it last did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Box<Failure>>,
+    /// Its own title.
+    pub name: String,
+    /// Why it was skipped, or is expected to fail.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// The browser, device or configuration that it ran under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// How many earlier cases of the run have the same project, suite and name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeat: u32,
+    /// How it ended.
+    pub status: CaseStatus,
+    /// The steps of its last attempt, each before those inside it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+    /// The file, class or groups that it is in, outermost first.
+    pub suite: Vec<String>,
+}
+
+impl Case {
+    /// Its suites and title, as people read them.
+    pub fn full_name(&self) -> String {
+        self.suite
+            .iter()
+            .chain([&self.name])
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(" › ")
+    }
+
+    /// Its full name, with its project and repeat where it has them.
+    pub fn label(&self) -> String {
+        let project = self
+            .project
+            .as_ref()
+            .map(|project| format!("[{project}] "))
+            .unwrap_or_default();
+        let repeat = if self.repeat > 0 {
+            format!(" #{}", self.repeat + 1)
+        } else {
+            String::new()
+        };
+        format!("{project}{}{repeat}", self.full_name())
+    }
+}
+
+/// How a case ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
+pub enum CaseStatus {
+    /// It passed at the first attempt, or failed as it was expected to.
+    Passed,
+    /// Its last attempt failed.
+    Failed,
+    /// It did not run.
+    #[default]
+    Skipped,
+    /// It failed, then passed when retried.
+    Flaky,
+}
+
+/// One try of a case.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Box<Failure>>,
+    /// How it ended.
+    pub status: CaseStatus,
+}
+
+/// Why a case failed. The whole text stays in the report.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Failure {
+    /// Whether the test or its surroundings failed.
+    pub kind: FailureKind,
+    /// Where.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// The start of the runner's message, without colour codes.
+    pub message: String,
+}
+
+/// Whether a test or its surroundings failed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    /// The code under test, or the test.
+    #[default]
+    Test,
+    /// Set-up, a browser, a device or a service.
+    Environment,
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file, relative to the project where that is known.
+    pub file: String,
+    /// The line, counting from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+/// A step of a case.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Step {
+    /// How many steps it is inside.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub depth: u32,
+    /// How it ended.
+    pub status: StepStatus,
+    /// What it did.
+    pub title: String,
+}
+
+/// How a step ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StepStatus {
+    /// It did what it should.
+    Passed,
+    /// It did not.
+    Failed,
+    /// It was left out on purpose.
+    Skipped,
+    /// It was planned, and nothing was heard of it.
+    NotReported,
+}
+
+/// Cases by status. The last four add up to `total`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub struct Counts {
+    pub failed: u64,
+    pub flaky: u64,
+    pub passed: u64,
+    pub skipped: u64,
+    pub total: u64,
+}
+
+impl<'a> FromIterator<&'a Case> for Counts {
+    fn from_iter<I: IntoIterator<Item = &'a Case>>(cases: I) -> Self {
+        let mut counts = Self::default();
+        for case in cases {
+            counts.total += 1;
+            *match case.status {
+                CaseStatus::Passed => &mut counts.passed,
+                CaseStatus::Failed => &mut counts.failed,
+                CaseStatus::Skipped => &mut counts.skipped,
+                CaseStatus::Flaky => &mut counts.flaky,
+            } += 1;
+        }
+        counts
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let named = [
+            (self.passed, "passed"),
+            (self.failed, "failed"),
+            (self.flaky, "flaky"),
+            (self.skipped, "skipped"),
+        ];
+        let parts: Vec<_> = named
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, name)| format!("{} {name}", crate::text::grouped(*count)))
+            .collect();
+        if parts.is_empty() {
+            f.write_str("no tests")
+        } else {
+            f.write_str(&parts.join(", "))
+        }
+    }
+}
+
+/// What an original is to its run.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
+#[non_exhaustive]
+pub enum Role {
+    /// What a test attached itself, in its last attempt.
+    Attachment,
+    /// Any other collected file.
+    File,
+    /// A test report.
+    Report,
+    /// A coverage report.
+    Coverage,
+    /// The output of the command or of a case.
+    Log,
+    /// What a runner adds by itself, and what earlier attempts attached.
+    Diagnostic,
+}
+
+impl Role {
+    /// Whether originals of this role are compared.
+    pub fn makes_findings(self) -> bool {
+        matches!(self, Self::Attachment | Self::File)
+    }
+}
+
+/// How many elements a mask's selector matched around the taking of a screenshot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct MaskMatch {
+    /// Matches just after.
+    pub after_capture: u32,
+    /// Matches just before.
+    pub before_capture: u32,
+    /// Whether matching nothing is allowed.
+    #[serde(default)]
+    pub optional: bool,
+    /// The selector.
+    pub selector: String,
+}
+
+/// Which lines of a source file ran. Each range is its first and its last line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FileCoverage {
+    /// Lines that ran.
+    pub covered: Vec<(u32, u32)>,
+    /// The source file.
+    pub path: String,
+    /// Lines that could have run and did not.
+    pub uncovered: Vec<(u32, u32)>,
+}
+
+/// A report that cases came from, and what its format can show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ReportSource {
+    /// The format's name, such as `junit`.
+    pub format: String,
+    /// The report's path.
+    pub path: String,
+    /// Whether a test that passed on a retry would show as flaky.
+    pub shows_flaky: bool,
+    /// Whether a skipped test would be listed.
+    pub shows_skipped: bool,
+}
+
+impl FileCoverage {
+    #[doc(hidden)]
+    pub fn new(path: String, covered: Vec<(u32, u32)>, uncovered: Vec<(u32, u32)>) -> Self {
+        Self {
+            covered,
+            path,
+            uncovered,
+        }
+    }
+}
