@@ -1,4 +1,4 @@
-//! What the first release stored opens whole. These fixtures are never made again.
+//! A store, a pack and a remote of the first release open whole.
 
 use crate::sandbox::{Sandbox, files, source};
 
