@@ -7,6 +7,9 @@ use crate::Digest;
 
 const PLAIN_DATA: &str = "documents have string keys and finite numbers";
 
+/// Debug builds take a longer text on trust, since checking it is slow.
+const MAX_CHECKED_BYTES: usize = 1 << 20;
+
 /// The RFC 8785 text of `value`.
 ///
 /// # Panics
@@ -27,7 +30,7 @@ pub fn to_vec(value: &impl Serialize) -> Vec<u8> {
 pub fn to_vec_presorted(value: &impl Serialize) -> Vec<u8> {
     let text = serde_json::to_vec(value).expect(PLAIN_DATA);
     debug_assert!(
-        text.len() > 1 << 20 || text == to_vec(value),
+        text.len() > MAX_CHECKED_BYTES || text == to_vec(value),
         "fields are not in sorted order"
     );
     text
@@ -40,16 +43,18 @@ pub fn digest(value: &impl Serialize) -> Digest {
 
 /// Parses a document. The error names the field at fault.
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    // Tracking the path is slow, so only a document that fails pays for it.
-    serde_json::from_slice(bytes).map_err(|error| {
-        let tracked = serde_path_to_error::deserialize::<_, T>(
-            &mut serde_json::Deserializer::from_slice(bytes),
-        );
-        match tracked {
-            Err(at) if error.is_data() && at.path().iter().next().is_some() => {
-                format!("`{}`: {error}", at.path())
-            }
-            _ => error.to_string(),
-        }
-    })
+    serde_json::from_slice(bytes).map_err(|error| describe_failure::<T>(bytes, &error))
+}
+
+/// Parses `bytes` again to find the field at fault. Tracking the path is slow, so only a document that
+/// fails pays for it.
+fn describe_failure<T: DeserializeOwned>(bytes: &[u8], error: &serde_json::Error) -> String {
+    let mut deserializer = serde_json::Deserializer::from_slice(bytes);
+    if let Err(tracked) = serde_path_to_error::deserialize::<_, T>(&mut deserializer)
+        && error.is_data()
+        && tracked.path().iter().next().is_some()
+    {
+        return format!("`{}`: {error}", tracked.path());
+    }
+    error.to_string()
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::db::Stored;
-use crate::object::prove_whole;
-use crate::{Digest, Error, RecordKey, Result, Store};
+use crate::db::{Stored, StoredObject};
+use crate::proof::prove_whole;
+use crate::{Digest, Error, ErrorCode, Record, RecordKey, Result, Store};
 
 /// Rows read at once: at most 16 MiB a thread.
 const ROWS_PER_BATCH: u64 = 64;
@@ -40,7 +41,7 @@ pub struct Damage {
 }
 
 impl Damage {
-    fn new(error: &Error, object: Option<Digest>) -> Self {
+    fn new(error: &Error) -> Self {
         let records = match error {
             Error::UnreadableRecord { key, .. } => vec![key.clone()],
             _ => Vec::new(),
@@ -48,9 +49,53 @@ impl Damage {
         Self {
             code: error.code(),
             message: error.to_string(),
-            object,
+            object: None,
             records,
         }
+    }
+
+    fn of_object(digest: Digest, error: &Error) -> Self {
+        Self {
+            object: Some(digest),
+            ..Self::new(error)
+        }
+    }
+
+    /// The record `holder` holds `lost`, which is not there.
+    fn of_lost_record(holder: &RecordKey, lost: &RecordKey) -> Self {
+        Self {
+            code: ErrorCode::Missing.into(),
+            message: Error::NoRecord(lost.clone()).to_string(),
+            object: None,
+            records: vec![holder.clone()],
+        }
+    }
+}
+
+/// What hashing one local object showed.
+struct Verdict {
+    digest: Digest,
+    /// Boxed, since there is a verdict for every object and nearly all are sound.
+    damage: Option<Box<Damage>>,
+}
+
+/// What is known of the objects.
+struct Inventory {
+    /// All that the database lists as local, sound or not.
+    local: HashSet<Digest>,
+    damaged: BTreeMap<Digest, Damage>,
+}
+
+impl Inventory {
+    fn new(verdicts: Vec<Verdict>) -> Self {
+        let local = verdicts.iter().map(|verdict| verdict.digest).collect();
+        let mut damaged = BTreeMap::new();
+        for verdict in verdicts {
+            if let Some(damage) = verdict.damage {
+                damaged.insert(verdict.digest, *damage);
+            }
+        }
+        Self { local, damaged }
     }
 }
 
@@ -59,99 +104,102 @@ impl Store {
     pub fn check(&self) -> Result<CheckReport> {
         // Keeps collection out, which would make objects seem lost. Nobody collects a read-only store.
         let _writer = match self.writer() {
+            Ok(writer) => Some(writer),
             Err(Error::ReadOnly(_)) => None,
-            writer => Some(writer?),
+            Err(error) => return Err(error),
         };
         // Records first: all that they hold was written before them, so the pass below will see it.
         let records = self.database.read(|sql| sql.every_record())?;
-        let (pages, verdicts) = rayon::join(
-            || self.database.read(|sql| sql.integrity_problems()),
-            || self.prove_all(),
-        );
-        let damaged_database = |reason| {
-            Damage::new(
-                &Error::Damaged {
-                    path: self.layout.database(),
-                    reason,
-                },
-                None,
-            )
-        };
-        let mut problems: Vec<Damage> = pages?.into_iter().map(damaged_database).collect();
-        let verdicts = verdicts?;
-        let local: foldhash::HashSet<Digest> = verdicts.iter().map(|(digest, _)| *digest).collect();
-        let mut damaged: BTreeMap<Digest, Damage> = verdicts
-            .into_iter()
-            .filter_map(|(digest, damage)| Some((digest, *damage?)))
-            .collect();
+        let (database_damage, verdicts) =
+            rayon::join(|| self.check_database(), || self.prove_all());
+        let mut problems = database_damage?;
+        let mut inventory = Inventory::new(verdicts?);
 
-        let keys: foldhash::HashSet<&RecordKey> =
+        let readable_keys: HashSet<&RecordKey> =
             records.iter().flatten().map(|record| &record.key).collect();
         for record in &records {
             let record = match record {
                 Ok(record) => record,
                 Err(error) => {
-                    problems.push(Damage::new(error, None));
+                    problems.push(Damage::new(error));
                     continue;
                 }
             };
-            for lost in record.records.iter().filter(|key| !keys.contains(key)) {
-                let damage = Damage::new(&Error::NoRecord(lost.clone()), None);
-                problems.push(Damage {
-                    code: "missing",
-                    records: vec![record.key.clone()],
-                    ..damage
-                });
-            }
-            // A list that cannot be read is itself one of the record's own objects, and is named below.
-            for digest in record
-                .all_objects(self)
-                .unwrap_or_else(|_| record.own_objects().to_vec())
-            {
-                if !local.contains(&digest)
-                    && self.database.read(|sql| sql.locations(&digest))?.is_empty()
-                {
-                    damaged
-                        .entry(digest)
-                        .or_insert_with(|| Damage::new(&Error::Missing(digest), Some(digest)));
-                }
-                if let Some(damage) = damaged.get_mut(&digest) {
-                    damage.records.push(record.key.clone());
+            for held in &record.records {
+                if !readable_keys.contains(held) {
+                    problems.push(Damage::of_lost_record(&record.key, held));
                 }
             }
+            self.check_objects_of(record, &mut inventory)?;
         }
-        problems.extend(damaged.into_values());
+
+        problems.extend(inventory.damaged.into_values());
         Ok(CheckReport {
             records: records.len() as u64,
-            objects: local.len() as u64,
+            objects: inventory.local.len() as u64,
             problems,
         })
     }
 
-    fn prove_all(&self) -> Result<Vec<(Digest, Option<Box<Damage>>)>> {
-        let batches = self.database.read(|sql| sql.last_object_row())? / ROWS_PER_BATCH + 1;
-        let prove = |(digest, stored): (Digest, Stored)| {
-            let proved = match stored {
-                Stored::Inline(stored) => prove_whole(digest, &stored).map(drop),
-                Stored::File { .. } => self.prove_local(&digest).map(drop),
-            };
-            (
-                digest,
-                proved
-                    .err()
-                    .map(|error| Box::new(Damage::new(&error, Some(digest)))),
-            )
-        };
-        let prove_batch = |batch: u64| {
-            let rows = self
-                .database
-                .read(|sql| sql.objects_in(batch * ROWS_PER_BATCH..(batch + 1) * ROWS_PER_BATCH))?;
-            Ok(rows.into_iter().map(prove).collect::<Vec<_>>())
-        };
-        Ok((0..batches)
+    fn check_database(&self) -> Result<Vec<Damage>> {
+        let mut problems = Vec::new();
+        for reason in self.database.read(|sql| sql.integrity_problems())? {
+            let path = self.layout.database();
+            problems.push(Damage::new(&Error::Damaged { path, reason }));
+        }
+        Ok(problems)
+    }
+
+    /// Notes the objects of `record` that are nowhere, and names it as harmed by each damaged one.
+    fn check_objects_of(&self, record: &Record, inventory: &mut Inventory) -> Result<()> {
+        // A list that cannot be read is itself one of the record's own objects, and is named below.
+        let digests = record
+            .all_objects(self)
+            .unwrap_or_else(|_| record.own_objects().to_vec());
+        for digest in digests {
+            let is_lost = !inventory.local.contains(&digest)
+                && self.database.read(|sql| sql.locations(&digest))?.is_empty();
+            if is_lost {
+                inventory
+                    .damaged
+                    .entry(digest)
+                    .or_insert_with(|| Damage::of_object(digest, &Error::Missing(digest)));
+            }
+            if let Some(damage) = inventory.damaged.get_mut(&digest) {
+                damage.records.push(record.key.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Hashes every local object, on all cores.
+    fn prove_all(&self) -> Result<Vec<Verdict>> {
+        let last_row = self.database.read(|sql| sql.last_object_row())?;
+        let batch_count = last_row / ROWS_PER_BATCH + 1;
+        let batches: Vec<Vec<Verdict>> = (0..batch_count)
             .into_par_iter()
-            .map(prove_batch)
-            .collect::<Result<Vec<_>>>()?
-            .concat())
+            .map(|batch| self.prove_batch(batch))
+            .collect::<Result<_>>()?;
+        Ok(batches.into_iter().flatten().collect())
+    }
+
+    fn prove_batch(&self, batch: u64) -> Result<Vec<Verdict>> {
+        let first_row = batch * ROWS_PER_BATCH;
+        let rows = first_row..first_row + ROWS_PER_BATCH;
+        let objects = self.database.read(|sql| sql.objects_in(rows))?;
+        Ok(objects
+            .into_iter()
+            .map(|object| self.judge(object))
+            .collect())
+    }
+
+    fn judge(&self, object: StoredObject) -> Verdict {
+        let digest = object.digest;
+        let error = match object.stored {
+            Stored::Inline(stored) => prove_whole(digest, &stored).err(),
+            Stored::File { .. } => self.prove_local(&digest).err(),
+        };
+        let damage = error.map(|error| Box::new(Damage::of_object(digest, &error)));
+        Verdict { digest, damage }
     }
 }

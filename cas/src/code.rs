@@ -3,6 +3,7 @@
 use strum::{Display, EnumIter, IntoStaticStr};
 
 /// A kind of failure. Its name is public API, and the enum is not.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum ErrorCode {

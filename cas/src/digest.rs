@@ -2,13 +2,16 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::io::{self, Read};
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::Error;
 
 const PREFIX: &str = "blake3:";
+const HEX_DIGITS: usize = 64;
+const SHORT_HEX_DIGITS: usize = 16;
 
 /// Names bytes by their plain BLAKE3 hash, the one that `b3sum` prints.
 ///
@@ -24,26 +27,26 @@ impl Digest {
     }
 
     /// Hashes all that `reader` yields.
-    pub fn of_reader(reader: impl std::io::Read) -> std::io::Result<Self> {
-        Ok(Self(
-            blake3::Hasher::new()
-                .update_reader(reader)?
-                .finalize()
-                .into(),
-        ))
+    pub fn of_reader(reader: impl Read) -> io::Result<Self> {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update_reader(reader)?;
+        Ok(Self(hasher.finalize().into()))
     }
 
     /// The 64 hex digits.
     pub fn hex(&self) -> String {
-        let digits = self
-            .0
-            .map(|byte| [byte >> 4, byte & 15].map(|half| b"0123456789abcdef"[usize::from(half)]));
-        String::from_utf8(digits.as_flattened().into()).expect("hex digits are UTF-8")
+        let mut digits = vec![0; HEX_DIGITS];
+        hex::encode_to_slice(self.0, &mut digits).expect("there is room for two digits a byte");
+        String::from_utf8(digits).expect("hex digits are UTF-8")
     }
 
     /// The first 16 hex digits, for names that need only be distinct within one document.
     pub fn short(&self) -> String {
-        self.hex()[..16].to_owned()
+        self.hex()[..SHORT_HEX_DIGITS].to_owned()
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
     }
 }
 
@@ -63,10 +66,19 @@ impl FromStr for Digest {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        blake3::Hash::from_hex(text.strip_prefix(PREFIX).unwrap_or(text))
-            .map(|hash| Self(hash.into()))
-            .map_err(|_| not_a_digest(text))
+        let digits = text.strip_prefix(PREFIX).unwrap_or(text);
+        let hash = blake3::Hash::from_hex(digits).map_err(|_| not_a_digest(text))?;
+        Ok(Self(hash.into()))
     }
+}
+
+/// Parses the one spelling that documents may use.
+fn parse_exact(text: &str) -> Result<Digest, Error> {
+    let has_upper_case = text.bytes().any(|byte| byte.is_ascii_uppercase());
+    if has_upper_case || !text.starts_with(PREFIX) {
+        return Err(not_a_digest(text));
+    }
+    text.parse()
 }
 
 fn not_a_digest(text: &str) -> Error {
@@ -89,13 +101,7 @@ impl<'de> Deserialize<'de> for Digest {
             return serde_bytes::deserialize(deserializer).map(Self);
         }
         let text = String::deserialize(deserializer)?;
-        let exact = text.starts_with(PREFIX) && !text.bytes().any(|byte| byte.is_ascii_uppercase());
-        if exact {
-            text.parse()
-        } else {
-            Err(not_a_digest(&text))
-        }
-        .map_err(serde::de::Error::custom)
+        parse_exact(&text).map_err(de::Error::custom)
     }
 }
 

@@ -2,11 +2,27 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+#[cfg(unix)]
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::thread;
 
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+use rustix::{
+    fs::{CWD, RenameFlags, renameat_with},
+    io::Errno,
+};
 use tempfile::{NamedTempFile, TempDir};
+use walkdir::WalkDir;
 
 use crate::{Error, Result};
+
+/// Unix permissions for the owner alone.
+pub(crate) const PRIVATE_FILE: u32 = 0o600;
+pub(crate) const PRIVATE_DIRECTORY: u32 = 0o700;
+
+/// Unix permissions that leave the choice to the umask.
+pub(crate) const ORDINARY_DIRECTORY: u32 = 0o777;
 
 const SYNC_THREADS: usize = 8;
 const STAGING_PREFIX: &str = ".exhibit-part-";
@@ -24,62 +40,28 @@ pub(crate) fn sync_directory(directory: &Path) -> Result<()> {
 
 /// Makes the contents of `files` durable. Syncs mostly wait, and a disk takes many at once.
 pub(crate) fn sync_files(files: &[&Path]) -> Result<()> {
-    let sync = |path: &&Path| {
+    let files_per_thread = files.len().div_ceil(SYNC_THREADS).max(1);
+    thread::scope(|scope| {
+        let mut workers = Vec::new();
+        for share in files.chunks(files_per_thread) {
+            workers.push(scope.spawn(move || sync_in_turn(share)));
+        }
+        for worker in workers {
+            worker.join().expect("syncing does not panic")?;
+        }
+        Ok(())
+    })
+}
+
+fn sync_in_turn(files: &[&Path]) -> Result<()> {
+    for path in files {
         File::options()
             .write(true)
             .open(path)
             .and_then(|file| file.sync_all())
-            .map_err(Error::io("sync", path))
-    };
-    std::thread::scope(|scope| {
-        let shares = files.chunks(files.len().div_ceil(SYNC_THREADS).max(1));
-        let workers: Vec<_> = shares
-            .map(|share| scope.spawn(move || share.iter().try_for_each(sync)))
-            .collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().expect("syncing does not panic"))
-    })
-}
-
-/// Has the system start writing part of a file to the disk, so that a later sync finds less to do.
-/// It is only a hint, and promises nothing.
-pub(crate) fn start_writeback(file: &File, range: std::ops::Range<u64>) {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fadvise(
-        file,
-        range.start,
-        (range.end - range.start).try_into().ok(),
-        rustix::fs::Advice::DontNeed,
-    );
-    #[cfg(not(target_os = "linux"))]
-    let _ = (file, range);
-}
-
-/// A long file that goes to the disk while the rest of it is still being made.
-pub(crate) struct Eager<'a> {
-    pub file: &'a mut File,
-    pub written: u64,
-    /// How much of it is on its way.
-    pub started: u64,
-}
-
-impl Write for Eager<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.file.write(bytes)?;
-        self.written += count as u64;
-        if self.written - self.started > 4 << 20 {
-            start_writeback(
-                self.file,
-                std::mem::replace(&mut self.started, self.written)..self.written,
-            );
-        }
-        Ok(count)
+            .map_err(Error::io("sync", path))?;
     }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    Ok(())
 }
 
 /// Creates `directory` and its missing parents, durably, with these Unix permissions.
@@ -88,64 +70,86 @@ pub(crate) fn create_directories(directory: &Path, mode: u32) -> Result<()> {
         return Ok(());
     }
     create_directories(parent(directory), mode)?;
-    let builder = &mut fs::DirBuilder::new();
+    let mut builder = fs::DirBuilder::new();
+    // A recursive builder does not mind if another process has just made the directory.
+    builder.recursive(true);
     #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(builder, mode);
+    builder.mode(mode);
     builder
-        .recursive(true)
         .create(directory)
         .map_err(Error::io("create", directory))?;
     sync_directory(parent(directory))
 }
 
+/// The directory that holds `path`, which is `.` for a bare name.
 fn parent(path: &Path) -> &Path {
-    path.parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
+    match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
+    }
 }
 
 /// Refuses a `target` that exists, makes its parent, and clears what killed writers left there.
+/// Returns that parent.
 fn prepare(target: &Path) -> Result<&Path> {
     if target.symlink_metadata().is_ok() {
         return Err(Error::OutputExists(target.into()));
     }
     let parent = parent(target);
-    create_directories(parent, 0o777)?;
+    create_directories(parent, ORDINARY_DIRECTORY)?;
     remove_abandoned(parent);
     Ok(parent)
 }
 
-/// A writer locks what it stages before it writes to it, so what is unlocked and not empty is abandoned.
+/// Removes what killed writers staged in `directory`.
+///
+/// Failing to tidy up is no reason to fail the write that came across it, so errors are ignored.
 pub(crate) fn remove_abandoned(directory: &Path) {
-    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-        if !entry
+    let Ok(entries) = fs::read_dir(directory) else {
+        return;
+    };
+    for entry in entries.flatten() {
+        if entry
             .file_name()
             .to_string_lossy()
             .starts_with(STAGING_PREFIX)
         {
-            continue;
-        }
-        let (path, Ok(metadata)) = (entry.path(), entry.metadata()) else {
-            continue;
-        };
-        let unlocked = || File::open(&path).is_ok_and(|handle| handle.try_lock().is_ok());
-        // Failing to tidy up is no reason to fail the write that came across it.
-        if metadata.is_dir()
-            && fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some())
-            && unlocked()
-        {
-            let _ = fs::remove_dir_all(&path);
-        } else if metadata.is_file() && metadata.len() > 0 && unlocked() {
-            let _ = fs::remove_file(&path);
+            let _ = remove_if_abandoned(&entry);
         }
     }
 }
 
-fn staging(mode: u32) -> tempfile::Builder<'static, 'static> {
+/// A writer locks what it stages before it writes to it, so what is unlocked and not empty is abandoned.
+fn remove_if_abandoned(entry: &fs::DirEntry) -> io::Result<()> {
+    let path = entry.path();
+    let metadata = entry.metadata()?;
+    if metadata.is_dir() {
+        let has_entries = fs::read_dir(&path)?.next().is_some();
+        if has_entries && is_unlocked(&path) {
+            fs::remove_dir_all(&path)?;
+        }
+    } else if metadata.is_file() && metadata.len() > 0 && is_unlocked(&path) {
+        fs::remove_file(&path)?;
+    }
+    Ok(())
+}
+
+fn is_unlocked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|handle| handle.try_lock().is_ok())
+}
+
+/// Takes a shared lock on `directory`, where the system allows one.
+fn lock_directory(directory: &Path) -> Option<File> {
+    let handle = File::open(directory).ok()?;
+    handle.lock_shared().ok()?;
+    Some(handle)
+}
+
+fn staging_builder(mode: u32) -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(STAGING_PREFIX);
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+    builder.permissions(fs::Permissions::from_mode(mode));
     #[cfg(not(unix))]
     let _ = mode;
     builder
@@ -153,7 +157,7 @@ fn staging(mode: u32) -> tempfile::Builder<'static, 'static> {
 
 /// A locked temporary file in `directory`, which [`remove_abandoned`] clears if its writer is killed.
 pub(crate) fn stage_file(directory: &Path, mode: u32) -> Result<NamedTempFile> {
-    let file = staging(mode)
+    let file = staging_builder(mode)
         .tempfile_in(directory)
         .map_err(Error::io("write in", directory))?;
     // Where locks are not supported, nothing is ever taken for abandoned either.
@@ -171,8 +175,9 @@ pub struct NewFile {
 impl NewFile {
     /// Starts the file `target`, with these Unix permissions.
     pub fn create(target: &Path, mode: u32) -> Result<Self> {
+        let parent = prepare(target)?;
         Ok(Self {
-            staged: stage_file(prepare(target)?, mode)?,
+            staged: stage_file(parent, mode)?,
             target: target.into(),
         })
     }
@@ -212,12 +217,10 @@ impl NewDirectory {
     /// Starts the directory `target`.
     pub fn create(target: &Path) -> Result<Self> {
         let parent = prepare(target)?;
-        let staged = staging(0o777)
+        let staged = staging_builder(ORDINARY_DIRECTORY)
             .tempdir_in(parent)
             .map_err(Error::io("write in", parent))?;
-        let lock = File::open(staged.path())
-            .ok()
-            .filter(|handle| handle.lock_shared().is_ok());
+        let lock = lock_directory(staged.path());
         Ok(Self {
             staged,
             target: target.into(),
@@ -232,16 +235,7 @@ impl NewDirectory {
 
     /// Makes everything in it durable and gives it its name.
     pub fn finish(mut self) -> Result<()> {
-        let entries = walkdir::WalkDir::new(self.path())
-            .into_iter()
-            .collect::<Result<Vec<_>, _>>();
-        let entries = entries.map_err(|error| Error::io("list", self.path())(error.into()))?;
-        let (directories, files): (Vec<&Path>, Vec<&Path>) = entries
-            .iter()
-            .map(walkdir::DirEntry::path)
-            .partition(|path| path.is_dir());
-        sync_files(&files)?;
-        directories.into_iter().try_for_each(sync_directory)?;
+        sync_tree(self.path())?;
         rename_directory(self.path(), &self.target)
             .map_err(|error| rename_error(error, &self.target))?;
         self.staged.disable_cleanup(true);
@@ -249,15 +243,30 @@ impl NewDirectory {
     }
 }
 
+/// Makes everything under `root` durable: first the files, then the directories that name them.
+fn sync_tree(root: &Path) -> Result<()> {
+    let entries: Vec<walkdir::DirEntry> = WalkDir::new(root)
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .map_err(|error| Error::io("list", root)(error.into()))?;
+    let (directories, files): (Vec<&Path>, Vec<&Path>) = entries
+        .iter()
+        .map(walkdir::DirEntry::path)
+        .partition(|path| path.is_dir());
+    sync_files(&files)?;
+    for directory in directories {
+        sync_directory(directory)?;
+    }
+    Ok(())
+}
+
+/// Renames a directory, unless `to` exists.
 fn rename_directory(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(any(target_os = "linux", target_os = "macos"))]
-    {
-        use rustix::fs::{CWD, RenameFlags, renameat_with};
-        use rustix::io::Errno;
-        match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
-            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
-            result => return Ok(result?),
-        }
+    match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+        // This kernel or file system does not know the flag.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+        result => return Ok(result?),
     }
     // A plain rename can replace nothing but an empty directory that appeared since this look.
     match to.symlink_metadata() {

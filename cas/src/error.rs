@@ -3,9 +3,10 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{Digest, RecordKey};
+use crate::{Digest, ErrorCode, RecordKey};
 
-use crate::ErrorCode;
+/// The most of a caller's text that a message repeats.
+const MAX_QUOTED_CHARS: usize = 100;
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -129,7 +130,7 @@ impl Error {
 
     pub(crate) fn syntax(text: &str, expected: &'static str) -> Self {
         Self::Syntax {
-            text: text.chars().take(100).collect(),
+            text: text.chars().take(MAX_QUOTED_CHARS).collect(),
             expected,
         }
     }

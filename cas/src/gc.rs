@@ -5,12 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
+use std::io;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use foldhash::HashSet;
 
-use crate::cache::{digest_named_by, regular_files};
-use crate::lock::{self, Mode};
+use crate::layout::{ListedFile, regular_files};
+use crate::lock::Mode;
 use crate::{Digest, Error, RecordKey, Result, Store};
 
 /// The right to delete from a [`Store`]. No writer is at work while it exists.
@@ -32,8 +34,11 @@ pub struct Forgetting {
 /// What no record holds. It cannot outlive the [`Collector`] that found it.
 pub struct Garbage<'a> {
     store: &'a Store,
+    /// The objects that records hold, whose cached files stay.
     live: HashSet<Digest>,
-    objects: Vec<Digest>,
+    /// The rows to delete.
+    objects: HashSet<Digest>,
+    /// The files of dead objects, and those that interrupted writers left.
     files: Vec<PathBuf>,
     bytes: u64,
 }
@@ -41,13 +46,7 @@ pub struct Garbage<'a> {
 impl Store {
     /// Waits for all writers to finish, and keeps new ones out.
     pub fn collector(&self) -> Result<Collector<'_>> {
-        let lock = lock::acquire(
-            &self.layout.lock(),
-            Mode::Exclusive,
-            "writers to finish",
-            lock::PATIENCE,
-            &*self.observer,
-        )?;
+        let lock = self.lock(&self.layout.lock(), Mode::Exclusive, "writers to finish")?;
         Ok(Collector {
             store: self,
             _lock: lock,
@@ -59,25 +58,19 @@ impl Collector<'_> {
     /// Plans to forget `keys`, but for those that a record outside them holds.
     pub fn plan_forget(&self, keys: &[RecordKey]) -> Result<Forgetting> {
         let mut doomed: BTreeSet<&RecordKey> = keys.iter().collect();
-        let mut holds = BTreeMap::new();
-        for record in self.store.database.read(|sql| sql.every_record())? {
-            match record {
-                Ok(record) => holds.insert(record.key, record.records),
-                // Forgetting is the way to be rid of an unreadable record.
-                Err(Error::UnreadableRecord { key, .. }) if doomed.contains(&key) => {
-                    holds.insert(key, BTreeSet::new())
-                }
-                Err(error) => return Err(error),
-            };
-        }
+        let holds = self.records_held_by_each(&doomed)?;
         doomed.retain(|key| holds.contains_key(key));
+
+        // A record that stays saves those that it holds, and they save theirs in turn.
         let mut holders: Vec<&RecordKey> =
             holds.keys().filter(|key| !doomed.contains(key)).collect();
         let mut kept = Vec::new();
         while let Some(holder) = holders.pop() {
-            for held in holds[holder].iter().filter(|held| doomed.remove(held)) {
-                kept.push((held.clone(), holder.clone()));
-                holders.push(held);
+            for held in &holds[holder] {
+                if doomed.remove(held) {
+                    kept.push((held.clone(), holder.clone()));
+                    holders.push(held);
+                }
             }
         }
         Ok(Forgetting {
@@ -86,50 +79,90 @@ impl Collector<'_> {
         })
     }
 
+    /// Every record, with the records that it holds. Only a `doomed` one may be unreadable.
+    fn records_held_by_each(
+        &self,
+        doomed: &BTreeSet<&RecordKey>,
+    ) -> Result<BTreeMap<RecordKey, BTreeSet<RecordKey>>> {
+        let mut holds = BTreeMap::new();
+        for record in self.store.database.read(|sql| sql.every_record())? {
+            match record {
+                Ok(record) => {
+                    holds.insert(record.key, record.records);
+                }
+                // Forgetting is the way to be rid of an unreadable record.
+                Err(Error::UnreadableRecord { key, .. }) if doomed.contains(&key) => {
+                    holds.insert(key, BTreeSet::new());
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(holds)
+    }
+
     /// Forgets `keys` as [`plan_forget`](Self::plan_forget) says. Their objects stay until collected.
     pub fn forget(&self, keys: &[RecordKey]) -> Result<Forgetting> {
         let plan = self.plan_forget(keys)?;
         self.store.database.write(|sql| {
-            plan.dropped
-                .iter()
-                .try_for_each(|key| sql.delete_record(key))
+            for key in &plan.dropped {
+                sql.delete_record(key)?;
+            }
+            Ok(())
         })?;
+        tracing::debug!(
+            dropped = plan.dropped.len(),
+            kept = plan.kept.len(),
+            "forgot records"
+        );
         Ok(plan)
     }
 
     /// Finds what no record holds. It fails if any record is unreadable, since that one could hold anything.
     pub fn garbage(&self) -> Result<Garbage<'_>> {
         let store = self.store;
-        let mut live = HashSet::default();
-        for record in store.database.read(|sql| sql.every_record())? {
-            let record = record?;
-            let unreadable = |error: Error| Error::UnreadableRecord {
-                key: record.key.clone(),
-                reason: error.to_string(),
-            };
-            live.extend(record.all_objects(store).map_err(unreadable)?);
-        }
-        let mut rows = store.database.read(|sql| sql.object_sizes())?;
-        rows.retain(|(digest, _)| !live.contains(digest));
-        let mut bytes = rows.iter().map(|(_, stored_bytes)| stored_bytes).sum();
-        let counted: HashSet<Digest> = rows.iter().map(|(digest, _)| *digest).collect();
-        let dead = regular_files(&store.layout.objects()).filter(|(path, _)| {
-            digest_named_by(path).is_some_and(|digest| !live.contains(&digest))
-        });
-        let mut files = Vec::new();
-        for (path, metadata) in dead.chain(regular_files(&store.layout.staging())) {
-            if !digest_named_by(&path).is_some_and(|digest| counted.contains(&digest)) {
-                bytes += metadata.len();
-            }
-            files.push(path);
-        }
-        Ok(Garbage {
+        let mut garbage = Garbage {
             store,
-            live,
-            objects: counted.into_iter().collect(),
-            files,
-            bytes,
-        })
+            live: self.live_objects()?,
+            objects: HashSet::default(),
+            files: Vec::new(),
+            bytes: 0,
+        };
+        for object in store.database.read(|sql| sql.object_sizes())? {
+            if !garbage.live.contains(&object.digest) {
+                garbage.objects.insert(object.digest);
+                garbage.bytes += object.stored_bytes;
+            }
+        }
+        for file in regular_files(&store.layout.objects()) {
+            if file
+                .digest
+                .is_some_and(|digest| !garbage.live.contains(&digest))
+            {
+                garbage.add_file(file);
+            }
+        }
+        // No writer is at work, so whatever is staged was abandoned.
+        for file in regular_files(&store.layout.staging()) {
+            garbage.add_file(file);
+        }
+        Ok(garbage)
+    }
+
+    /// Every object that a record holds.
+    fn live_objects(&self) -> Result<HashSet<Digest>> {
+        let mut live = HashSet::default();
+        for record in self.store.database.read(|sql| sql.every_record())? {
+            let record = record?;
+            let digests =
+                record
+                    .all_objects(self.store)
+                    .map_err(|error| Error::UnreadableRecord {
+                        key: record.key.clone(),
+                        reason: error.to_string(),
+                    })?;
+            live.extend(digests);
+        }
+        Ok(live)
     }
 }
 
@@ -146,24 +179,54 @@ impl Garbage<'_> {
 
     /// Deletes it.
     pub fn delete(self) -> Result<()> {
-        let database = &self.store.database;
-        if !self.objects.is_empty() {
-            database.write(|sql| {
-                self.objects
-                    .iter()
-                    .try_for_each(|digest| sql.delete_object(digest))
-            })?;
-        }
-        for path in &self.files {
-            match fs::remove_file(path) {
-                Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-                    return Err(Error::io("delete", path)(error));
-                }
-                _ => {}
-            }
-        }
+        let start = Instant::now();
+        self.delete_rows()?;
+        self.delete_files()?;
         self.store
             .clear_cache_except(|digest| self.live.contains(digest));
-        database.write(|sql| sql.shrink())
+        self.store.database.write(|sql| sql.shrink())?;
+        tracing::debug!(
+            objects = self.objects.len(),
+            files = self.files.len(),
+            bytes = self.bytes,
+            live_objects = self.live.len(),
+            elapsed = ?start.elapsed(),
+            "collected garbage"
+        );
+        Ok(())
+    }
+
+    /// Adds a file, and counts its bytes unless its object's row has counted them.
+    fn add_file(&mut self, file: ListedFile) {
+        let has_row = file
+            .digest
+            .is_some_and(|digest| self.objects.contains(&digest));
+        if !has_row {
+            self.bytes += file.metadata.len();
+        }
+        self.files.push(file.path);
+    }
+
+    fn delete_rows(&self) -> Result<()> {
+        if self.objects.is_empty() {
+            return Ok(());
+        }
+        self.store.database.write(|sql| {
+            for digest in &self.objects {
+                sql.delete_object(digest)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn delete_files(&self) -> Result<()> {
+        for path in &self.files {
+            if let Err(error) = fs::remove_file(path)
+                && error.kind() != io::ErrorKind::NotFound
+            {
+                return Err(Error::io("delete", path)(error));
+            }
+        }
+        Ok(())
     }
 }

@@ -10,6 +10,7 @@ use uuid::Uuid;
 use crate::Error;
 
 const TEXT_LEN: usize = 36;
+const HYPHEN_POSITIONS: [usize; 4] = [8, 13, 18, 23];
 
 /// A UUID, written in lower case with hyphens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -26,9 +27,9 @@ impl Id {
     pub fn derived(parts: &[&str]) -> Self {
         let mut hasher = blake3::Hasher::new_derive_key("exhibit 1 derived id");
         for part in parts {
-            hasher
-                .update(&(part.len() as u64).to_le_bytes())
-                .update(part.as_bytes());
+            // The length keeps `["ab", "c"]` apart from `["a", "bc"]`.
+            hasher.update(&(part.len() as u64).to_le_bytes());
+            hasher.update(part.as_bytes());
         }
         let mut bytes = [0; 16];
         hasher.finalize_xof().fill(&mut bytes);
@@ -116,17 +117,23 @@ impl FromStr for IdPrefix {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let fits = |(at, byte): (usize, u8)| match at {
-            8 | 13 | 18 | 23 => byte == b'-',
-            _ => byte.is_ascii_hexdigit(),
-        };
-        if (Self::MIN_LEN..=TEXT_LEN).contains(&text.len()) && text.bytes().enumerate().all(fits) {
-            Ok(Self(text.to_ascii_lowercase()))
-        } else {
-            Err(Error::syntax(
+        if !(Self::MIN_LEN..=TEXT_LEN).contains(&text.len()) || !starts_like_an_id(text) {
+            return Err(Error::syntax(
                 text,
                 "an id, or its first 8 characters or more",
-            ))
+            ));
         }
+        Ok(Self(text.to_ascii_lowercase()))
     }
+}
+
+/// Whether `text` has hyphens where an id has them, and hex digits elsewhere.
+fn starts_like_an_id(text: &str) -> bool {
+    text.bytes().enumerate().all(|(position, byte)| {
+        if HYPHEN_POSITIONS.contains(&position) {
+            byte == b'-'
+        } else {
+            byte.is_ascii_hexdigit()
+        }
+    })
 }

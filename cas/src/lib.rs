@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod budget;
 mod cache;
 pub mod canonical;
 mod check;
@@ -25,21 +26,34 @@ mod code;
 mod db;
 mod digest;
 mod durable;
+mod encode;
 mod error;
+mod event;
+mod fetch;
 mod frames;
 mod gc;
 mod id;
 mod layout;
+mod lease;
 mod lock;
 mod object;
 mod pack;
+mod proof;
+mod proof_cache;
+mod pull;
+mod push;
+mod read;
 mod record;
 mod remote;
 mod source;
 mod store;
 mod time;
+mod trailer;
+mod version;
+mod writeback;
 mod writer;
 
+pub use budget::Usage;
 pub use cache::CacheUsage;
 pub use check::{CheckReport, Damage};
 #[doc(hidden)]
@@ -47,13 +61,14 @@ pub use code::ErrorCode;
 pub use digest::Digest;
 pub use durable::{NewDirectory, NewFile};
 pub use error::{Error, Result};
+pub use event::Event;
 pub use gc::{Collector, Forgetting, Garbage};
 pub use id::{Id, IdPrefix};
-pub use lock::Lease;
+pub use lease::Lease;
 pub use object::{Object, ObjectReader, Objects};
 pub use pack::Pack;
 pub use record::{Draft, Query, Record, RecordKey};
 pub use remote::{Offer, Remote};
-pub use store::{Event, Options, Store, Usage};
+pub use store::{Options, Store};
 pub use time::Timestamp;
 pub use writer::Writer;

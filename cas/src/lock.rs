@@ -1,12 +1,11 @@
 //! OS locks. The system drops them when their process dies, so none is ever stale.
 
-use std::fs::{self, File, TryLockError};
-use std::io;
-use std::path::{Path, PathBuf};
+use std::fs::{File, TryLockError};
+use std::path::Path;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
-use crate::source::Identity;
-use crate::{Digest, Error, Event, Result, Store};
+use crate::{Error, Event, Result};
 
 /// The longest wait for the store's lock or its database.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(600);
@@ -14,7 +13,11 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(600);
 /// A wait shorter than this is not worth a message.
 const QUIET: Duration = Duration::from_millis(500);
 
-#[derive(Clone, Copy)]
+/// The pause between attempts: short at first, and longer once the wait has been announced.
+const SHORT_PAUSE: Duration = Duration::from_millis(2);
+const LONG_PAUSE: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Mode {
     Shared,
     Exclusive,
@@ -28,77 +31,50 @@ pub(crate) fn acquire(
     patience: Duration,
     notify: &dyn Fn(Event),
 ) -> Result<File> {
-    let file = File::options()
+    let file = open(path)?;
+    if try_lock(&file, path, mode)? {
+        return Ok(file);
+    }
+
+    let start = Instant::now();
+    let mut announced = false;
+    while start.elapsed() < patience {
+        if !announced && start.elapsed() > QUIET {
+            announced = true;
+            notify(Event::Waiting(holder));
+        }
+        thread::sleep(if announced { LONG_PAUSE } else { SHORT_PAUSE });
+        if try_lock(&file, path, mode)? {
+            tracing::debug!(?path, ?mode, waited = ?start.elapsed(), "took a lock after waiting");
+            return Ok(file);
+        }
+    }
+    tracing::debug!(?path, ?mode, waited = ?start.elapsed(), "gave up on a lock");
+    Err(Error::Busy(holder.into()))
+}
+
+fn open(path: &Path) -> Result<File> {
+    let opened = File::options()
         .read(true)
         .write(true)
         .create(true)
         .truncate(false)
         .open(path);
-    let file = file.map_err(|error| match error.kind() {
+    opened.map_err(|error| match error.kind() {
         io::ErrorKind::PermissionDenied => Error::ReadOnly(path.parent().unwrap_or(path).into()),
         _ => Error::io("open", path)(error),
-    })?;
-    let (start, mut announced) = (Instant::now(), false);
-    loop {
-        let attempt = match mode {
-            Mode::Shared => file.try_lock_shared(),
-            Mode::Exclusive => file.try_lock(),
-        };
-        match attempt {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::Error(error)) => return Err(Error::io("lock", path)(error)),
-            Err(TryLockError::WouldBlock) if start.elapsed() >= patience => {
-                return Err(Error::Busy(holder.into()));
-            }
-            Err(TryLockError::WouldBlock) => {}
-        }
-        if !announced && start.elapsed() > QUIET {
-            announced = true;
-            notify(Event::Waiting(holder));
-        }
-        std::thread::sleep(Duration::from_millis(if announced { 20 } else { 2 }));
-    }
+    })
 }
 
-/// Shows other processes that this one is at work on something, until it is dropped or killed.
-#[derive(Debug)]
-pub struct Lease {
-    path: PathBuf,
-    _file: File,
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        // Unlinked while still locked, so a waiter finds that it locked a dead file. An unlocked file
-        // that stays behind means the same as none.
-        if cfg!(unix) {
-            let _ = fs::remove_file(&self.path);
-        }
-    }
-}
-
-impl Store {
-    /// Takes the lease `name`, waiting at most `patience` for its `holder`, as messages call it.
-    pub fn lease(&self, name: &str, holder: &str, patience: Duration) -> Result<Lease> {
-        let path = self.lease_path(name);
-        loop {
-            let file = acquire(&path, Mode::Exclusive, holder, patience, &*self.observer)?;
-            let identity = |metadata: io::Result<fs::Metadata>| {
-                metadata.ok().map(|metadata| Identity::of(&metadata))
-            };
-            if identity(file.metadata()) == identity(fs::metadata(&path)) {
-                return Ok(Lease { path, _file: file });
-            }
-        }
-    }
-
-    /// Whether any process holds the lease `name`.
-    pub fn is_leased(&self, name: &str) -> bool {
-        File::open(self.lease_path(name))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-    }
-
-    fn lease_path(&self, name: &str) -> PathBuf {
-        self.layout.leases().join(Digest::of(name.as_bytes()).hex())
+/// Takes the lock if it is free, and says whether it was.
+fn try_lock(file: &File, path: &Path, mode: Mode) -> Result<bool> {
+    let attempt = match mode {
+        Mode::Shared => file.try_lock_shared(),
+        Mode::Exclusive => file.try_lock(),
+    };
+    match attempt {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(Error::io("lock", path)(error)),
     }
 }

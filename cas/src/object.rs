@@ -1,15 +1,14 @@
 //! Verified reads. Every byte that leaves this module was proved against the object's name.
 
-use std::fmt;
 use std::io::{self, BufRead, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fmt, vec};
 
-use blake3::hazmat::ChainingValue;
 use rayon::prelude::*;
 
-use crate::frames::{self, BATCH_FRAMES, FRAME_BYTES, MAX_STORED_FRAME_BYTES, Table};
+use crate::frames::{self, BATCH_FRAMES, FRAME_BYTES, MAX_STORED_FRAME_BYTES};
+use crate::proof::{Batch, Proof, batches, prove_whole};
 use crate::source::Source;
 use crate::{Digest, Error, Result};
 
@@ -39,91 +38,57 @@ pub trait Objects: Sync {
 pub struct Object {
     digest: Digest,
     source: Arc<dyn Source>,
-    layout: Layout,
+    form: Form,
     progress: Option<Progress>,
 }
 
+/// Hears of the bytes read.
 pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 
 #[derive(Clone)]
-enum Layout {
+enum Form {
     /// One frame, proved when it was opened.
     Whole(Arc<Vec<u8>>),
+    /// Several frames, each proved when it is read.
     Framed(Arc<Proof>),
 }
 
-/// A frame table that merged to its object's name.
-pub(crate) struct Proof {
-    size: u64,
-    /// Where each frame starts, and then where the last one ends.
-    offsets: Vec<u64>,
-    values: Vec<ChainingValue>,
-    /// Whether every frame has been proved in one pass.
-    complete: AtomicBool,
-}
-
 impl Object {
-    /// Opens stored bytes as the object `digest`. A `proof` from an earlier opening of the same,
-    /// unchanged bytes saves reading the table again.
-    pub(crate) fn open(
-        digest: Digest,
-        source: Arc<dyn Source>,
-        proof: Option<Arc<Proof>>,
-    ) -> Result<Self> {
-        let corrupt = |reason| Error::Corrupt { digest, reason };
-        let object = |source, layout| Self {
-            digest,
-            source,
-            layout,
-            progress: None,
-        };
-        if let Some(proof) = proof {
-            return Ok(object(source, Layout::Framed(proof)));
-        }
+    /// Opens stored bytes as the object `digest`.
+    pub(crate) fn open(digest: Digest, source: Arc<dyn Source>) -> Result<Self> {
         if source.len() <= MAX_STORED_FRAME_BYTES {
             let stored = source.read(0..source.len())?;
             if frames::is_one_frame(&stored) {
                 let bytes = prove_whole(digest, &stored)?;
-                return Ok(object(Arc::new(stored), Layout::Whole(Arc::new(bytes))));
+                // The bytes that were proved become the source, so a copy cannot differ from them.
+                return Ok(Self::new(
+                    digest,
+                    Arc::new(stored),
+                    Form::Whole(Arc::new(bytes)),
+                ));
             }
         }
-        let (table, table_start) = frames::read_trailer::<Table>(&*source)?
-            .ok_or(corrupt("it is cut short or its framing is damaged"))?;
-        let mut offsets = vec![0];
-        for (stored_len, _) in &table.frames {
-            offsets.push(offsets[offsets.len() - 1] + u64::from(*stored_len));
-        }
-        let sound = table.root() == Some(digest)
-            && offsets.last() == Some(&table_start)
-            && table.size.div_ceil(FRAME_BYTES as u64) == table.frames.len() as u64
-            && table
-                .frames
-                .iter()
-                .all(|(stored_len, _)| u64::from(*stored_len) <= MAX_STORED_FRAME_BYTES);
-        if !sound {
-            return Err(corrupt("its frame table does not match its hash"));
-        }
-        let count = table.frames.len();
-        let values = table.frames.iter().map(|(_, value)| **value).collect();
-        let proof = Proof {
-            size: table.size,
-            offsets,
-            values,
-            complete: AtomicBool::new(false),
-        };
-        let object = object(source, Layout::Framed(Arc::new(proof)));
-        // Only the last frame can vouch for the size.
-        object.frames(count - 1..count)?;
-        Ok(object)
+        let proof = Proof::read(digest, &*source)?;
+        Ok(Self::reopen(digest, source, Arc::new(proof)))
+    }
+
+    /// Opens stored bytes with the `proof` from an earlier opening of the same, unchanged bytes.
+    pub(crate) fn reopen(digest: Digest, source: Arc<dyn Source>, proof: Arc<Proof>) -> Self {
+        Self::new(digest, source, Form::Framed(proof))
     }
 
     /// Bytes that are in no store, to be read as if they were.
     pub fn in_memory(bytes: Vec<u8>) -> Self {
-        let (digest, source) = (Digest::of(&bytes), Arc::new(Vec::new()));
+        let digest = Digest::of(&bytes);
+        let no_stored_form = Arc::new(Vec::new());
+        Self::new(digest, no_stored_form, Form::Whole(Arc::new(bytes)))
+    }
+
+    fn new(digest: Digest, source: Arc<dyn Source>, form: Form) -> Self {
         Self {
             digest,
             source,
-            layout: Layout::Whole(Arc::new(bytes)),
+            form,
             progress: None,
         }
     }
@@ -133,40 +98,42 @@ impl Object {
         self.digest
     }
 
-    pub(crate) fn proof(&self) -> Option<Arc<Proof>> {
-        match &self.layout {
-            Layout::Whole(_) => None,
-            Layout::Framed(proof) => Some(proof.clone()),
+    /// Its proof, if it has several frames.
+    pub(crate) fn proof(&self) -> Option<&Arc<Proof>> {
+        match &self.form {
+            Form::Whole(_) => None,
+            Form::Framed(proof) => Some(proof),
         }
     }
 
-    pub(crate) fn reporting(self, progress: Progress) -> Self {
-        Self {
-            progress: Some(progress),
-            ..self
-        }
+    pub(crate) fn with_progress(mut self, progress: Progress) -> Self {
+        self.progress = Some(progress);
+        self
     }
 
     /// The original's length in bytes.
     pub fn size(&self) -> u64 {
-        match &self.layout {
-            Layout::Whole(bytes) => bytes.len() as u64,
-            Layout::Framed(proof) => proof.size,
+        match &self.form {
+            Form::Whole(bytes) => bytes.len() as u64,
+            Form::Framed(proof) => proof.size_bytes(),
         }
     }
 
     /// Hashes the whole original, unless this process already did and the stored file is unchanged.
     pub fn verify(&self) -> Result<()> {
-        match &self.layout {
-            Layout::Framed(proof) if !proof.complete.load(Ordering::Relaxed) => {
-                self.batches()
-                    .par_bridge()
-                    .try_for_each(|batch| self.each_frame(proof, batch, drop).map(drop))?;
-                proof.complete.store(true, Ordering::Relaxed);
-                Ok(())
-            }
-            _ => Ok(()),
+        let Form::Framed(proof) = &self.form else {
+            return Ok(());
+        };
+        if proof.is_complete() {
+            return Ok(());
         }
+        let all_batches = batches(0..proof.frame_count()).par_bridge();
+        all_batches.try_for_each(|indices| -> Result<()> {
+            self.read_batch(proof, indices)?.prove()?;
+            Ok(())
+        })?;
+        proof.mark_complete();
+        Ok(())
     }
 
     /// Reads up to `max_bytes` from `offset`, proving the frames that hold them.
@@ -175,21 +142,24 @@ impl Object {
         if offset >= end {
             return Ok(Vec::new());
         }
-        if let Layout::Whole(bytes) = &self.layout {
-            return Ok(bytes[offset as usize..end as usize].to_vec());
+        match &self.form {
+            Form::Whole(bytes) => Ok(bytes[offset as usize..end as usize].to_vec()),
+            Form::Framed(proof) => self.read_from_frames(proof, offset..end),
         }
-        let frame_bytes = FRAME_BYTES as u64;
-        let wanted = (offset / frame_bytes) as usize..end.div_ceil(frame_bytes) as usize;
-        let mut bytes = Vec::with_capacity((end - offset) as usize);
-        for first in wanted.clone().step_by(BATCH_FRAMES) {
-            for (index, frame) in
-                (first as u64..).zip(self.frames(first..wanted.end.min(first + BATCH_FRAMES))?)
-            {
-                let start = index * frame_bytes;
-                bytes.extend(
-                    &frame[offset.saturating_sub(start) as usize
-                        ..frame.len().min((end - start) as usize)],
-                );
+    }
+
+    fn read_from_frames(&self, proof: &Proof, wanted: Range<u64>) -> Result<Vec<u8>> {
+        let first_index = wanted.start / FRAME_BYTES as u64;
+        let end_index = wanted.end.div_ceil(FRAME_BYTES as u64);
+
+        let mut bytes = Vec::with_capacity((wanted.end - wanted.start) as usize);
+        let mut frame_start = first_index * FRAME_BYTES as u64;
+        for indices in batches(first_index as usize..end_index as usize) {
+            for frame in self.read_batch(proof, indices)?.restore()? {
+                let from = wanted.start.saturating_sub(frame_start) as usize;
+                let to = frame.len().min((wanted.end - frame_start) as usize);
+                bytes.extend(&frame[from..to]);
+                frame_start += FRAME_BYTES as u64;
             }
         }
         Ok(bytes)
@@ -217,83 +187,44 @@ impl Object {
         write_error: &dyn Fn(io::Error) -> Error,
     ) -> Result<()> {
         let mut copied = 0;
-        if let Layout::Framed(proof) = &self.layout {
-            for batch in self.batches() {
-                let stored = self.each_frame(proof, batch, drop)?.0;
+        if let Form::Framed(proof) = &self.form {
+            for indices in batches(0..proof.frame_count()) {
+                let stored = self.read_batch(proof, indices)?.prove()?;
                 output.write_all(&stored).map_err(write_error)?;
                 copied += stored.len() as u64;
             }
         }
-        output
-            .write_all(&self.source.read(copied..self.source.len())?)
-            .map_err(write_error)
+        // What is left is the table, or else the one frame. Opening the object proved either.
+        let rest = self.source.read(copied..self.source.len())?;
+        output.write_all(&rest).map_err(write_error)
     }
 
     fn frame_count(&self) -> usize {
-        self.proof().map_or(1, |proof| proof.values.len())
-    }
-
-    fn batches(&self) -> impl Iterator<Item = Range<usize>> + Send {
-        let count = self.frame_count();
-        (0..count)
-            .step_by(BATCH_FRAMES)
-            .map(move |first| first..count.min(first + BATCH_FRAMES))
-    }
-
-    fn frames(&self, range: Range<usize>) -> Result<Vec<Vec<u8>>> {
-        match &self.layout {
-            Layout::Whole(bytes) => Ok(vec![bytes.to_vec()]),
-            Layout::Framed(proof) => Ok(self.each_frame(proof, range, |frame| frame)?.1),
+        match &self.form {
+            Form::Whole(_) => 1,
+            Form::Framed(proof) => proof.frame_count(),
         }
     }
 
-    /// Reads neighbouring frames in one request, and returns their stored bytes and what `keep` makes
-    /// of each proved frame.
-    fn each_frame<T: Send>(
-        &self,
-        proof: &Proof,
-        range: Range<usize>,
-        keep: fn(Vec<u8>) -> T,
-    ) -> Result<(Vec<u8>, Vec<T>)> {
-        let start = proof.offsets[range.start];
-        let stored = self.source.read(start..proof.offsets[range.end])?;
-        let prove = |index: usize| {
-            let place = (proof.offsets[index] - start) as usize
-                ..(proof.offsets[index + 1] - start) as usize;
-            let size = (proof.size - index as u64 * FRAME_BYTES as u64).min(FRAME_BYTES as u64);
-            stored
-                .get(place)
-                .and_then(frames::decompress)
-                .filter(|bytes| {
-                    bytes.len() as u64 == size
-                        && frames::chaining_value(index, bytes) == proof.values[index]
-                })
-                .map(keep)
-                .ok_or(Error::Corrupt {
-                    digest: self.digest,
-                    reason: "a frame does not match its hash",
-                })
-        };
-        let kept = if range.len() == 1 {
-            vec![prove(range.start)?]
-        } else {
-            self.progress
-                .iter()
-                .for_each(|report| report((range.len() * FRAME_BYTES) as u64));
-            range.into_par_iter().map(prove).collect::<Result<_>>()?
-        };
-        Ok((stored, kept))
+    /// The original bytes of each of the frames `indices`.
+    fn restore_frames(&self, indices: Range<usize>) -> Result<Vec<Vec<u8>>> {
+        match &self.form {
+            Form::Whole(bytes) => Ok(vec![bytes.to_vec()]),
+            Form::Framed(proof) => self.read_batch(proof, indices)?.restore(),
+        }
     }
-}
 
-/// Restores a one-frame object and proves it.
-pub(crate) fn prove_whole(digest: Digest, stored: &[u8]) -> Result<Vec<u8>> {
-    frames::decompress(stored)
-        .filter(|bytes| Digest::of(bytes) == digest)
-        .ok_or(Error::Corrupt {
-            digest,
-            reason: "its bytes do not match its hash",
-        })
+    /// Reads neighbouring frames, and reports them as progress if there are several.
+    fn read_batch<'a>(&self, proof: &'a Proof, indices: Range<usize>) -> Result<Batch<'a>> {
+        let count = indices.len();
+        let batch = proof.read_batch(&*self.source, indices)?;
+        if count > 1
+            && let Some(progress) = &self.progress
+        {
+            progress((count * FRAME_BYTES) as u64);
+        }
+        Ok(batch)
+    }
 }
 
 impl fmt::Debug for Object {
@@ -311,27 +242,44 @@ impl fmt::Debug for Object {
 #[derive(Debug)]
 pub struct ObjectReader {
     object: Object,
+    /// The index of the first frame that has not been read.
     next_frame: usize,
-    ready: std::vec::IntoIter<Vec<u8>>,
+    /// Proved frames that wait their turn.
+    ready: vec::IntoIter<Vec<u8>>,
+    /// The frame being handed out.
     frame: Vec<u8>,
+    /// How much of `frame` has been handed out.
     consumed: usize,
+}
+
+impl ObjectReader {
+    /// Makes the next batch of frames ready, if any is left.
+    fn read_ahead(&mut self) -> Result<()> {
+        let count = self.object.frame_count();
+        if self.next_frame >= count {
+            return Ok(());
+        }
+        let end = count.min(self.next_frame + BATCH_FRAMES);
+        self.ready = self
+            .object
+            .restore_frames(self.next_frame..end)?
+            .into_iter();
+        self.next_frame = end;
+        // A reader starts at the first frame, so at the last it has proved them all.
+        if end == count
+            && let Some(proof) = self.object.proof()
+        {
+            proof.mark_complete();
+        }
+        Ok(())
+    }
 }
 
 impl BufRead for ObjectReader {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.consumed == self.frame.len() {
-            let count = self.object.frame_count();
-            if self.ready.len() == 0 && self.next_frame < count {
-                let end = count.min(self.next_frame + BATCH_FRAMES);
-                self.ready = self
-                    .object
-                    .frames(self.next_frame..end)
-                    .map_err(io::Error::other)?
-                    .into_iter();
-                self.next_frame = end;
-                if let (true, Layout::Framed(proof)) = (end == count, &self.object.layout) {
-                    proof.complete.store(true, Ordering::Relaxed);
-                }
+            if self.ready.len() == 0 {
+                self.read_ahead().map_err(io::Error::other)?;
             }
             self.frame = self.ready.next().unwrap_or_default();
             self.consumed = 0;

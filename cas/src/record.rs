@@ -78,10 +78,12 @@ impl Record {
 
     /// The objects that it holds, apart from its manifest and their list.
     pub fn held(&self, objects: &dyn Objects) -> Result<Vec<Digest>> {
-        match objects.read(&self.objects)?.as_chunks() {
-            (digests, []) => Ok(digests.iter().copied().map(Digest).collect()),
-            _ => Err(self.unreadable("its list of objects is cut short")),
+        let list = objects.read(&self.objects)?;
+        let (digests, leftover) = list.as_chunks();
+        if !leftover.is_empty() {
+            return Err(self.unreadable("its list of objects is cut short"));
         }
+        Ok(digests.iter().copied().map(Digest).collect())
     }
 
     /// The manifest and the list of objects, which stay local even when the rest is remote.
@@ -89,10 +91,14 @@ impl Record {
         [self.manifest, self.objects]
     }
 
+    /// Its own objects, and then those that it holds.
     pub(crate) fn all_objects(&self, objects: &dyn Objects) -> Result<Vec<Digest>> {
-        Ok([&self.own_objects()[..], &self.held(objects)?].concat())
+        let mut digests = self.own_objects().to_vec();
+        digests.extend(self.held(objects)?);
+        Ok(digests)
     }
 
+    /// The bytes that are stored and sent for it.
     pub(crate) fn body(&self) -> Vec<u8> {
         canonical::to_vec(self)
     }
@@ -144,7 +150,7 @@ impl Draft {
         self.held.extend(objects);
         self.held.sort_unstable();
         self.held.dedup();
-        self.record.objects = Digest::of(&self.list());
+        self.record.objects = Digest::of(&self.object_list());
         self
     }
 
@@ -160,11 +166,11 @@ impl Draft {
         name: &str,
         values: impl IntoIterator<Item = impl fmt::Display>,
     ) -> Self {
-        self.record.labels.extend(
-            values
-                .into_iter()
-                .map(|value| (name.to_owned(), value.to_string())),
-        );
+        for value in values {
+            self.record
+                .labels
+                .insert((name.to_owned(), value.to_string()));
+        }
         self
     }
 
@@ -183,8 +189,12 @@ impl Draft {
         &self.record
     }
 
-    pub(crate) fn list(&self) -> Vec<u8> {
-        self.held.iter().flat_map(|digest| digest.0).collect()
+    /// The bytes of the object that lists what it holds.
+    pub(crate) fn object_list(&self) -> Vec<u8> {
+        self.held
+            .iter()
+            .flat_map(|digest| *digest.as_bytes())
+            .collect()
     }
 }
 
@@ -232,7 +242,8 @@ impl Query {
 
     /// At most `limit` of them, after the first `offset`.
     pub fn page(mut self, offset: usize, limit: usize) -> Self {
-        (self.offset, self.limit) = (offset, limit);
+        self.offset = offset;
+        self.limit = limit;
         self
     }
 }

@@ -2,32 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
 
 use crate::db::{Database, Stored};
 use crate::layout::Layout;
-use crate::object::Proof;
+use crate::lock::{self, Mode};
+use crate::proof_cache::ProofCache;
 use crate::source::{FileSource, Identity, Source};
-use crate::{
-    CacheUsage, Digest, Error, IdPrefix, Object, Objects, Query, Record, RecordKey, Remote, Result,
-};
+use crate::{Digest, Error, Event, IdPrefix, Object, Query, Record, RecordKey, Remote, Result};
 
-/// Proofs remembered at once. One is 40 bytes for each 256 KiB of its object.
-const REMEMBERED_PROOFS: usize = 256;
-
-/// Something that a person may like to hear of while they wait.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// A lock is taken, and this is what the wait is for.
-    Waiting(&'a str),
-    /// This many more bytes were stored or read.
-    Progress(u64),
-}
-
-type Observer = Arc<dyn Fn(Event) + Send + Sync>;
+/// The most keys that [`Store::matching`] returns.
+const MAX_MATCHES: usize = 10;
 
 /// The budgets of a store, and who hears of its progress.
 #[derive(Clone)]
@@ -54,26 +41,14 @@ impl Default for Options {
     }
 }
 
-/// How much of its budgets a store has used.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Usage {
-    /// Local objects, compressed and counted once.
-    pub bytes: u64,
-    /// The budget for them.
-    pub limit_bytes: u64,
-    /// The cache.
-    pub cache: CacheUsage,
-}
-
 /// A store on this machine. Any number of threads and processes may use one at once.
 pub struct Store {
     pub(crate) layout: Layout,
     pub(crate) database: Database,
     pub(crate) options: Options,
-    pub(crate) observer: Observer,
-    pub(crate) remotes: Mutex<HashMap<String, Remote>>,
-    proofs: Mutex<HashMap<Digest, (Identity, Arc<Proof>)>>,
+    /// The remotes that have been opened, by name.
+    remotes: Mutex<HashMap<String, Remote>>,
+    proofs: ProofCache,
 }
 
 impl Store {
@@ -84,16 +59,14 @@ impl Store {
 
     /// Opens the store in the directory `root`, setting it up if need be.
     pub fn open_with(root: &Path, options: Options) -> Result<Self> {
-        let observer = options.observer.clone();
-        let layout = Layout::open(root, &*observer)?;
+        let layout = Layout::open(root, &*options.observer)?;
         let database = Database::open(layout.database())?;
         Ok(Self {
             layout,
             database,
             options,
-            observer,
             remotes: Mutex::default(),
-            proofs: Mutex::default(),
+            proofs: ProofCache::new(),
         })
     }
 
@@ -131,35 +104,8 @@ impl Store {
     pub fn matching(&self, kind: &str, prefix: &IdPrefix) -> Result<Vec<RecordKey>> {
         let ids = self
             .database
-            .read(|sql| sql.ids_starting_with(kind, prefix.as_str(), 10))?;
+            .read(|sql| sql.ids_starting_with(kind, prefix.as_str(), MAX_MATCHES))?;
         Ok(ids.iter().map(|id| RecordKey::new(kind, id)).collect())
-    }
-
-    /// Refuses with [`Error::Full`] once the budget is used up. Ask before new work starts: what was
-    /// admitted is then kept whole, whatever its size.
-    pub fn admit(&self) -> Result<()> {
-        let (used_bytes, limit_bytes) = (
-            self.database.read(|sql| sql.stored_bytes())?,
-            self.options.store_bytes,
-        );
-        if used_bytes >= limit_bytes {
-            Err(Error::Full {
-                used_bytes,
-                limit_bytes,
-            })
-        } else {
-            Ok(())
-        }
-    }
-
-    /// How much of its budgets it has used.
-    pub fn usage(&self) -> Result<Usage> {
-        let bytes = self.database.read(|sql| sql.stored_bytes())?;
-        Ok(Usage {
-            bytes,
-            limit_bytes: self.options.store_bytes,
-            cache: self.cache_usage(),
-        })
     }
 
     /// A nameless file on the store's disk, which is gone once it is closed.
@@ -168,69 +114,61 @@ impl Store {
         tempfile::tempfile_in(&staging).map_err(Error::io("write in", &staging))
     }
 
+    /// Takes the lock at `path`, telling the observer if it has to wait for `holder`.
+    pub(crate) fn lock(&self, path: &Path, mode: Mode, holder: &str) -> Result<File> {
+        lock::acquire(path, mode, holder, lock::PATIENCE, &*self.options.observer)
+    }
+
+    pub(crate) fn report_progress(&self, bytes: u64) {
+        (self.options.observer)(Event::Progress(bytes));
+    }
+
     /// The records `roots` and all that they hold, each after those that it holds.
     pub(crate) fn closure(&self, roots: &[RecordKey]) -> Result<Vec<Record>> {
-        fn visit(
-            store: &Store,
-            key: &RecordKey,
-            seen: &mut BTreeSet<RecordKey>,
-            order: &mut Vec<Record>,
-        ) -> Result<()> {
-            if seen.insert(key.clone()) {
-                let record = store.record(key)?;
-                record
-                    .records
-                    .iter()
-                    .try_for_each(|held| visit(store, held, seen, order))?;
-                order.push(record);
-            }
-            Ok(())
+        let mut seen = BTreeSet::new();
+        let mut closure = Vec::new();
+        for key in roots {
+            self.add_to_closure(key, &mut seen, &mut closure)?;
         }
-        let (mut seen, mut order) = (BTreeSet::new(), Vec::new());
-        roots
-            .iter()
-            .try_for_each(|key| visit(self, key, &mut seen, &mut order))?;
-        Ok(order)
+        Ok(closure)
     }
 
-    pub(crate) fn open_local(&self, digest: &Digest) -> Result<Option<Object>> {
-        match self.database.read(|sql| sql.object(digest))? {
-            None => Ok(None),
-            Some(Stored::Inline(stored)) => Object::open(*digest, Arc::new(stored), None).map(Some),
-            Some(Stored::File { .. }) => {
-                let path = self.layout.object(digest);
-                match File::open(&path) {
-                    Ok(file) => self
-                        .open_file(digest, file, path, |identity| identity)
-                        .map(Some),
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                        Err(Error::Missing(*digest))
-                    }
-                    Err(error) => Err(Error::io("open", &path)(error)),
-                }
-            }
-        }
-    }
-
-    pub(crate) fn open_file(
+    fn add_to_closure(
         &self,
-        digest: &Digest,
-        file: File,
-        path: PathBuf,
-        narrow: fn(Identity) -> Identity,
-    ) -> Result<Object> {
-        let identity = narrow(Identity::of(
-            &file.metadata().map_err(Error::io("open", &path))?,
-        ));
-        self.open_source(
-            digest,
-            Arc::new(FileSource {
-                file: Arc::new(file),
-                path,
-                span: 0..identity.len,
-            }),
-            identity,
-        )
+        key: &RecordKey,
+        seen: &mut BTreeSet<RecordKey>,
+        closure: &mut Vec<Record>,
+    ) -> Result<()> {
+        if !seen.insert(key.clone()) {
+            return Ok(());
+        }
+        let record = self.record(key)?;
+        for held in &record.records {
+            self.add_to_closure(held, seen, closure)?;
+        }
+        closure.push(record);
+        Ok(())
+    }
+
+    /// Opens an object, if the database lists it as local.
+    pub(crate) fn open_local(&self, digest: &Digest) -> Result<Option<Object>> {
+        let object = match self.database.read(|sql| sql.object(digest))? {
+            None => return Ok(None),
+            Some(Stored::Inline(stored)) => Object::open(*digest, Arc::new(stored))?,
+            Some(Stored::File { .. }) => self.open_local_file(digest)?,
+        };
+        Ok(Some(object))
+    }
+
+    fn open_local_file(&self, digest: &Digest) -> Result<Object> {
+        let path = self.layout.object(digest);
+        let file = File::open(&path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Error::Missing(*digest),
+            _ => Error::io("open", &path)(error),
+        })?;
+        let identity = Identity::of_file(&file, &path)?;
+        let source = FileSource::whole(file, path, identity.len);
+        self.open_source(digest, Arc::new(source), identity)
     }
 
     /// Opens `source`, building on what this process proved of it for as long as its identity holds.
@@ -240,47 +178,43 @@ impl Store {
         source: Arc<dyn Source>,
         identity: Identity,
     ) -> Result<Object> {
-        let proofs = || self.proofs.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = proofs()
-            .get(digest)
-            .filter(|(seen, _)| *seen == identity)
-            .map(|(_, proof)| proof.clone());
-        let object = Object::open(*digest, source, known)?;
+        let object = match self.proofs.get(digest, identity) {
+            Some(proof) => Object::reopen(*digest, source, proof),
+            None => Object::open(*digest, source)?,
+        };
         if let Some(proof) = object.proof() {
-            let mut proofs = proofs();
-            if proofs.len() >= REMEMBERED_PROOFS {
-                proofs.clear();
-            }
-            proofs.insert(*digest, (identity, proof));
+            self.proofs.insert(*digest, identity, proof.clone());
         }
-        let observer = self.observer.clone();
-        Ok(object.reporting(Arc::new(move |bytes| observer(Event::Progress(bytes)))))
+        let observer = self.options.observer.clone();
+        Ok(object.with_progress(Arc::new(move |bytes| observer(Event::Progress(bytes)))))
     }
 
     /// Whether a sound copy of the object is here, going by its bytes now and by nothing remembered.
     pub(crate) fn prove_local(&self, digest: &Digest) -> Result<bool> {
-        self.proofs
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .remove(digest);
-        self.open_local(digest)?
-            .map_or(Ok(false), |object| object.verify().map(|()| true))
-    }
-}
-
-impl Objects for Store {
-    fn open(&self, digest: &Digest) -> Result<Object> {
-        self.open_local(digest)?
-            .map_or_else(|| self.open_remote(digest, true), Ok)
+        self.proofs.remove(digest);
+        let Some(object) = self.open_local(digest)? else {
+            return Ok(false);
+        };
+        object.verify()?;
+        Ok(true)
     }
 
-    fn open_for_ranges(&self, digest: &Digest) -> Result<Object> {
-        self.open_local(digest)?
-            .map_or_else(|| self.open_remote(digest, false), Ok)
+    /// The remote `name`, which is opened the first time that it is asked for.
+    pub(crate) fn remote_named(&self, name: &str) -> Result<Remote> {
+        if let Some(remote) = self.remotes().get(name) {
+            return Ok(remote.clone());
+        }
+        let remote = Remote::open(name)?;
+        self.remember_remote(&remote);
+        Ok(remote)
     }
 
-    fn prefetch(&self, digests: &[Digest]) -> Result<()> {
-        self.fetch_together(digests)
+    pub(crate) fn remember_remote(&self, remote: &Remote) {
+        self.remotes().insert(remote.name().into(), remote.clone());
+    }
+
+    fn remotes(&self) -> MutexGuard<'_, HashMap<String, Remote>> {
+        self.remotes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

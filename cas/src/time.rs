@@ -22,12 +22,8 @@ impl Timestamp {
 
     /// The instant that lies `age` before the present.
     pub fn ago(age: Duration) -> Self {
-        Self(
-            Self::now()
-                .0
-                .checked_sub(age)
-                .unwrap_or(jiff::Timestamp::MIN),
-        )
+        let Self(now) = Self::now();
+        Self(now.checked_sub(age).unwrap_or(jiff::Timestamp::MIN))
     }
 
     /// Milliseconds since 1970.

@@ -6,15 +6,22 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
+use std::mem;
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use foldhash::HashSet;
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::db::{ObjectRow, Snapshots, Sql, Stored};
+use crate::durable::{self, PRIVATE_FILE};
+use crate::encode::{Output, encode};
 use crate::frames::{self, FRAME_BYTES};
-use crate::lock::{self, Mode};
-use crate::{Digest, Draft, Error, Event, Object, Record, Result, Store, durable};
+use crate::layout::Layout;
+use crate::lock::Mode;
+use crate::writeback::{self, EagerFile};
+use crate::{Digest, Draft, Error, Object, Record, Result, Store};
 
 /// Small objects wait in memory for the commit, up to this much.
 const STAGED_BYTES: usize = 24 << 20;
@@ -39,20 +46,21 @@ struct Staged {
     /// Objects that are staged here or were proved to be in the store.
     known: HashSet<Digest>,
     inline: Vec<ObjectRow>,
+    /// The memory that `inline` takes.
     inline_bytes: usize,
-    files: Vec<(ObjectRow, TempPath)>,
+    files: Vec<StagedFile>,
+}
+
+/// An object that is written, but not yet synced or named.
+struct StagedFile {
+    row: ObjectRow,
+    path: TempPath,
 }
 
 impl Store {
     /// Starts writing, after any collection that is under way.
     pub fn writer(&self) -> Result<Writer<'_>> {
-        let lock = lock::acquire(
-            &self.layout.lock(),
-            Mode::Shared,
-            "a collection to end",
-            lock::PATIENCE,
-            &*self.observer,
-        )?;
+        let lock = self.lock(&self.layout.lock(), Mode::Shared, "a collection to end")?;
         Ok(Writer {
             store: self,
             staged: Mutex::default(),
@@ -63,7 +71,8 @@ impl Store {
 
     /// Writes one record that brings no new objects but its manifest. See [`Writer::commit`].
     pub fn commit(&self, draft: Draft) -> Result<Record> {
-        Ok(self.writer()?.commit(vec![draft])?.remove(0))
+        let mut records = self.writer()?.commit(vec![draft])?;
+        Ok(records.remove(0))
     }
 }
 
@@ -71,31 +80,39 @@ impl Writer<'_> {
     /// Stores `bytes`. If the store's copy of them is damaged, this repairs it.
     pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
         let digest = Digest::of(bytes);
-        self.put_hashed(digest, bytes).map(|()| digest)
+        self.put_hashed(digest, bytes)?;
+        Ok(digest)
     }
 
     fn put_hashed(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
-        // Comparing with the bytes in hand proves a stored copy as surely as hashing it does, and sooner.
-        let is_kept = match self.snapshots.read(|sql| sql.object(&digest))? {
-            None => self.staged().known.contains(&digest),
-            Some(Stored::Inline(stored)) => {
-                frames::decompress(&stored).is_some_and(|kept| kept == bytes)
-            }
-            Some(Stored::File { .. }) => self.has(&digest)?,
-        };
-        if is_kept {
+        if self.has_bytes(&digest, bytes)? {
             self.staged().known.insert(digest);
             return Ok(());
         }
         if bytes.len() > FRAME_BYTES {
-            return self.put_large(bytes).map(drop);
+            self.put_large(bytes)?;
+            return Ok(());
         }
-        (self.store.observer)(Event::Progress(bytes.len() as u64));
+        self.store.report_progress(bytes.len() as u64);
         self.stage_frame(digest, bytes.len() as u64, frames::compress(bytes))
+    }
+
+    /// Whether a sound copy of `bytes`, which hash to `digest`, is staged or stored.
+    fn has_bytes(&self, digest: &Digest, bytes: &[u8]) -> Result<bool> {
+        match self.snapshots.read(|sql| sql.object(digest))? {
+            None => Ok(self.staged().known.contains(digest)),
+            // Comparing with the bytes in hand proves a stored copy as surely as hashing it does, and
+            // sooner.
+            Some(Stored::Inline(stored)) => {
+                Ok(frames::decompress(&stored).is_some_and(|kept| kept == bytes))
+            }
+            Some(Stored::File { .. }) => self.has(digest),
+        }
     }
 
     /// Stores all that `input` yields, in bounded memory, and returns its digest and length.
     pub fn put_reader(&self, mut input: impl Read + Send) -> Result<(Digest, u64)> {
+        // One byte more than a frame tells whether there is a second.
         let mut head = Vec::new();
         input
             .by_ref()
@@ -111,15 +128,9 @@ impl Writer<'_> {
     /// Stores the first `size_bytes` of `file`, without compressing what the store already has.
     pub fn put_file(&self, mut file: &File, size_bytes: u64) -> Result<(Digest, u64)> {
         // Hashing first costs a second read, which only a file of a known size can repay.
-        if size_bytes > FRAME_BYTES as u64
-            && self
-                .store
-                .database
-                .read(|sql| sql.has_file_of_size(size_bytes))?
-        {
+        if self.has_large_object_of_size(size_bytes)? {
             file.rewind()?;
-            let (digest, size) =
-                frames::encode(file.take(size_bytes), None, &Error::Input, &|_| {})?;
+            let (digest, size) = encode(file.take(size_bytes), None)?;
             if self.has(&digest)? {
                 return Ok((digest, size));
             }
@@ -128,19 +139,26 @@ impl Writer<'_> {
         self.put_reader(file.take(size_bytes))
     }
 
+    fn has_large_object_of_size(&self, size_bytes: u64) -> Result<bool> {
+        if size_bytes <= FRAME_BYTES as u64 {
+            return Ok(false);
+        }
+        self.store
+            .database
+            .read(|sql| sql.has_file_of_size(size_bytes))
+    }
+
     /// Stores an object from a pack or a remote as it is, proving it on the way.
-    pub(crate) fn put_object(&self, digest: Digest, object: &Object) -> Result<()> {
+    pub(crate) fn put_object(&self, object: &Object) -> Result<()> {
         if object.size() <= FRAME_BYTES as u64 {
             let mut stored = Vec::new();
             object.copy_stored(&mut stored, &Error::Input)?;
-            return self.stage_frame(digest, object.size(), stored);
+            return self.stage_frame(object.digest(), object.size(), stored);
         }
+        let staging = self.store.layout.staging();
         let mut file = self.staging_file()?;
-        object.copy_stored(
-            &mut file,
-            &Error::io("write in", &self.store.layout.staging()),
-        )?;
-        self.stage_file(digest, object.size(), file)
+        object.copy_stored(&mut file, &Error::io("write in", &staging))?;
+        self.stage_file(object.digest(), object.size(), file)
     }
 
     /// Whether a sound copy is staged or stored.
@@ -158,20 +176,16 @@ impl Writer<'_> {
         }
     }
 
+    /// Stores an object of several frames. Its digest is known only once it has been written.
     fn put_large(&self, input: impl Read + Send) -> Result<(Digest, u64)> {
-        let (mut file, staging) = (self.staging_file()?, self.store.layout.staging());
-        let progress = |bytes| (self.store.observer)(Event::Progress(bytes));
-        let output: &mut (dyn Write + Send) = &mut durable::Eager {
-            file: file.as_file_mut(),
-            written: 0,
-            started: 0,
+        let staging = self.store.layout.staging();
+        let mut file = self.staging_file()?;
+        let output = Output {
+            writer: &mut EagerFile::new(file.as_file_mut()),
+            write_error: &Error::io("write in", &staging),
+            progress: &|bytes| self.store.report_progress(bytes),
         };
-        let (digest, size) = frames::encode(
-            input,
-            Some(output),
-            &Error::io("write in", &staging),
-            &progress,
-        )?;
+        let (digest, size) = encode(input, Some(output))?;
         if !self.has(&digest)? {
             self.stage_file(digest, size, file)?;
         }
@@ -179,30 +193,24 @@ impl Writer<'_> {
     }
 
     fn staging_file(&self) -> Result<NamedTempFile> {
-        durable::stage_file(&self.store.layout.staging(), 0o600)
+        durable::stage_file(&self.store.layout.staging(), PRIVATE_FILE)
     }
 
+    /// Stages an object whose stored form is in `file`.
     fn stage_file(&self, digest: Digest, size_bytes: u64, file: NamedTempFile) -> Result<()> {
-        let stored_bytes = file
-            .as_file()
-            .metadata()
-            .map_err(Error::io("measure", file.path()))?
-            .len();
-        let stored = Stored::File { stored_bytes };
-        durable::start_writeback(
-            file.as_file(),
-            stored_bytes.saturating_sub(4 << 20)..stored_bytes,
-        );
+        let metadata = file.as_file().metadata();
+        let stored_bytes = metadata.map_err(Error::io("measure", file.path()))?.len();
+        writeback::start_tail(file.as_file(), stored_bytes);
+
+        let row = ObjectRow {
+            digest,
+            size_bytes,
+            stored: Stored::File { stored_bytes },
+        };
         let mut staged = self.staged();
         if staged.known.insert(digest) {
-            staged.files.push((
-                ObjectRow {
-                    digest,
-                    size_bytes,
-                    stored,
-                },
-                file.into_temp_path(),
-            ));
+            let path = file.into_temp_path();
+            staged.files.push(StagedFile { row, path });
         }
         Ok(())
     }
@@ -226,11 +234,22 @@ impl Writer<'_> {
             });
         }
         if staged.inline_bytes > STAGED_BYTES {
-            self.store
-                .database
-                .write(|sql| sql.put_objects(&staged.inline))?;
-            (staged.inline, staged.inline_bytes) = (Vec::new(), 0);
+            self.write_inline_early(&mut staged)?;
         }
+        Ok(())
+    }
+
+    /// Frees memory by writing small objects before the commit. Until then they are only garbage.
+    fn write_inline_early(&self, staged: &mut Staged) -> Result<()> {
+        self.store
+            .database
+            .write(|sql| sql.put_objects(&staged.inline))?;
+        tracing::debug!(
+            objects = staged.inline.len(),
+            "wrote small objects ahead of the commit"
+        );
+        staged.inline = Vec::new();
+        staged.inline_bytes = 0;
         Ok(())
     }
 
@@ -245,56 +264,93 @@ impl Writer<'_> {
     /// that it needs.
     pub fn commit(self, drafts: Vec<Draft>) -> Result<Vec<Record>> {
         for draft in &drafts {
-            let first = self
-                .store
-                .database
-                .read(|sql| existing(sql, &draft.record))?;
-            if first.is_none_or(|first| first.manifest == draft.record.manifest) {
-                self.put_hashed(draft.record.manifest, &draft.manifest)?;
-                self.put(&draft.list())?;
-            }
+            self.put_own_objects(draft)?;
         }
         self.finish(|sql, known| {
-            let write = |draft: &Draft| {
-                for digest in draft.held.iter().filter(|digest| !known.contains(digest)) {
-                    if !sql.is_local(digest)? && sql.locations(digest)?.is_empty() {
-                        return Err(Error::Missing(*digest));
-                    }
-                }
-                insert(sql, &draft.record)
-            };
-            drafts.iter().map(write).collect()
+            let mut records = Vec::new();
+            for draft in &drafts {
+                require_objects(sql, &draft.held, known)?;
+                records.push(insert(sql, &draft.record)?);
+            }
+            Ok(records)
         })
     }
 
-    /// Makes the staged objects durable, and runs `name` in the transaction that lists them.
-    pub(crate) fn finish<T>(
-        self,
-        name: impl FnOnce(&Sql, &HashSet<Digest>) -> Result<T>,
-    ) -> Result<T> {
-        let Staged {
-            known,
-            inline: mut rows,
-            files,
-            ..
-        } = std::mem::take(&mut *self.staged());
-        drop(self.snapshots);
-        let renames = !files.is_empty();
-        durable::sync_files(&files.iter().map(|(_, path)| &**path).collect::<Vec<_>>())?;
-        for (row, file) in files {
-            let path = self.store.layout.object(&row.digest);
-            file.persist(&path)
-                .map_err(|failure| Error::io("create", &path)(failure.error))?;
-            rows.push(row);
+    /// Stores the manifest of `draft` and its list of objects.
+    fn put_own_objects(&self, draft: &Draft) -> Result<()> {
+        let first = self
+            .store
+            .database
+            .read(|sql| existing(sql, &draft.record))?;
+        // An earlier try with another manifest stands, so nothing would name this one.
+        if first.is_some_and(|first| first.manifest != draft.record.manifest) {
+            return Ok(());
         }
-        if renames {
-            durable::sync_directory(&self.store.layout.objects())?;
-        }
-        self.store.database.write(|sql| {
-            sql.put_objects(&rows)?;
-            name(sql, &known)
-        })
+        self.put_hashed(draft.record.manifest, &draft.manifest)?;
+        self.put(&draft.object_list())?;
+        Ok(())
     }
+
+    /// Makes the staged objects durable, and runs `write_records` in the transaction that lists them.
+    ///
+    /// `write_records` is given the objects that are known to be stored, and returns the records that
+    /// stand.
+    pub(crate) fn finish(
+        self,
+        write_records: impl FnOnce(&Sql, &HashSet<Digest>) -> Result<Vec<Record>>,
+    ) -> Result<Vec<Record>> {
+        let start = Instant::now();
+        let staged = mem::take(&mut *self.staged());
+        // Their open transactions would keep the log from being reset after this commit.
+        drop(self.snapshots);
+
+        let file_rows = persist_files(&self.store.layout, staged.files)?;
+        let files = file_rows.len();
+        let mut rows = staged.inline;
+        rows.extend(file_rows);
+        let records = self.store.database.write(|sql| {
+            sql.put_objects(&rows)?;
+            write_records(sql, &staged.known)
+        })?;
+        tracing::debug!(
+            records = records.len(),
+            objects = rows.len(),
+            files,
+            stored_bytes = rows.iter().map(|row| row.stored.bytes()).sum::<u64>(),
+            elapsed = ?start.elapsed(),
+            "committed"
+        );
+        Ok(records)
+    }
+}
+
+/// Syncs `files`, gives them their names, syncs those, and returns the rows that will list them.
+fn persist_files(layout: &Layout, files: Vec<StagedFile>) -> Result<Vec<ObjectRow>> {
+    if files.is_empty() {
+        return Ok(Vec::new());
+    }
+    let paths: Vec<&Path> = files.iter().map(|file| &*file.path).collect();
+    durable::sync_files(&paths)?;
+
+    let mut rows = Vec::with_capacity(files.len());
+    for StagedFile { row, path } in files {
+        let target = layout.object(&row.digest);
+        path.persist(&target)
+            .map_err(|failure| Error::io("create", &target)(failure.error))?;
+        rows.push(row);
+    }
+    durable::sync_directory(&layout.objects())?;
+    Ok(rows)
+}
+
+/// Fails unless each of `digests` is `known`, local or on a remote.
+fn require_objects(sql: &Sql, digests: &[Digest], known: &HashSet<Digest>) -> Result<()> {
+    for digest in digests {
+        if !known.contains(digest) && !sql.is_local(digest)? && sql.locations(digest)?.is_empty() {
+            return Err(Error::Missing(*digest));
+        }
+    }
+    Ok(())
 }
 
 /// The record that an earlier try of the same request made.
@@ -311,8 +367,10 @@ pub(crate) fn insert(sql: &Sql, record: &Record) -> Result<Record> {
         return Ok(first);
     }
     for key in &record.records {
-        sql.record(key)?
-            .ok_or_else(|| Error::NoRecord(key.clone()))?;
+        if sql.record(key)?.is_none() {
+            return Err(Error::NoRecord(key.clone()));
+        }
     }
-    sql.insert_record(record).map(|()| record.clone())
+    sql.insert_record(record)?;
+    Ok(record.clone())
 }

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use rusqlite::params;
+use rusqlite::{Row, params};
 
 use super::Sql;
-use crate::{Digest, Record, RecordKey, Result};
-
-/// Where an object lies in a record's remote file.
-type Span = (Digest, Range<u64>);
+use crate::source::ObjectSpan;
+use crate::{Digest, RecordKey, Result};
 
 /// Where a local object's stored form is.
 pub(crate) enum Stored {
@@ -24,20 +22,33 @@ impl Stored {
         }
     }
 
-    fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-        Ok(match row.get("data")? {
-            Some(data) => Self::Inline(data),
-            None => Self::File {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        match row.get("data")? {
+            Some(data) => Ok(Self::Inline(data)),
+            None => Ok(Self::File {
                 stored_bytes: row.get("stored_bytes")?,
-            },
-        })
+            }),
+        }
     }
 }
 
+/// A local object, as it is added.
 pub(crate) struct ObjectRow {
     pub digest: Digest,
     pub size_bytes: u64,
     pub stored: Stored,
+}
+
+/// A local object, as it is read back to be proved.
+pub(crate) struct StoredObject {
+    pub digest: Digest,
+    pub stored: Stored,
+}
+
+/// How much room a local object takes.
+pub(crate) struct ObjectSize {
+    pub digest: Digest,
+    pub stored_bytes: u64,
 }
 
 /// Where a remote object's stored form is.
@@ -49,21 +60,34 @@ pub(crate) struct Location {
     pub span: Range<u64>,
 }
 
+impl Location {
+    /// Reads a row of `remote, kind, id, checksum, start, stored_bytes`.
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        let start: u64 = row.get(4)?;
+        let stored_bytes: u64 = row.get(5)?;
+        Ok(Self {
+            remote: row.get(0)?,
+            key: RecordKey {
+                kind: row.get(1)?,
+                id: row.get(2)?,
+            },
+            checksum: Digest(row.get(3)?),
+            span: start..start + stored_bytes,
+        })
+    }
+}
+
 impl Sql<'_> {
     pub(crate) fn object(&self, digest: &Digest) -> Result<Option<Stored>> {
-        Ok(self
-            .all(
-                "SELECT data, stored_bytes FROM objects WHERE digest = ?",
-                [digest.0],
-                Stored::from_row,
-            )?
-            .pop())
+        let query = "SELECT data, stored_bytes FROM objects WHERE digest = ?";
+        let mut rows = self.all(query, [digest.as_bytes()], Stored::from_row)?;
+        Ok(rows.pop())
     }
 
     pub(crate) fn is_local(&self, digest: &Digest) -> Result<bool> {
         self.one(
             "SELECT EXISTS (SELECT 1 FROM objects WHERE digest = ?)",
-            [digest.0],
+            [digest.as_bytes()],
         )
     }
 
@@ -83,33 +107,40 @@ impl Sql<'_> {
                 Stored::File { .. } => None,
             };
             let row = params![
-                object.digest.0,
+                object.digest.as_bytes(),
                 object.size_bytes,
                 object.stored.bytes(),
                 data
             ];
-            if self.run("INSERT OR IGNORE INTO objects VALUES (?, ?, ?, ?)", row)? == 1 {
+            let inserted = self.run("INSERT OR IGNORE INTO objects VALUES (?, ?, ?, ?)", row)?;
+            if inserted == 1 {
                 added_bytes += object.stored.bytes();
             } else {
-                self.run("UPDATE objects SET size_bytes = ?2, stored_bytes = ?3, data = ?4 WHERE digest = ?1", row)?;
+                // A trigger keeps the total right for a repair.
+                self.run(
+                    "UPDATE objects SET size_bytes = ?2, stored_bytes = ?3, data = ?4 WHERE digest = ?1",
+                    row,
+                )?;
             }
         }
         self.run(
             "UPDATE totals SET stored_bytes = stored_bytes + ?1 WHERE ?1 > 0",
             [added_bytes],
-        )
-        .map(drop)
+        )?;
+        Ok(())
     }
 
     pub(crate) fn delete_object(&self, digest: &Digest) -> Result<()> {
-        self.run("DELETE FROM objects WHERE digest = ?", [digest.0])
-            .map(drop)
+        self.run("DELETE FROM objects WHERE digest = ?", [digest.as_bytes()])?;
+        Ok(())
     }
 
-    /// Each local object's digest and stored length.
-    pub(crate) fn object_sizes(&self) -> Result<Vec<(Digest, u64)>> {
+    pub(crate) fn object_sizes(&self) -> Result<Vec<ObjectSize>> {
         self.all("SELECT digest, stored_bytes FROM objects", [], |row| {
-            Ok((Digest(row.get(0)?), row.get(1)?))
+            Ok(ObjectSize {
+                digest: Digest(row.get(0)?),
+                stored_bytes: row.get(1)?,
+            })
         })
     }
 
@@ -117,12 +148,14 @@ impl Sql<'_> {
         self.one("SELECT coalesce(max(rowid), 0) FROM objects", [])
     }
 
-    pub(crate) fn objects_in(&self, rows: Range<u64>) -> Result<Vec<(Digest, Stored)>> {
-        self.all(
-            "SELECT digest, data, stored_bytes FROM objects WHERE rowid >= ? AND rowid < ?",
-            [rows.start, rows.end],
-            |row| Ok((Digest(row.get(0)?), Stored::from_row(row)?)),
-        )
+    pub(crate) fn objects_in(&self, rows: Range<u64>) -> Result<Vec<StoredObject>> {
+        let query = "SELECT digest, data, stored_bytes FROM objects WHERE rowid >= ? AND rowid < ?";
+        self.all(query, [rows.start, rows.end], |row| {
+            Ok(StoredObject {
+                digest: Digest(row.get(0)?),
+                stored: Stored::from_row(row)?,
+            })
+        })
     }
 
     pub(crate) fn stored_bytes(&self) -> Result<u64> {
@@ -131,39 +164,46 @@ impl Sql<'_> {
 
     /// The remote files that hold an object. The newest comes first, since retention takes it last.
     pub(crate) fn locations(&self, digest: &Digest) -> Result<Vec<Location>> {
-        self.all(
-            "SELECT remote, kind, id, checksum, start, stored_bytes FROM locations JOIN records ON seq = record
-             WHERE digest = ? ORDER BY record DESC",
-            [digest.0],
-            |row| {
-                let (start, stored_bytes): (u64, u64) = (row.get(4)?, row.get(5)?);
-                Ok(Location {
-                    remote: row.get(0)?,
-                    key: RecordKey { kind: row.get(1)?, id: row.get(2)? },
-                    checksum: Digest(row.get(3)?),
-                    span: start..start + stored_bytes,
-                })
-            },
-        )
+        let query = "SELECT remote, kind, id, checksum, start, stored_bytes
+                     FROM locations JOIN records ON seq = record
+                     WHERE digest = ? ORDER BY record DESC";
+        self.all(query, [digest.as_bytes()], Location::from_row)
     }
 
-    /// Says where the objects of `record` are: in its file on a remote, or with `None`, all here.
-    pub(crate) fn set_locations(
+    /// Says that the objects of the record `key` are all here.
+    pub(crate) fn mark_local(&self, key: &RecordKey) -> Result<()> {
+        self.set_locations(key, None, &[])
+    }
+
+    /// Says that the objects of the record `key` lie at `spans` in its file on `remote`.
+    pub(crate) fn mark_remote(
         &self,
-        record: &Record,
-        remote: Option<(&str, &[Span])>,
+        key: &RecordKey,
+        remote: &str,
+        spans: &[ObjectSpan],
     ) -> Result<()> {
-        let key = [&record.key.kind, &record.key.id];
-        let seq: i64 = self.one("SELECT seq FROM records WHERE kind = ? AND id = ?", key)?;
+        self.set_locations(key, Some(remote), spans)
+    }
+
+    fn set_locations(
+        &self,
+        key: &RecordKey,
+        remote: Option<&str>,
+        spans: &[ObjectSpan],
+    ) -> Result<()> {
+        let seq: i64 = self.one(
+            "SELECT seq FROM records WHERE kind = ? AND id = ?",
+            [&key.kind, &key.id],
+        )?;
         self.run("DELETE FROM locations WHERE record = ?", [seq])?;
         self.run(
             "UPDATE records SET remote = ? WHERE seq = ?",
-            params![remote.map(|(name, _)| name), seq],
+            params![remote, seq],
         )?;
-        for (digest, span) in remote.map_or(&[][..], |(_, spans)| spans) {
+        for ObjectSpan { digest, span } in spans {
             self.run(
                 "INSERT OR IGNORE INTO locations VALUES (?, ?, ?, ?)",
-                params![digest.0, seq, span.start, span.end - span.start],
+                params![digest.as_bytes(), seq, span.start, span.end - span.start],
             )?;
         }
         Ok(())

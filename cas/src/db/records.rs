@@ -1,33 +1,39 @@
 //! The tables of records and their labels.
 
 use rusqlite::types::Value;
-use rusqlite::{params, params_from_iter};
+use rusqlite::{Row, params, params_from_iter};
 
 use super::Sql;
 use crate::{Digest, Error, Query, Record, RecordKey, Result, Timestamp};
 
 /// Proves a row of `kind, id, checksum, body`. The inner error is this one record's alone.
-fn decode(row: &rusqlite::Row) -> rusqlite::Result<Result<Record>> {
+fn decode(row: &Row) -> rusqlite::Result<Result<Record>> {
     let key = RecordKey {
         kind: row.get(0)?,
         id: row.get(1)?,
     };
-    let (checksum, body): (Vec<u8>, Vec<u8>) = (row.get(2)?, row.get(3)?);
-    Ok(match serde_json::from_slice::<Record>(&body) {
-        Ok(record) if record.key == key && checksum == Digest::of(&body).0 => Ok(record),
+    let checksum: Vec<u8> = row.get(2)?;
+    let body: Vec<u8> = row.get(3)?;
+    Ok(prove(key, &checksum, &body))
+}
+
+fn prove(key: RecordKey, checksum: &[u8], body: &[u8]) -> Result<Record> {
+    match serde_json::from_slice::<Record>(body) {
+        Ok(record) if record.key == key && checksum == Digest::of(body).as_bytes() => Ok(record),
         _ => Err(Error::UnreadableRecord {
             key,
             reason: "it does not match its checksum".into(),
         }),
-    })
+    }
 }
 
 impl Sql<'_> {
     pub(crate) fn record(&self, key: &RecordKey) -> Result<Option<Record>> {
         let query = "SELECT kind, id, checksum, body FROM records WHERE kind = ? AND id = ?";
-        self.all(query, [&key.kind, &key.id], decode)?
-            .pop()
-            .transpose()
+        match self.all(query, [&key.kind, &key.id], decode)?.pop() {
+            Some(record) => Ok(Some(record?)),
+            None => Ok(None),
+        }
     }
 
     pub(crate) fn is_remote(&self, key: &RecordKey) -> Result<bool> {
@@ -54,38 +60,34 @@ impl Sql<'_> {
     }
 
     pub(crate) fn list(&self, query: &Query) -> Result<Vec<Record>> {
-        let (selection, order, mut values) = selection(query);
-        values.extend(
-            [query.limit, query.offset]
-                .map(|count| Value::from(i64::try_from(count).unwrap_or(i64::MAX))),
-        );
+        let Selection {
+            clauses,
+            order_column,
+            mut params,
+        } = Selection::of(query);
+        params.push(saturating_integer(query.limit));
+        params.push(saturating_integer(query.offset));
         let text = format!(
-            "SELECT r.kind, r.id, r.checksum, r.body {selection} ORDER BY {order} DESC LIMIT ? OFFSET ?"
+            "SELECT r.kind, r.id, r.checksum, r.body {clauses} ORDER BY {order_column} DESC LIMIT ? OFFSET ?"
         );
-        self.all(&text, params_from_iter(values), decode)?
-            .into_iter()
-            .collect()
+        let records = self.all(&text, params_from_iter(params), decode)?;
+        records.into_iter().collect()
     }
 
     pub(crate) fn count(&self, query: &Query) -> Result<u64> {
-        let (selection, _, values) = selection(query);
-        self.one(
-            &format!("SELECT count(*) {selection}"),
-            params_from_iter(values),
-        )
+        let selection = Selection::of(query);
+        let text = format!("SELECT count(*) {}", selection.clauses);
+        self.one(&text, params_from_iter(selection.params))
     }
 
     pub(crate) fn insert_record(&self, record: &Record) -> Result<()> {
-        let (key, body) = (&record.key, record.body());
+        let key = &record.key;
+        let body = record.body();
+        let checksum = Digest::of(&body);
+        let received_ms = Timestamp::now().unix_ms();
         self.run(
             "INSERT INTO records (kind, id, received_ms, checksum, body) VALUES (?, ?, ?, ?, ?)",
-            params![
-                key.kind,
-                key.id,
-                Timestamp::now().unix_ms(),
-                Digest::of(&body).0,
-                body
-            ],
+            params![key.kind, key.id, received_ms, checksum.as_bytes(), body],
         )?;
         let seq = self.connection.last_insert_rowid();
         for (name, value) in &record.labels {
@@ -101,36 +103,74 @@ impl Sql<'_> {
         self.run(
             "DELETE FROM records WHERE kind = ? AND id = ?",
             [&key.kind, &key.id],
-        )
-        .map(drop)
+        )?;
+        Ok(())
     }
 }
 
-/// The `FROM` and `WHERE` of a query, the column that orders it, and its parameters.
-fn selection(query: &Query) -> (String, &'static str, Vec<Value>) {
-    let mut values = vec![Value::from(query.kind.clone())];
-    let mut labels = query
-        .labels
-        .iter()
-        .map(|(name, value)| [name, value].map(|text| Value::from(text.clone())));
-    // The first label drives the scan, so a rare one is found without reading every record.
-    let (mut text, order) = match labels.next() {
-        Some(label) => {
-            values.extend(label);
-            let from = "FROM labels l CROSS JOIN records r ON r.seq = l.record WHERE l.kind = ? AND l.name = ? AND l.value = ?";
-            (from.to_owned(), "l.record")
+/// The part of a query that listing and counting share.
+struct Selection {
+    /// `FROM` and `WHERE`, which call the table of records `r`.
+    clauses: String,
+    /// The column that puts records in the order in which they came.
+    order_column: &'static str,
+    params: Vec<Value>,
+}
+
+impl Selection {
+    fn of(query: &Query) -> Self {
+        let mut labels = query.labels.iter();
+        // The first label drives the scan, so a rare one is found without reading every record.
+        let mut selection = match labels.next() {
+            Some((name, value)) => Self::by_label(&query.kind, name, value),
+            None => Self::by_kind(&query.kind),
+        };
+        for (name, value) in labels {
+            selection.require(
+                "EXISTS (SELECT 1 FROM labels WHERE kind = r.kind AND name = ? AND value = ? AND record = r.seq)",
+                [text(name), text(value)],
+            );
         }
-        None => ("FROM records r WHERE r.kind = ?".to_owned(), "r.seq"),
-    };
-    for label in labels {
-        text += " AND EXISTS (SELECT 1 FROM labels WHERE kind = r.kind AND name = ? AND value = ? AND record = r.seq)";
-        values.extend(label);
+        if let Some(kind) = &query.without {
+            selection.require(
+                "NOT EXISTS (SELECT 1 FROM records WHERE kind = ? AND id = r.id)",
+                [text(kind)],
+            );
+        }
+        selection.require("r.received_ms < ?", [Value::Integer(query.before_ms)]);
+        selection
     }
-    if let Some(kind) = &query.without {
-        text += " AND NOT EXISTS (SELECT 1 FROM records WHERE kind = ? AND id = r.id)";
-        values.push(kind.clone().into());
+
+    fn by_kind(kind: &str) -> Self {
+        Self {
+            clauses: "FROM records r WHERE r.kind = ?".into(),
+            order_column: "r.seq",
+            params: vec![text(kind)],
+        }
     }
-    text += " AND r.received_ms < ?";
-    values.push(query.before_ms.into());
-    (text, order, values)
+
+    fn by_label(kind: &str, name: &str, value: &str) -> Self {
+        // `CROSS JOIN` keeps SQLite from scanning the tables in the other order.
+        let clauses = "FROM labels l CROSS JOIN records r ON r.seq = l.record
+                       WHERE l.kind = ? AND l.name = ? AND l.value = ?";
+        Self {
+            clauses: clauses.into(),
+            order_column: "l.record",
+            params: vec![text(kind), text(name), text(value)],
+        }
+    }
+
+    fn require(&mut self, condition: &'static str, params: impl IntoIterator<Item = Value>) {
+        self.clauses.push_str(" AND ");
+        self.clauses.push_str(condition);
+        self.params.extend(params);
+    }
+}
+
+fn text(value: &str) -> Value {
+    Value::Text(value.to_owned())
+}
+
+fn saturating_integer(count: usize) -> Value {
+    Value::Integer(i64::try_from(count).unwrap_or(i64::MAX))
 }

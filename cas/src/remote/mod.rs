@@ -10,31 +10,26 @@
 //! another's file, so an age rule can drop an old one without breaking a new one.
 
 mod bucket;
-mod fetch;
-mod pull;
-mod push;
+mod failure;
+mod file;
+mod offer;
+mod s3;
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, iter};
 
 use object_store::path::Path as Key;
-use serde::{Deserialize, Serialize};
 
-pub use pull::Offer;
+pub(crate) use file::{FileIndex, RemoteFile};
+pub use offer::Offer;
 
-use crate::{Digest, IdPrefix, RecordKey, Result};
+use crate::{Digest, Error, IdPrefix, RecordKey, Result};
 use bucket::Bucket;
 
 /// A bucket or a directory that several stores share.
 #[derive(Clone)]
 pub struct Remote {
     bucket: Arc<Bucket>,
-}
-
-/// The trailer of a record's file: each object's digest and stored length, in the file's order.
-#[derive(Serialize, Deserialize)]
-struct FileIndex {
-    objects: Vec<(Digest, u64)>,
 }
 
 impl Remote {
@@ -55,19 +50,12 @@ impl Remote {
 
     /// The keys of the records whose ids start with `prefix`.
     pub fn matching(&self, prefix: &IdPrefix) -> Result<Vec<RecordKey>> {
-        let names = self.bucket.list(
-            &self
-                .bucket
-                .key(["records", &prefix.as_str()[..IdPrefix::MIN_LEN]]),
-        )?;
-        let key = |name: &String| {
-            let (id, kind) = name.strip_suffix(".json")?.rsplit_once('.')?;
-            id.starts_with(prefix.as_str())
-                .then(|| RecordKey::new(kind, id))
-        };
-        Ok(names
+        let folder = self.bucket.key(["records", record_folder(prefix.as_str())]);
+        let listing = self.bucket.list(&folder)?;
+        Ok(listing
             .iter()
-            .filter_map(|parts| key(parts.last()?))
+            .filter_map(|parts| parse_record_name(parts.last()?))
+            .filter(|key| key.id.starts_with(prefix.as_str()))
             .collect())
     }
 
@@ -81,28 +69,61 @@ impl Remote {
         self.bucket.list(&self.index_key(start))
     }
 
+    /// Makes it ready to be written to.
+    pub(crate) fn prepare(&self) -> Result<()> {
+        self.bucket.prepare()
+    }
+
+    /// Whether it has the record `key`. One with another `body` is [`Error::Conflict`].
+    pub(crate) fn has_record(&self, key: &RecordKey, body: &[u8]) -> Result<bool> {
+        match self.bucket.get(&self.record_key(key), body.len() as u64)? {
+            None => Ok(false),
+            Some(theirs) if theirs == body => Ok(true),
+            Some(_) => Err(Error::Conflict(key.clone())),
+        }
+    }
+
+    /// Writes the record `key`, never in place of another.
+    pub(crate) fn put_record(&self, key: &RecordKey, body: &[u8]) -> Result<()> {
+        if self.bucket.put_new(&self.record_key(key), body.to_vec())? {
+            return Ok(());
+        }
+        // A put that is refused may be our own, retried after its reply was lost.
+        if self.has_record(key, body)? {
+            return Ok(());
+        }
+        Err(Error::Busy(format!("another push of {key}")))
+    }
+
+    /// The file for the objects of the record `key` with this `body`.
+    pub(crate) fn file_of(&self, key: &RecordKey, body: &[u8]) -> RemoteFile {
+        RemoteFile {
+            remote: self.clone(),
+            key: key.clone(),
+            checksum: Digest::of(body),
+        }
+    }
+
     fn index_key(&self, entry: &[String]) -> Key {
-        self.bucket.key(
-            ["index"]
-                .into_iter()
-                .chain(entry.iter().map(String::as_str)),
-        )
+        let parts = entry.iter().map(String::as_str);
+        self.bucket.key(iter::once("index").chain(parts))
     }
 
     fn record_key(&self, key: &RecordKey) -> Key {
-        let folder = key.id.get(..IdPrefix::MIN_LEN).unwrap_or(&key.id);
-        self.bucket
-            .key(["records", folder, &format!("{}.{}.json", key.id, key.kind)])
+        let name = format!("{}.{}.json", key.id, key.kind);
+        self.bucket.key(["records", record_folder(&key.id), &name])
     }
+}
 
-    /// The checksum of the record is in the name, so rivals for one id never overwrite each other.
-    fn file_key(&self, key: &RecordKey, checksum: &Digest) -> Key {
-        self.bucket.key([
-            "objects",
-            &key.kind,
-            &format!("{}-{}.zst", key.id, checksum.hex()),
-        ])
-    }
+/// A folder is named by the shortest prefix of an id, so one listing resolves any prefix.
+fn record_folder(id: &str) -> &str {
+    id.get(..IdPrefix::MIN_LEN).unwrap_or(id)
+}
+
+/// Reads `<id>.<kind>.json`.
+fn parse_record_name(name: &str) -> Option<RecordKey> {
+    let (id, kind) = name.strip_suffix(".json")?.rsplit_once('.')?;
+    Some(RecordKey::new(kind, id))
 }
 
 impl fmt::Debug for Remote {

@@ -6,16 +6,21 @@ mod model;
 mod pack;
 mod remote;
 
-use exhibit_cas::{Digest, Draft, RecordKey, Store};
+use std::path::PathBuf;
 
-const FRAME: usize = 256 * 1024;
+use exhibit_cas::{Digest, Draft, RecordKey, Result, Store};
+use tempfile::TempDir;
 
-fn open() -> (tempfile::TempDir, Store) {
+const FRAME_BYTES: usize = 256 * 1024;
+
+/// An empty store, in a directory that has room for other things beside it.
+fn new_store() -> (TempDir, Store) {
     let directory = tempfile::tempdir().unwrap();
     let store = Store::open(&directory.path().join("store")).unwrap();
     (directory, store)
 }
 
+/// Bytes that do not compress, the same for each `seed`.
 fn noise(seed: u64, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
     fastrand::Rng::with_seed(seed).fill(&mut bytes);
@@ -26,21 +31,33 @@ fn key(id: &str) -> RecordKey {
     RecordKey::new("note", format!("{id:0>8}"))
 }
 
-/// Writes a record that holds `contents`.
+/// Writes a record that holds `contents`, and returns their digests.
 fn keep(store: &Store, id: &str, contents: &[&[u8]]) -> Vec<Digest> {
     let writer = store.writer().unwrap();
-    let digests: Vec<_> = contents
-        .iter()
-        .map(|bytes| writer.put(bytes).unwrap())
-        .collect();
-    writer
-        .commit(vec![
-            Draft::new(key(id), format!("{digests:?}").into_bytes()).holding(digests.clone()),
-        ])
-        .unwrap();
+    let mut digests = Vec::new();
+    for bytes in contents {
+        digests.push(writer.put(bytes).unwrap());
+    }
+    let manifest = format!("{digests:?}").into_bytes();
+    let draft = Draft::new(key(id), manifest).holding(digests.clone());
+    writer.commit(vec![draft]).unwrap();
     digests
 }
 
-fn object_path(store: &Store, digest: &Digest) -> std::path::PathBuf {
+fn collect_garbage(store: &Store) {
+    let collector = store.collector().unwrap();
+    collector.garbage().unwrap().delete().unwrap();
+}
+
+fn object_path(store: &Store, digest: &Digest) -> PathBuf {
     store.path().join(format!("objects/{}.zst", digest.hex()))
+}
+
+/// The public name of the failure that `result` must be.
+#[track_caller]
+fn error_code<T>(result: Result<T>) -> &'static str {
+    match result {
+        Ok(_) => panic!("expected an error"),
+        Err(error) => error.code(),
+    }
 }

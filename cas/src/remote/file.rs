@@ -1,0 +1,159 @@
+//! A record's file on a remote: its stored objects, one after another, and then their index.
+
+use std::io::Write;
+use std::ops::Range;
+use std::sync::Arc;
+
+use object_store::path::Path as Key;
+use serde::{Deserialize, Serialize};
+
+use super::Remote;
+use crate::source::{ObjectSpan, Source};
+use crate::{Digest, Error, Object, RecordKey, Result, trailer};
+
+/// Ranges this close are fetched in one request, which is cheaper than a second round trip.
+const JOIN_GAP_BYTES: u64 = 64 * 1024;
+const MAX_JOINED_BYTES: u64 = 8 << 20;
+
+/// The trailer of a record's file.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct FileIndex {
+    /// Each object's digest and stored length, in the file's order.
+    objects: Vec<(Digest, u64)>,
+}
+
+impl FileIndex {
+    pub(crate) fn push(&mut self, digest: Digest, stored_bytes: u64) {
+        self.objects.push((digest, stored_bytes));
+    }
+}
+
+/// Names the file of one record on one remote.
+#[derive(Clone)]
+pub(crate) struct RemoteFile {
+    pub remote: Remote,
+    pub key: RecordKey,
+    /// The digest of the record's body.
+    pub checksum: Digest,
+}
+
+impl RemoteFile {
+    /// Its length, if it is there.
+    pub(crate) fn size(&self) -> Result<Option<u64>> {
+        self.remote.bucket.size(&self.bucket_key())
+    }
+
+    /// Uploads what `write` writes. The file appears whole or not at all.
+    pub(crate) fn upload(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        self.remote.bucket.upload(&self.bucket_key(), write)
+    }
+
+    /// The stretch `span`, to be fetched as it is read.
+    pub(crate) fn source(self, span: Range<u64>) -> RemoteSource {
+        RemoteSource { file: self, span }
+    }
+
+    /// Where each object lies, or `None` if the index is damaged.
+    pub(super) fn read_index(&self) -> Result<Option<Vec<ObjectSpan>>> {
+        let size = self.size()?.ok_or_else(|| self.expired())?;
+        let Some(index) = trailer::read::<FileIndex>(&self.clone().source(0..size))? else {
+            return Ok(None);
+        };
+        let mut spans = Vec::new();
+        let mut end = 0_u64;
+        for (digest, stored_bytes) in index.value.objects {
+            let start = end;
+            end = start.saturating_add(stored_bytes);
+            spans.push(ObjectSpan {
+                digest,
+                span: start..end,
+            });
+        }
+        if end != index.start {
+            return Ok(None);
+        }
+        Ok(Some(spans))
+    }
+
+    /// Opens each `wanted` object and gives it to `take`, fetching neighbours together.
+    pub(crate) fn fetch_objects(
+        &self,
+        mut wanted: Vec<ObjectSpan>,
+        mut take: impl FnMut(Object) -> Result<()>,
+    ) -> Result<()> {
+        wanted.sort_by_key(|object| object.span.start);
+        let mut rest = wanted.as_slice();
+        while let [first, others @ ..] = rest {
+            // An object that is too large for one request is fetched piece by piece as it is read.
+            if first.span.end - first.span.start > MAX_JOINED_BYTES {
+                let source = self.clone().source(first.span.clone());
+                take(Object::open(first.digest, Arc::new(source))?)?;
+                rest = others;
+                continue;
+            }
+
+            let (group, later) = rest.split_at(1 + count_joining(first, others));
+            let start = first.span.start;
+            let end = group[group.len() - 1].span.end;
+            let bytes = self.fetch(start..end)?;
+            for ObjectSpan { digest, span } in group {
+                let stored = Source::read(&bytes, span.start - start..span.end - start)?;
+                take(Object::open(*digest, Arc::new(stored))?)?;
+            }
+            rest = later;
+        }
+        Ok(())
+    }
+
+    fn fetch(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        if range.is_empty() {
+            return Ok(Vec::new());
+        }
+        let bytes = self.remote.bucket.get_range(&self.bucket_key(), range)?;
+        bytes.ok_or_else(|| self.expired())
+    }
+
+    /// The checksum of the record is in the name, so rivals for one id never overwrite each other.
+    fn bucket_key(&self) -> Key {
+        let name = format!("{}-{}.zst", self.key.id, self.checksum.hex());
+        self.remote.bucket.key(["objects", &self.key.kind, &name])
+    }
+
+    fn expired(&self) -> Error {
+        Error::Expired {
+            key: self.key.clone(),
+            remote: self.remote.name().into(),
+        }
+    }
+}
+
+/// How many of the objects that follow `first` can share its request.
+fn count_joining(first: &ObjectSpan, following: &[ObjectSpan]) -> usize {
+    let mut end = first.span.end;
+    for (count, next) in following.iter().enumerate() {
+        let is_near = next.span.start <= end + JOIN_GAP_BYTES;
+        let fits = next.span.end - first.span.start <= MAX_JOINED_BYTES;
+        if !is_near || !fits {
+            return count;
+        }
+        end = next.span.end;
+    }
+    following.len()
+}
+
+/// A stretch of a record's file on a remote.
+pub(crate) struct RemoteSource {
+    file: RemoteFile,
+    span: Range<u64>,
+}
+
+impl Source for RemoteSource {
+    fn len(&self) -> u64 {
+        self.span.end - self.span.start
+    }
+
+    fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let start = self.span.start;
+        self.file.fetch(start + range.start..start + range.end)
+    }
+}
