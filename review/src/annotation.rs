@@ -1,14 +1,16 @@
 //! Advisory notes. They are only ever added, and change nothing about a review's readiness.
 
-use exhibit_cas::{Digest, Draft, Id, Objects, Query, RecordKey, Timestamp, canonical};
+use exhibit_capture::RecordKind;
+use exhibit_cas::{Digest, Draft, Id, Timestamp, canonical};
 use exhibit_evidence::{NameError, unknown_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{Error, Result, Review, Workspace, review};
+use crate::review::{REVIEW_LABEL, Review};
+use crate::versioned::parse_versioned;
+use crate::{Error, Result};
 
-pub(crate) const KIND: &str = "annotation";
 const MAX_CODE_POINTS: usize = 256;
 
 /// A note on a review.
@@ -73,70 +75,45 @@ pub enum Basis {
 impl AnnotationContent {
     /// Refuses a comment that breaks its rules.
     pub fn validate(&self) -> Result<()> {
+        let refuse = |rule: &str| Err(Error::Invalid(format!("`comment` {rule}")));
         let comment = &self.comment;
-        let rule = match self.verdict {
-            Verdict::Lgtm if !comment.is_empty() => "must be empty when the verdict is `lgtm`",
-            Verdict::Comment if comment.is_empty() => {
-                "must not be empty when the verdict is `comment`"
-            }
-            _ if comment.chars().count() > MAX_CODE_POINTS => "must have at most 256 code points",
-            _ if comment.contains(|c: char| {
-                (c.is_control() && c != '\t') || matches!(c, '\u{2028}' | '\u{2029}')
-            }) =>
-            {
-                "must be one line, without control characters"
-            }
-            _ if comment.trim() != comment => "must have no whitespace at either end",
-            _ => return Ok(()),
-        };
-        Err(Error::Invalid(format!("`comment` {rule}")))
+        if self.verdict == Verdict::Lgtm && !comment.is_empty() {
+            return refuse("must be empty when the verdict is `lgtm`");
+        }
+        if self.verdict == Verdict::Comment && comment.is_empty() {
+            return refuse("must not be empty when the verdict is `comment`");
+        }
+        if comment.chars().count() > MAX_CODE_POINTS {
+            return refuse("must have at most 256 code points");
+        }
+        if comment.contains(is_control_or_line_break) {
+            return refuse("must be one line, without control characters");
+        }
+        if comment.trim() != comment {
+            return refuse("must have no whitespace at either end");
+        }
+        Ok(())
+    }
+}
+
+fn is_control_or_line_break(character: char) -> bool {
+    match character {
+        '\t' => false,
+        // The line and paragraph separators.
+        '\u{2028}' | '\u{2029}' => true,
+        _ => character.is_control(),
     }
 }
 
 impl Annotation {
-    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
-        let annotation = crate::parse_versioned(bytes, "an annotation", |annotation: &Self| {
-            annotation.format_version
-        })?;
-        annotation.content.validate().map(|()| annotation)
-    }
-
-    pub(crate) fn draft(&self) -> Draft {
-        Draft::new(RecordKey::new(KIND, self.id), canonical::to_vec(self))
-            .requested_by(canonical::digest(&(
-                &self.content,
-                &self.key,
-                self.selection_hash,
-            )))
-            .needing([RecordKey::new(review::KIND, self.review_id)])
-            .labelled("review", [self.review_id])
-    }
-}
-
-impl Workspace {
-    /// Adds a note to a review, or to its finding `key`. Repeating an `id` returns the first note.
-    pub fn annotate(
-        &self,
+    /// A note that is added now.
+    pub(crate) fn new(
         review: &Review,
         id: Id,
         content: AnnotationContent,
         key: Option<String>,
-    ) -> Result<Annotation> {
-        content.validate()?;
-        if let Some(key) = key
-            .as_ref()
-            .map(|key| {
-                self.findings(review)
-                    .map(|findings| (!findings.has_key(key)).then_some(key))
-            })
-            .transpose()?
-            .flatten()
-        {
-            return Err(Error::NotFound(format!(
-                "the review has no finding with the key `{key}`"
-            )));
-        }
-        let annotation = Annotation {
+    ) -> Self {
+        Self {
             content,
             created_at: Timestamp::now(),
             format_version: 1,
@@ -144,22 +121,26 @@ impl Workspace {
             key,
             review_id: review.selection().id,
             selection_hash: review.hash(),
-        };
-        Annotation::parse(
-            &self
-                .store
-                .read(&self.store.commit(annotation.draft())?.manifest)?,
-        )
+        }
     }
 
-    /// The notes on the review `id`, oldest first.
-    pub fn annotations(&self, id: Id) -> Result<Vec<Annotation>> {
-        let records = self.store.list(&Query::new(KIND).labelled("review", id))?;
-        let mut notes = records
-            .iter()
-            .map(|record| Annotation::parse(&self.store.read(&record.manifest)?))
-            .collect::<Result<Vec<_>>>()?;
-        notes.sort_by_key(|note| (note.created_at, note.id));
-        Ok(notes)
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
+        let note = parse_versioned(bytes, "an annotation", |note: &Self| note.format_version)?;
+        note.content.validate()?;
+        Ok(note)
     }
+
+    pub(crate) fn draft(&self) -> Draft {
+        // A retry repeats everything but the time.
+        let request = canonical::digest(&(&self.content, &self.key, self.selection_hash));
+        Draft::new(RecordKind::Annotation.key(self.id), canonical::to_vec(self))
+            .requested_by(request)
+            .needing([RecordKind::Review.key(self.review_id)])
+            .labelled(REVIEW_LABEL, [self.review_id])
+    }
+}
+
+/// Where a remote's index lists the ids of a review's notes.
+pub(crate) fn index_folder(review_id: &str) -> Vec<String> {
+    vec!["annotations".into(), review_id.into()]
 }

@@ -1,8 +1,6 @@
 //! Why a request was refused.
 
-use exhibit_cas::{Digest, Id};
-
-use exhibit_cas::ErrorCode;
+use exhibit_cas::{Digest, ErrorCode, Id, RecordKey};
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -18,7 +16,7 @@ pub enum Error {
     Capture(#[from] exhibit_capture::Error),
     #[error("{0}")]
     NotFound(String),
-    #[error("`{prefix}` matches several ids: {}", ids.iter().map(Id::to_string).collect::<Vec<_>>().join(", "))]
+    #[error("`{prefix}` matches several ids: {}", list_ids(ids))]
     Ambiguous { prefix: String, ids: Vec<Id> },
     #[error("{0}")]
     Invalid(String),
@@ -55,6 +53,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// The record `key` exists, and is not the one that was asked for.
+    pub(crate) fn conflict(key: RecordKey) -> Self {
+        Self::Store(exhibit_cas::Error::Conflict(key))
+    }
+
     /// The stable name of this kind of failure.
     pub fn code(&self) -> &'static str {
         self.kind().into()
@@ -91,4 +94,9 @@ impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::Store(error.into())
     }
+}
+
+fn list_ids(ids: &[Id]) -> String {
+    let ids: Vec<String> = ids.iter().map(Id::to_string).collect();
+    ids.join(", ")
 }

@@ -1,99 +1,110 @@
 //! Which records go together when something is forgotten.
 
-use exhibit_capture::{Application, Plan, Run, RunFilter, Status};
-use exhibit_cas::{Forgetting, Query, RecordKey, Timestamp};
+use exhibit_capture::{RecordKind, RunFilter, Status};
+use exhibit_cas::{RecordKey, Store, Timestamp};
 
-use crate::{
-    Error, Result, Subject, Workspace, annotation, compare, findings, knowledge, publication,
-    publish, review,
-};
+use crate::catalog::Catalog;
+use crate::review::REVIEW_LABEL;
+use crate::subject::Subject;
+use crate::{Error, Result};
 
-impl Workspace {
-    /// Forgets what `ids` name and all that this store received `before` a time, or with `dry_run` only
-    /// plans to. A publication that a review holds stays, and so does a run that is still going.
-    pub fn forget(
-        &self,
-        ids: &[String],
-        before: Option<Timestamp>,
-        dry_run: bool,
-    ) -> Result<Forgetting> {
-        let collector = self.store.collector()?;
-        let mut filter = RunFilter::default();
-        filter.status = Some(Status::Running);
-        let running: Vec<String> = filter
-            .list(&self.store, 0, usize::MAX)?
-            .iter()
-            .map(|run| run.run_id.to_string())
-            .collect();
-        let mut keys = Vec::new();
-        for id in ids {
-            let found = self.resolve_here(
-                &id.parse()?,
-                &[
-                    Subject::Review,
-                    Subject::Run,
-                    Subject::Knowledge,
-                    Subject::Reservation,
-                ],
-            )?;
-            let found = found.ok_or_else(|| {
-                Error::NotFound(format!("nothing in the store has the id `{id}`"))
-            })?;
-            if running.contains(&found.id.to_string()) {
-                return Err(Error::Nonterminal(found.id));
-            }
-            keys.extend(
-                found
-                    .subject
-                    .kinds()
-                    .iter()
-                    .chain(&[publish::RESERVATION])
-                    .map(|kind| RecordKey::new(kind, found.id)),
-            );
-        }
-        if let Some(time) = before {
-            for kind in [
-                Run::KINDS[0],
-                publish::RESERVATION,
-                publication::KIND,
-                review::KIND,
-                knowledge::KIND,
-                Application::KIND,
-                Plan::TAINT_KIND,
-            ] {
-                keys.extend(
-                    self.store
-                        .list(&Query::new(kind).before(time))?
-                        .into_iter()
-                        .map(|record| record.key)
-                        .filter(|key| !running.contains(&key.id)),
-                );
-            }
-        }
-        for key in keys.clone() {
-            if key.kind == Run::KINDS[0] {
-                keys.extend(
-                    Run::KINDS[1..]
-                        .iter()
-                        .map(|kind| RecordKey::new(kind, &key.id)),
-                );
-            }
-            for kind in [findings::KIND, annotation::KIND, compare::KIND]
-                .into_iter()
-                .filter(|_| key.kind == review::KIND)
-            {
-                keys.extend(
-                    self.store
-                        .list(&Query::new(kind).labelled("review", &key.id))?
-                        .into_iter()
-                        .map(|record| record.key),
-                );
-            }
-        }
-        Ok(if dry_run {
-            collector.plan_forget(&keys)
-        } else {
-            collector.forget(&keys)
-        }?)
+/// What can be forgotten by its id.
+const NAMED_SUBJECTS: [Subject; 4] = [
+    Subject::Review,
+    Subject::Run,
+    Subject::Knowledge,
+    Subject::Reservation,
+];
+
+/// What can be forgotten for its age. The other kinds go with a run or a review.
+const AGEING_KINDS: [RecordKind; 7] = [
+    RecordKind::Run,
+    RecordKind::Reservation,
+    RecordKind::Publication,
+    RecordKind::Review,
+    RecordKind::Knowledge,
+    RecordKind::Apply,
+    RecordKind::Taint,
+];
+
+/// What belongs to a review, and is labelled with its id.
+const KINDS_OF_A_REVIEW: [RecordKind; 3] = [
+    RecordKind::Findings,
+    RecordKind::Annotation,
+    RecordKind::Comparison,
+];
+
+/// The records that `ids` name and those received `before` a time, with all that goes with them.
+pub(crate) fn keys_to_forget(
+    store: &Store,
+    catalog: &Catalog,
+    ids: &[String],
+    before: Option<Timestamp>,
+) -> Result<Vec<RecordKey>> {
+    let running = running_ids(store)?;
+    let mut keys = Vec::new();
+    for id in ids {
+        keys.extend(named_keys(catalog, id, &running)?);
     }
+    if let Some(time) = before {
+        keys.extend(older_keys(store, time, &running)?);
+    }
+    let dependents = dependent_keys(store, &keys)?;
+    keys.extend(dependents);
+    Ok(keys)
+}
+
+fn running_ids(store: &Store) -> Result<Vec<String>> {
+    let mut filter = RunFilter::default();
+    filter.status = Some(Status::Running);
+    let runs = filter.list(store, 0, usize::MAX)?;
+    Ok(runs.iter().map(|run| run.run_id.to_string()).collect())
+}
+
+fn named_keys(catalog: &Catalog, id: &str, running: &[String]) -> Result<Vec<RecordKey>> {
+    let Some(found) = catalog.resolve(&id.parse()?, &NAMED_SUBJECTS)? else {
+        return Err(Error::NotFound(format!(
+            "nothing in the store has the id `{id}`"
+        )));
+    };
+    if running.contains(&found.id.to_string()) {
+        return Err(Error::Nonterminal(found.id));
+    }
+    let kinds = found.subject.kinds();
+    let mut keys: Vec<RecordKey> = kinds.iter().map(|kind| kind.key(found.id)).collect();
+    keys.push(RecordKind::Reservation.key(found.id));
+    Ok(keys)
+}
+
+fn older_keys(store: &Store, time: Timestamp, running: &[String]) -> Result<Vec<RecordKey>> {
+    let mut keys = Vec::new();
+    for kind in AGEING_KINDS {
+        for record in store.list(&kind.query().before(time))? {
+            if !running.contains(&record.key.id) {
+                keys.push(record.key);
+            }
+        }
+    }
+    Ok(keys)
+}
+
+/// The records that mean nothing once `keys` are gone.
+fn dependent_keys(store: &Store, keys: &[RecordKey]) -> Result<Vec<RecordKey>> {
+    let mut dependents = Vec::new();
+    for key in keys {
+        match RecordKind::of(key) {
+            Some(RecordKind::Run) => {
+                dependents.push(RecordKind::RunEnd.key(&key.id));
+                dependents.push(RecordKind::RunCancel.key(&key.id));
+            }
+            Some(RecordKind::Review) => {
+                for kind in KINDS_OF_A_REVIEW {
+                    let records = store.list(&kind.query().labelled(REVIEW_LABEL, &key.id))?;
+                    dependents.extend(records.into_iter().map(|record| record.key));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(dependents)
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::Findings;
+use crate::findings::Findings;
 
 /// What to fail on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -28,24 +28,31 @@ pub enum Gate {
 impl Gate {
     /// Why `findings` do not pass, if they do not.
     pub fn objection(self, findings: &Findings) -> Option<String> {
-        let (count, noun) = match self {
-            Self::NewFailures => (
-                findings
-                    .cases
-                    .iter()
-                    .filter(|case| case.is_new_failure())
-                    .count(),
-                "new failure",
-            ),
-            Self::Failures => (findings.counts.head.failed as usize, "failing test"),
-            Self::Changes => (findings.change_count(), "change"),
-            Self::Gaps => (0, ""),
-        };
-        let reason = match (count, findings.gaps.len()) {
-            (0, 0) => return None,
-            (0, gaps) => format!("the evidence is incomplete, with {}", counted(gaps, "gap")),
-            _ => counted(count, noun),
+        let reason = match self.offences(findings) {
+            Some(offences) => offences,
+            None if findings.gaps.is_empty() => return None,
+            None => {
+                let gaps = counted(findings.gaps.len(), "gap");
+                format!("the evidence is incomplete, with {gaps}")
+            }
         };
         Some(format!("the gate `{self}` is closed: {reason}"))
+    }
+
+    /// What it fails on in `findings`, counted in words. Gaps are left out, since they close every gate.
+    fn offences(self, findings: &Findings) -> Option<String> {
+        let (count, noun) = match self {
+            Self::NewFailures => {
+                let new_failures = findings.cases.iter().filter(|case| case.is_new_failure());
+                (new_failures.count(), "new failure")
+            }
+            Self::Failures => (findings.counts.head.failed as usize, "failing test"),
+            Self::Changes => (findings.change_count(), "change"),
+            Self::Gaps => return None,
+        };
+        if count == 0 {
+            return None;
+        }
+        Some(counted(count, noun))
     }
 }

@@ -19,21 +19,32 @@
 //! ```
 
 mod annotation;
-mod branch;
+mod cache;
+mod candidate;
+mod catalog;
 mod compare;
+mod encoding;
 mod error;
+mod fetch;
+mod find;
 mod findings;
+mod foreign;
 mod forget;
 mod gate;
 mod knowledge;
 mod line_map;
+mod path_matcher;
 mod publication;
 mod publish;
 mod read;
+mod reserve;
 mod review;
 mod revision;
 mod selection;
 mod share;
+mod sides;
+mod subject;
+mod versioned;
 mod workspace;
 
 pub use annotation::{Annotation, AnnotationContent, Basis, Verdict};
@@ -44,21 +55,23 @@ pub use findings::{
     Findings, LineTotals, MaskUse, Note, PageFinding, Picture, Pictures, Reason, ReviewGap,
     TextChange, Uncompared,
 };
+pub use foreign::check_pack;
 pub use gate::Gate;
 pub use knowledge::{Knowledge, KnowledgeManifest, KnowledgePage};
 pub use publication::{
     AppContext, CheckDescriptor, Descriptor, Manifest, Observed, Publication, Revision, TestSource,
     Trust,
 };
-pub use publish::{Expected, PublicationState, Reservation};
 pub use read::{Blob, Content, Hit, Match, Page, PageRequest, Search, Slice, Verification};
+pub use reserve::{Expected, PublicationState, Reservation};
 pub use review::{Review, ReviewSummary};
 pub use selection::{
     Authored, CompareSettings, ConfigChange, ConfigChangeKind, KnowledgeRef, Media, RunRef, Scope,
-    Selection, SelectionSide, Side, Sides,
+    Selection, SelectionSide,
 };
-pub use share::check_pack;
-pub use workspace::{Resolved, Subject, Workspace};
+pub use sides::{Side, Sides};
+pub use subject::{Resolved, Subject};
+pub use workspace::Workspace;
 
 /// The JSON Schemas of the documents that this crate hashes, by name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
@@ -69,34 +82,4 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("knowledge", schemars::schema_for!(KnowledgeManifest)),
         ("line-map", schemars::schema_for!(line_map::LineMap)),
     ]
-}
-
-/// Refuses a document of a newer format before the rest of it is read as ours.
-fn parse_versioned<T: serde::de::DeserializeOwned>(
-    bytes: &[u8],
-    what: &str,
-    version: fn(&T) -> u64,
-) -> Result<T> {
-    #[derive(serde::Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Versioned {
-        format_version: u64,
-    }
-    let parsed = exhibit_cas::canonical::from_slice::<T>(bytes);
-    let found = parsed
-        .as_ref()
-        .map(version)
-        .or_else(|_| serde_json::from_slice(bytes).map(|found: Versioned| found.format_version));
-    match (found, parsed) {
-        (Ok(version @ 2..), _) => Err(exhibit_cas::Error::NewerFormat {
-            what: what.into(),
-            version,
-        }
-        .into()),
-        (Ok(0), _) => Err(Error::InvalidDocument(format!(
-            "{what} has no format version 0"
-        ))),
-        (_, parsed) => parsed
-            .map_err(|reason| Error::InvalidDocument(format!("{what} cannot be read: {reason}"))),
-    }
 }

@@ -1,6 +1,7 @@
 //! How line numbers moved between two commits. It holds no source, so a bundle can carry it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs;
 
 use exhibit_capture::Git;
 use exhibit_diff::{Edit, LineEndings, Noise, compare_text};
@@ -8,7 +9,9 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, Sides};
+use crate::Result;
+use crate::path_matcher::PathMatcher;
+use crate::versioned::parse_versioned;
 
 /// The edits to each source file that the head's coverage names.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -30,118 +33,142 @@ pub(crate) struct FileEdits {
     pub edits: Vec<Edit>,
 }
 
-/// Finds which of some paths another one means, when the two come from different machines or folders.
-pub(crate) struct PathMatcher<'a>(HashMap<&'a str, Vec<&'a str>>);
-
-impl<'a> PathMatcher<'a> {
-    pub(crate) fn new(paths: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut by_name = HashMap::<_, Vec<_>>::new();
-        paths.into_iter().for_each(|path| {
-            by_name
-                .entry(path.rsplit('/').next().unwrap_or(path))
-                .or_default()
-                .push(path)
-        });
-        Self(by_name)
-    }
-
-    /// The path itself, or else the only one that shares the longest ending with it.
-    pub(crate) fn find(&self, path: &str) -> Option<&'a str> {
-        let namesakes = self.0.get(path.rsplit('/').next()?)?;
-        let shared = |other: &str| {
-            if other == path {
-                usize::MAX
-            } else {
-                other
-                    .rsplit('/')
-                    .zip(path.rsplit('/'))
-                    .take_while(|(a, b)| a == b)
-                    .count()
-            }
-        };
-        let most = namesakes.iter().map(|other| shared(other)).max()?;
-        let mut best = namesakes.iter().filter(|other| shared(other) == most);
-        best.next().filter(|_| best.next().is_none()).copied()
-    }
+/// Where the head's source is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum HeadSource<'a> {
+    Commit(&'a str),
+    /// The files on disk, with their uncommitted changes.
+    Checkout,
 }
 
 impl LineMap {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
-        crate::parse_versioned(bytes, "the line map", |map: &Self| map.format_version)
+        parse_versioned(bytes, "the line map", |map: &Self| map.format_version)
     }
 
-    /// Maps the files `covered` between two `commits` or, with `uncommitted`, up to the files on disk.
+    /// Maps the files `covered` from the commit `base` to the `head`.
     pub(crate) fn between(
         git: &Git,
-        commits: Sides<&str>,
-        uncommitted: bool,
+        base: &str,
+        head: HeadSource,
         covered: &BTreeSet<&str>,
     ) -> Result<Self> {
-        let head = (!uncommitted).then_some(commits.head);
-        let files = git.files_at(head)?;
-        let matcher = PathMatcher::new(files.iter().map(String::as_str));
-        let changes: HashMap<String, Option<String>> = git
-            .changes(commits.base, head)?
-            .into_iter()
-            .filter_map(|(base, head)| Some((head?, base)))
-            .collect();
-        let ends_in = |long: &str, short: &str| {
-            long.strip_suffix(short)
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+        let head_commit = match head {
+            HeadSource::Commit(commit) => Some(commit),
+            HeadSource::Checkout => None,
         };
-        let locate = |path: &str| {
-            matcher
-                .find(path)
-                .filter(|found| ends_in(found, path) || ends_in(path, found))
-        };
-        let edits = |path: &&str| -> Option<Result<(String, FileEdits)>> {
-            let found = locate(path).filter(|found| uncommitted || changes.contains_key(*found))?;
-            let before = changes
-                .get(found)
-                .map_or(Some(found), Option::as_deref)
-                .and_then(|before| Some((before, git.read(commits.base, before)?)));
-            let head = if uncommitted {
-                std::fs::read(git.root().join(found)).ok()
-            } else {
-                git.read(commits.head, found)
-            }?;
-            let (base_path, base) = before
-                .map(|(before, source)| {
-                    (
-                        if before == found { *path } else { before }.to_owned(),
-                        source,
-                    )
-                })
-                .unzip();
-            match compare_text(
-                &base.unwrap_or_default()[..],
-                &head[..],
-                &Noise::default(),
-                LineEndings::Ignored,
-            ) {
-                Ok(diff) if diff.edits.is_empty() && base_path.as_deref() == Some(path) => None,
-                Ok(diff) => Some(Ok((
-                    (*path).to_owned(),
-                    FileEdits {
-                        base_path,
-                        edits: diff.edits,
-                    },
-                ))),
-                Err(error) => Some(Err(error.into())),
+        let files = git.files_at(head_commit)?;
+        let mut base_paths = HashMap::new();
+        for (base_path, head_path) in git.changes(base, head_commit)? {
+            if let Some(head_path) = head_path {
+                base_paths.insert(head_path, base_path);
             }
+        }
+        let sources = Sources {
+            git,
+            base,
+            head,
+            files: PathMatcher::new(files.iter().map(String::as_str)),
+            base_paths,
         };
+
         let unknown = covered
             .iter()
-            .filter(|path| locate(path).is_none())
+            .filter(|path| sources.locate(path).is_none())
             .map(|path| (*path).to_owned())
             .collect();
+        let edits: Vec<Option<FileEdits>> = covered
+            .par_iter()
+            .map(|path| sources.edits(path))
+            .collect::<Result<_>>()?;
+        let mut changed = BTreeMap::new();
+        for (path, edits) in covered.iter().zip(edits) {
+            if let Some(edits) = edits {
+                changed.insert((*path).to_owned(), edits);
+            }
+        }
         Ok(Self {
             format_version: 1,
-            changed: covered
-                .par_iter()
-                .filter_map(edits)
-                .collect::<Result<_>>()?,
+            changed,
             unknown,
         })
     }
+}
+
+/// A repository's files at the base and at the head.
+struct Sources<'a> {
+    git: &'a Git,
+    base: &'a str,
+    head: HeadSource<'a>,
+    /// The head's files.
+    files: PathMatcher<'a>,
+    /// For each of the head's files that Git lists as changed, its path at the base, unless it is new.
+    base_paths: HashMap<String, Option<String>>,
+}
+
+impl Sources<'_> {
+    /// The repository's path of the file that the coverage calls `covered`.
+    fn locate(&self, covered: &str) -> Option<&str> {
+        self.files
+            .find(covered)
+            .filter(|path| ends_with_path(path, covered) || ends_with_path(covered, path))
+    }
+
+    /// How the file that the coverage calls `covered` was edited or renamed, if it was.
+    fn edits(&self, covered: &str) -> Result<Option<FileEdits>> {
+        let Some(path) = self.locate(covered) else {
+            return Ok(None);
+        };
+        let former_path = match self.base_paths.get(path) {
+            Some(former_path) => former_path.as_deref(),
+            // Git does not list every file that differs on disk, such as an untracked one.
+            None if self.head == HeadSource::Checkout => Some(path),
+            None => return Ok(None),
+        };
+
+        let mut base_path = None;
+        let mut base_source = Vec::new();
+        if let Some(former_path) = former_path
+            && let Some(source) = self.git.read(self.base, former_path)
+        {
+            // A file that was not renamed keeps the name that the coverage gives it.
+            let name = if former_path == path {
+                covered
+            } else {
+                former_path
+            };
+            base_path = Some(name.to_owned());
+            base_source = source;
+        }
+        let Some(head_source) = self.read_head(path) else {
+            return Ok(None);
+        };
+
+        let diff = compare_text(
+            base_source.as_slice(),
+            head_source.as_slice(),
+            &Noise::default(),
+            LineEndings::Ignored,
+        )?;
+        if diff.edits.is_empty() && base_path.as_deref() == Some(covered) {
+            return Ok(None);
+        }
+        Ok(Some(FileEdits {
+            base_path,
+            edits: diff.edits,
+        }))
+    }
+
+    fn read_head(&self, path: &str) -> Option<Vec<u8>> {
+        match self.head {
+            HeadSource::Commit(commit) => self.git.read(commit, path),
+            HeadSource::Checkout => fs::read(self.git.root().join(path)).ok(),
+        }
+    }
+}
+
+/// Whether the last components of `long` are those of `short`.
+fn ends_with_path(long: &str, short: &str) -> bool {
+    long.strip_suffix(short)
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
 }

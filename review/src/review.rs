@@ -3,19 +3,27 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use exhibit_capture::RecordKind;
 use exhibit_cas::{Digest, Draft, Id, RecordKey, Timestamp};
+use exhibit_diff::Noise;
+use exhibit_evidence::text;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::knowledge::Knowledge;
 use crate::line_map::LineMap;
-use crate::publication::UNKNOWN;
-use crate::{
-    Error, Knowledge, KnowledgeRef, Publication, Result, Selection, Side, Sides, knowledge,
-    publication,
-};
+use crate::publication::{Publication, UNKNOWN};
+use crate::selection::{KnowledgeRef, ParsedSelection, Selection};
+use crate::sides::{Side, Sides};
+use crate::{Error, Result};
 
-pub(crate) const KIND: &str = "review";
+/// The label by which the records that belong to a review are found from its id.
+pub(crate) const REVIEW_LABEL: &str = "review";
+
+/// How much of a commit's id is enough to name it.
+const MIN_COMMIT_PREFIX: usize = 7;
+const SUMMARY_TITLE_BYTES: usize = 200;
 
 /// A selection that agrees with all that it names.
 #[derive(Debug)]
@@ -43,7 +51,7 @@ pub struct ReviewSummary {
 }
 
 /// Gives the bytes of the document that has a digest.
-pub(crate) type Documents<'a> = &'a (dyn Fn(&Digest) -> Result<Vec<u8>> + Sync);
+type Documents<'a> = &'a (dyn Fn(&Digest) -> Result<Vec<u8>> + Sync);
 
 fn refuse<T>(reason: String) -> Result<T> {
     Err(Error::InvalidSelection(reason))
@@ -55,151 +63,47 @@ impl Review {
         selection: &[u8],
         documents: &(dyn Fn(&Digest) -> Result<Vec<u8>> + Sync),
     ) -> Result<Self> {
-        let (selection, text) = Selection::parse(selection)?;
-        let publications = selection
+        let parsed = Selection::parse(selection)?;
+        let publications = parsed
+            .selection
             .runs
             .par_iter()
             .map(|run| Publication::parse(documents(&run.manifest_hash)?))
             .collect::<Result<_>>()?;
-        Self::join(selection, text, publications, documents)
+        Self::join(parsed, publications, documents)
     }
 
     /// Checks a selection against its `publications`, which are in the order of its runs.
     pub(crate) fn join(
-        selection: Selection,
-        text: Vec<u8>,
+        parsed: ParsedSelection,
         publications: Vec<Arc<Publication>>,
         documents: Documents,
     ) -> Result<Self> {
-        let (mut sides, mut keys) = (Sides::<Vec<Arc<Publication>>>::default(), HashSet::new());
+        let ParsedSelection { selection, text } = parsed;
         if publications.is_empty() {
             return refuse("`runs` is empty".into());
         }
-        for (name, ours, label) in [
-            ("app", &selection.app, true),
-            ("repository", &selection.repository, false),
-        ] {
-            let contexts = publications
-                .iter()
-                .map(|publication| &publication.manifest().app_context);
-            let mut declared = contexts
-                .map(|context| {
-                    if label {
-                        &context.app
-                    } else {
-                        &context.repository
-                    }
-                })
-                .filter(|theirs| *theirs != UNKNOWN)
-                .peekable();
-            let other = if declared.peek().is_none() {
-                Some(UNKNOWN).filter(|_| ours != UNKNOWN)
-            } else {
-                declared.find(|theirs| *theirs != ours).map(String::as_str)
-            };
-            if let Some(theirs) = other {
-                return refuse(format!(
-                    "`{name}` is `{ours}`, and a publication declares `{theirs}`"
-                ));
-            }
-        }
-        for (position, (run, publication)) in selection.runs.iter().zip(publications).enumerate() {
-            let (descriptor, side, declared) =
-                (publication.descriptor(), run.side, selection.side(run.side));
-            let revision = &publication.manifest().app_context.revision;
-            let agreements = [
-                (
-                    run.manifest_hash == descriptor.manifest_hash,
-                    format!("runs[{position}].manifestHash"),
-                ),
-                (run.id == descriptor.id, format!("runs[{position}].id")),
-                (
-                    run.key == descriptor.check.key,
-                    format!("runs[{position}].key"),
-                ),
-                (
-                    declared.checks.contains(&descriptor.check),
-                    format!("{side}.checks"),
-                ),
-                (
-                    declared.revision.commit == revision.commit,
-                    format!("{side}.revision.commit"),
-                ),
-                // A machine that has only the commit's id cannot know its tree.
-                (
-                    declared.revision.tree == revision.tree || revision.tree.is_none(),
-                    format!("{side}.revision.tree"),
-                ),
-            ];
-            if let Some((_, field)) = agreements.iter().find(|(agrees, _)| !agrees) {
-                return refuse(format!(
-                    "`{field}` disagrees with the publication `{}`",
-                    run.id
-                ));
-            }
-            if !keys.insert((side, &run.key)) {
-                return refuse(format!(
-                    "`runs[{position}].key`: the {side} has `{}` twice",
-                    run.key
-                ));
-            }
-            if side == Side::Base {
-                &mut sides.base
-            } else {
-                &mut sides.head
-            }
-            .push(publication);
-        }
-        for (side, publications) in sides.each() {
-            let declared = selection.side(side);
-            if declared.checks.len() != publications.len() {
-                return refuse(format!("`{side}.checks` has a check that `runs` lacks"));
-            }
-            if declared.revision.tree.is_some()
-                && !publications.is_empty()
-                && publications
-                    .iter()
-                    .all(|one| one.manifest().app_context.revision.tree.is_none())
-            {
-                return refuse(format!(
-                    "`{side}.revision.tree` is declared by no publication"
-                ));
-            }
-        }
-        for publications in [&mut sides.base, &mut sides.head] {
-            publications.sort_by_cached_key(|publication| {
-                (
-                    publication.manifest().check.clone(),
-                    publication.manifest().shard,
-                )
-            });
-        }
-        let load = |named: &KnowledgeRef| match Knowledge::parse(documents(&named.manifest_hash)?)?
-        {
-            found if found.reference() == *named => Ok(found),
-            _ => refuse(format!(
-                "`knowledge` disagrees with the revision `{}`",
-                named.id
-            )),
-        };
+        check_labels(&selection, &publications)?;
+        check_runs(&selection, &publications)?;
+        let publications = sort_into_sides(&selection, publications);
+        check_sides(&selection, &publications)?;
+
         let knowledge = selection
             .knowledge
-            .map(|named| named.as_ref().map(load).transpose());
-        let line_map = selection
-            .compare
-            .line_map
-            .map(|digest| LineMap::parse(&documents(&digest)?))
-            .transpose()?;
-        let knowledge = Sides {
-            base: knowledge.base?,
-            head: knowledge.head?,
+            .map(|named| load_knowledge(*named, documents));
+        let line_map = match selection.compare.line_map {
+            Some(digest) => Some(LineMap::parse(&documents(&digest)?)?),
+            None => None,
         };
         Ok(Self {
             hash: Digest::of(&text),
             selection,
             text,
-            publications: sides,
-            knowledge,
+            publications,
+            knowledge: Sides {
+                base: knowledge.base?,
+                head: knowledge.head?,
+            },
             line_map,
         })
     }
@@ -221,14 +125,7 @@ impl Review {
 
     /// Its publications, the base's first.
     pub fn publications(&self) -> impl Iterator<Item = (Side, &Arc<Publication>)> {
-        self.publications
-            .each()
-            .into_iter()
-            .flat_map(|(side, publications)| {
-                publications
-                    .iter()
-                    .map(move |publication| (side, publication))
-            })
+        self.publications.items()
     }
 
     /// Its knowledge revisions.
@@ -238,40 +135,45 @@ impl Review {
 
     /// Whether any publication of `side` was made in a checkout that differed from its commit.
     pub fn is_dirty(&self, side: Side) -> bool {
-        self.publications()
-            .any(|(own, publication)| own == side && publication.manifest().observed.dirty)
+        let publications = self.publications.get(side);
+        publications
+            .iter()
+            .any(|publication| publication.manifest().observed.dirty)
     }
 
     /// Refuses unless its head is `commit`, or CI's merge of it, with no uncommitted changes. At least
     /// 7 characters of the commit are needed.
     pub fn expect_head(&self, commit: &str) -> Result<()> {
-        let is_it = |known: &Option<String>| {
-            commit.len() >= 7
-                && known
-                    .as_ref()
-                    .is_some_and(|known| known.to_lowercase().starts_with(&commit.to_lowercase()))
-        };
-        let (declared, head) = (
-            &self.selection.head.revision.commit,
-            &self.publications.head,
-        );
-        if head.is_empty()
-            || !(is_it(declared)
-                || head
-                    .iter()
-                    .all(|publication| is_it(&publication.manifest().observed.pull_request_head)))
-        {
-            Err(Error::Stale(format!(
+        if !self.has_head(commit) {
+            let declared = self.selection.head.revision.commit.as_deref();
+            return Err(Error::Stale(format!(
                 "the head is `{}`, not `{commit}`",
-                declared.as_deref().unwrap_or(UNKNOWN)
-            )))
-        } else if self.is_dirty(Side::Head) {
-            Err(Error::Stale(format!(
-                "the head had uncommitted changes, so it is not `{commit}`"
-            )))
-        } else {
-            Ok(())
+                declared.unwrap_or(UNKNOWN)
+            )));
         }
+        if self.is_dirty(Side::Head) {
+            return Err(Error::Stale(format!(
+                "the head had uncommitted changes, so it is not `{commit}`"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Whether the head is the commit that starts with `prefix`, or CI's merge of it.
+    fn has_head(&self, prefix: &str) -> bool {
+        let head = &self.publications.head;
+        if head.is_empty() || prefix.len() < MIN_COMMIT_PREFIX {
+            return false;
+        }
+        let prefix = prefix.to_lowercase();
+        let matches = |commit: &Option<String>| match commit {
+            Some(commit) => commit.to_lowercase().starts_with(&prefix),
+            None => false,
+        };
+        matches(&self.selection.head.revision.commit)
+            || head
+                .iter()
+                .all(|publication| matches(&publication.manifest().observed.pull_request_head))
     }
 
     /// What a list shows of it.
@@ -281,15 +183,172 @@ impl Review {
 
     /// The key of its record.
     pub fn key(&self) -> RecordKey {
-        RecordKey::new(KIND, self.selection.id)
+        RecordKind::Review.key(self.selection.id)
     }
+
+    /// What its rules overlook.
+    pub(crate) fn noise(&self) -> Result<Noise> {
+        let rules = &self.selection.compare.rules;
+        rules
+            .iter()
+            .map(|rule| rule.regex().map_err(Error::InvalidSelection))
+            .collect()
+    }
+
+    /// The length of its selection, and of the manifests that it keeps in memory.
+    pub(crate) fn size_bytes(&self) -> u64 {
+        let mut size_bytes = self.text.len() as u64;
+        for (_, publication) in self.publications() {
+            size_bytes += publication.bytes().size();
+        }
+        for (_, revision) in self.knowledge.each() {
+            if let Some(revision) = revision {
+                size_bytes += revision.bytes.len() as u64;
+            }
+        }
+        size_bytes
+    }
+}
+
+/// Checks the selection's app and repository against those that its publications declare.
+fn check_labels(selection: &Selection, publications: &[Arc<Publication>]) -> Result<()> {
+    let mut apps = Vec::new();
+    let mut repositories = Vec::new();
+    for publication in publications {
+        let context = &publication.manifest().app_context;
+        apps.push(context.app.as_str());
+        repositories.push(context.repository.as_str());
+    }
+    check_label("app", &selection.app, apps)?;
+    check_label("repository", &selection.repository, repositories)
+}
+
+/// An unknown label agrees with any other. Where all are unknown, the selection's must be too.
+fn check_label(field: &str, ours: &str, mut declared: Vec<&str>) -> Result<()> {
+    declared.retain(|theirs| *theirs != UNKNOWN);
+    if declared.is_empty() {
+        declared.push(UNKNOWN);
+    }
+    for theirs in declared {
+        if theirs != ours {
+            return refuse(format!(
+                "`{field}` is `{ours}`, and a publication declares `{theirs}`"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Checks each of the selection's runs against its publication.
+fn check_runs(selection: &Selection, publications: &[Arc<Publication>]) -> Result<()> {
+    let mut keys = HashSet::new();
+    for (position, (run, publication)) in selection.runs.iter().zip(publications).enumerate() {
+        if let Some(field) = disagreeing_field(selection, position, publication) {
+            return refuse(format!(
+                "`{field}` disagrees with the publication `{}`",
+                run.id
+            ));
+        }
+        if !keys.insert((run.side, &run.key)) {
+            return refuse(format!(
+                "`runs[{position}].key`: the {} has `{}` twice",
+                run.side, run.key
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The first field of `selection` that disagrees with the publication of its run at `position`.
+fn disagreeing_field(
+    selection: &Selection,
+    position: usize,
+    publication: &Publication,
+) -> Option<String> {
+    let run = &selection.runs[position];
+    let descriptor = publication.descriptor();
+    if run.manifest_hash != descriptor.manifest_hash {
+        return Some(format!("runs[{position}].manifestHash"));
+    }
+    if run.id != descriptor.id {
+        return Some(format!("runs[{position}].id"));
+    }
+    if run.key != descriptor.check.key {
+        return Some(format!("runs[{position}].key"));
+    }
+
+    let side = run.side;
+    let declared = selection.side(side);
+    let revision = &publication.manifest().app_context.revision;
+    if !declared.checks.contains(&descriptor.check) {
+        return Some(format!("{side}.checks"));
+    }
+    if declared.revision.commit != revision.commit {
+        return Some(format!("{side}.revision.commit"));
+    }
+    // A machine that has only the commit's id cannot know its tree.
+    if revision.tree.is_some() && declared.revision.tree != revision.tree {
+        return Some(format!("{side}.revision.tree"));
+    }
+    None
+}
+
+/// Gives each side its publications, in the order of their checks and shards.
+fn sort_into_sides(
+    selection: &Selection,
+    publications: Vec<Arc<Publication>>,
+) -> Sides<Vec<Arc<Publication>>> {
+    let mut sides = Sides::<Vec<_>>::default();
+    for (run, publication) in selection.runs.iter().zip(publications) {
+        sides.get_mut(run.side).push(publication);
+    }
+    for publications in [&mut sides.base, &mut sides.head] {
+        publications.sort_by_cached_key(|publication| {
+            let manifest = publication.manifest();
+            (manifest.check.clone(), manifest.shard)
+        });
+    }
+    sides
+}
+
+/// Checks that neither side declares what none of its publications does.
+fn check_sides(selection: &Selection, sides: &Sides<Vec<Arc<Publication>>>) -> Result<()> {
+    for (side, publications) in sides.each() {
+        let declared = selection.side(side);
+        if declared.checks.len() != publications.len() {
+            return refuse(format!("`{side}.checks` has a check that `runs` lacks"));
+        }
+        let is_tree_known = publications
+            .iter()
+            .any(|publication| publication.manifest().app_context.revision.tree.is_some());
+        if declared.revision.tree.is_some() && !publications.is_empty() && !is_tree_known {
+            return refuse(format!(
+                "`{side}.revision.tree` is declared by no publication"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn load_knowledge(named: Option<KnowledgeRef>, documents: Documents) -> Result<Option<Knowledge>> {
+    let Some(named) = named else {
+        return Ok(None);
+    };
+    let revision = Knowledge::parse(documents(&named.manifest_hash)?)?;
+    if revision.reference() != named {
+        return refuse(format!(
+            "`knowledge` disagrees with the revision `{}`",
+            named.id
+        ));
+    }
+    Ok(Some(revision))
 }
 
 fn summarise(selection: &Selection, selection_hash: Digest) -> ReviewSummary {
     ReviewSummary {
         id: selection.id,
         selection_hash,
-        title: exhibit_evidence::text::clip(&selection.title, 200).into_owned(),
+        title: text::clip(&selection.title, SUMMARY_TITLE_BYTES).into_owned(),
         base_commit: selection.base.revision.commit.clone(),
         head_commit: selection.head.revision.commit.clone(),
         created_at: selection.created_at,
@@ -298,19 +357,17 @@ fn summarise(selection: &Selection, selection_hash: Digest) -> ReviewSummary {
 
 /// A review's record, which follows from its selection alone.
 pub(crate) fn draft(selection: &Selection, text: &[u8]) -> Draft {
-    let revisions = selection
-        .knowledge
-        .each()
-        .into_iter()
-        .filter_map(|(_, named)| Some(RecordKey::new(knowledge::KIND, (*named)?.id)));
-    Draft::new(RecordKey::new(KIND, selection.id), text.to_vec())
+    let mut needed = Vec::new();
+    for run in &selection.runs {
+        needed.push(RecordKind::Publication.key(run.id));
+    }
+    for (_, named) in selection.knowledge.each() {
+        if let Some(named) = named {
+            needed.push(RecordKind::Knowledge.key(named.id));
+        }
+    }
+    Draft::new(RecordKind::Review.key(selection.id), text.to_vec())
         .holding(selection.compare.line_map)
-        .needing(
-            selection
-                .runs
-                .iter()
-                .map(|run| RecordKey::new(publication::KIND, run.id))
-                .chain(revisions),
-        )
+        .needing(needed)
         .summarised(&summarise(selection, Digest::of(text)))
 }

@@ -1,234 +1,123 @@
-//! Which runs a Git revision stands for: the newest finished one of each check, from a clean checkout,
-//! preferring one without gaps.
+//! Finds the publications that a Git revision stands for, in the store and the remote.
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use exhibit_capture::{RunFilter, Shard, Status, is_commit_id};
-use exhibit_cas::{Digest, Id, Query, Record, RecordKey};
+use exhibit_capture::{Project, RecordKind, RunFilter, Status, is_commit_id};
+use exhibit_cas::{Id, Remote, Store};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use crate::publication::UNKNOWN;
-use crate::{Error, Manifest, Publication, Result, Workspace, publication};
-
-/// What the choice needs to know of a run. Names are hashed, so that any of them fits in a remote's keys.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Candidate {
-    id: Id,
-    check: String,
-    shard: Option<Shard>,
-    /// The commit that was tested, which may be CI's merge of the one that is looked for.
-    tested: String,
-    complete: bool,
-    started_ms: i64,
-}
-
-fn hashed(name: &str) -> String {
-    Digest::of(name.as_bytes()).short()
-}
-
-impl Candidate {
-    pub(crate) fn of(manifest: &Manifest) -> Self {
-        Self {
-            id: manifest.id,
-            check: hashed(&manifest.check),
-            shard: manifest.shard,
-            tested: hashed(
-                manifest
-                    .app_context
-                    .revision
-                    .commit
-                    .as_deref()
-                    .unwrap_or_default(),
-            ),
-            complete: manifest.is_complete(),
-            started_ms: manifest.started_at.unix_ms(),
-        }
-    }
-
-    /// Reads what follows the commit in an entry of the index, with its repository.
-    fn parse(entry: &[String]) -> Option<(&str, Self)> {
-        let [repository, check, leaf] = entry else {
-            return None;
-        };
-        let [started_ms, tested, shard, state, id] = leaf.split('_').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let shard = shard.replace("of", "/").parse().ok();
-        Some((
-            repository,
-            Self {
-                id: id.parse().ok()?,
-                check: check.clone(),
-                shard,
-                tested: tested.into(),
-                complete: state == "complete",
-                started_ms: started_ms.parse().ok()?,
-            },
-        ))
-    }
-
-    fn rank(&self) -> (bool, i64, Id) {
-        (self.complete, self.started_ms, self.id)
-    }
-}
-
-/// The entries that find a publication in a remote's index.
-pub(crate) fn index_entries(manifest: &Manifest) -> impl Iterator<Item = Vec<String>> {
-    let Candidate {
-        id,
-        check,
-        shard,
-        tested,
-        complete,
-        started_ms,
-    } = Candidate::of(manifest);
-    let shard = shard.map_or("all".into(), |shard| {
-        format!("{}of{}", shard.index, shard.total)
-    });
-    let leaf = format!(
-        "{started_ms}_{tested}_{shard}_{}_{id}",
-        if complete { "complete" } else { "gaps" }
-    );
-    manifest.commits().map(move |commit| {
-        vec![
-            "commits".into(),
-            commit.clone(),
-            hashed(&manifest.app_context.repository),
-            check.clone(),
-            leaf.clone(),
-        ]
-    })
-}
+use crate::candidate::{self, Candidate, IndexEntry, hashed};
+use crate::catalog::Catalog;
+use crate::fetch::{Fetcher, Originals, fetch_each};
+use crate::publication::{COMMIT_LABEL, Publication, UNKNOWN};
+use crate::{Error, Result};
 
 /// The runs that a commit stands for.
-#[derive(Default)]
-pub(crate) struct Standing {
+pub(crate) struct CommitRuns {
     pub chosen: Vec<Arc<Publication>>,
     /// Newer runs that were not chosen, since they are incomplete.
     pub passed_over: Vec<Id>,
 }
 
-/// The runs that are chosen, and the newer ones that are not.
-fn choose(commit: &str, mut candidates: Vec<Candidate>) -> (Vec<Id>, Vec<Id>) {
-    candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.rank()));
-    // One side has one revision: the commit itself, or else CI's latest merge of it.
-    let itself = candidates
-        .iter()
-        .find(|candidate| candidate.tested == hashed(commit));
-    let tested = itself
-        .or(candidates
-            .iter()
-            .max_by_key(|candidate| candidate.started_ms))
-        .map(|candidate| &candidate.tested);
-    let (mut splits, mut chosen) = (BTreeMap::new(), BTreeMap::new());
-    for candidate in candidates
-        .iter()
-        .filter(|candidate| Some(&candidate.tested) == tested)
-    {
-        let split = candidate.shard.map(|shard| shard.total);
-        if *splits.entry(&candidate.check).or_insert(split) == split {
-            chosen
-                .entry((&candidate.check, candidate.shard))
-                .or_insert(candidate);
-        }
-    }
-    let is_newer = |other: &&Candidate| {
-        chosen
-            .get(&(&other.check, other.shard))
-            .is_some_and(|taken| {
-                other.started_ms > taken.started_ms && other.tested == taken.tested
-            })
-    };
-    let passed_over: std::collections::BTreeSet<Id> = candidates
-        .iter()
-        .filter(is_newer)
-        .map(|other| other.id)
-        .collect();
-    (
-        chosen.values().map(|taken| taken.id).collect(),
-        passed_over.into_iter().collect(),
-    )
+/// Looks up the revisions of one checkout.
+#[derive(Debug)]
+pub(crate) struct Revisions {
+    pub store: Arc<Store>,
+    pub directory: PathBuf,
+    pub catalog: Arc<Catalog>,
+    pub fetcher: Option<Fetcher>,
 }
 
-impl Workspace {
+impl Revisions {
     /// The whole id of the commit that `revision` names here. A whole id needs no repository.
-    pub fn commit_of(&self, revision: &str) -> Result<Option<String>> {
+    pub(crate) fn commit_of(&self, revision: &str) -> Result<Option<String>> {
         if is_commit_id(revision) {
             return Ok(Some(revision.to_ascii_lowercase()));
         }
-        Ok(self.project()?.git().and_then(|git| git.commit(revision)))
+        let project = Project::open(&self.directory)?;
+        Ok(project.git().and_then(|git| git.commit(revision)))
     }
 
-    /// The publications that stand for `commit`, from the store and the remote. With `keep`, those from
-    /// the remote become local.
-    pub(crate) fn at_commit(&self, commit: &str, keep: bool) -> Result<Standing> {
+    /// The publications that stand for `commit`, which are fetched if need be.
+    pub(crate) fn runs_at(&self, commit: &str, originals: Originals) -> Result<CommitRuns> {
+        let mut candidates = self.local_candidates(commit)?;
+        let local_ids: Vec<Id> = candidates.iter().map(|candidate| candidate.id).collect();
+        if let Some(fetcher) = &self.fetcher {
+            candidates.extend(self.remote_candidates(&fetcher.remote, commit)?);
+        }
+        let choice = candidate::choose(commit, candidates);
+
+        if let Some(fetcher) = &self.fetcher {
+            let mut missing = Vec::new();
+            for id in &choice.chosen {
+                let key = RecordKind::Publication.key(id);
+                if !local_ids.contains(id) || fetcher.lacks_originals(&key, originals)? {
+                    missing.push(key);
+                }
+            }
+            fetch_each(&missing, |key| fetcher.fetch(key, originals))?;
+        }
+
+        let chosen = choice
+            .chosen
+            .par_iter()
+            .map(|id| self.load(*id, commit))
+            .collect::<Result<_>>()?;
+        Ok(CommitRuns {
+            chosen,
+            passed_over: choice.passed_over,
+        })
+    }
+
+    /// The store's publications of `commit`, and its finished runs from a clean checkout of it.
+    fn local_candidates(&self, commit: &str) -> Result<Vec<Candidate>> {
         let mut filter = RunFilter::default();
         filter.commit = Some(commit.to_owned());
-        let runs = filter
-            .list(&self.store, 0, usize::MAX)?
-            .into_iter()
-            .filter(|run| {
-                !run.dirty && !matches!(run.status, Status::Running | Status::Interrupted)
-            });
-        let mut candidates: Vec<Candidate> = self
-            .store
-            .list(&Query::new(publication::KIND).labelled("commit", commit))?
-            .iter()
-            .map(Record::summary)
-            .collect::<Result<_, _>>()?;
-        candidates.extend(runs.map(|run| Candidate {
-            id: run.run_id,
-            check: hashed(&run.check),
-            shard: run.shard,
-            tested: hashed(run.commit.as_deref().unwrap_or_default()),
-            complete: run.gap_count == 0 && !run.partial,
-            started_ms: run.started_at.unix_ms(),
-        }));
-        let local: Vec<Id> = candidates.iter().map(|candidate| candidate.id).collect();
-        if let Some(remote) = &self.remote {
-            let entries = remote.search_index(&["commits".into(), commit.into()])?;
-            let listed: Vec<_> = entries
-                .iter()
-                .filter_map(|entry| Candidate::parse(entry))
-                .collect();
-            // Forks share commits. Another repository's runs are used only where ours has none.
-            let ours = hashed(
-                &self
-                    .project()?
-                    .git()
-                    .and_then(|git| git.repository())
-                    .unwrap_or_else(|| UNKNOWN.into()),
-            );
-            let has_ours = listed.iter().any(|(repository, _)| *repository == ours);
-            let is_usable =
-                |repository: &str| !has_ours || repository == ours || repository == hashed(UNKNOWN);
-            candidates.extend(
-                listed
-                    .into_iter()
-                    .filter(|(repository, _)| is_usable(repository))
-                    .map(|(_, candidate)| candidate),
-            );
+        let runs = filter.list(&self.store, 0, usize::MAX)?;
+
+        let published = RecordKind::Publication
+            .query()
+            .labelled(COMMIT_LABEL, commit);
+        let mut candidates = Vec::new();
+        for record in self.store.list(&published)? {
+            candidates.push(record.summary()?);
         }
-        let load = |id: Id| {
-            let key = RecordKey::new(publication::KIND, id);
-            if !local.contains(&id) || (keep && self.store.is_remote(&key)?) {
-                self.fetch(&key, keep)?;
+        for run in &runs {
+            let is_finished = !matches!(run.status, Status::Running | Status::Interrupted);
+            if is_finished && !run.dirty {
+                candidates.push(Candidate::of_run(run));
             }
-            let publication = self.publication(id)?;
-            let is_of_commit = publication.manifest().commits().any(|own| own == commit);
-            is_of_commit.then_some(publication).ok_or_else(|| {
-                Error::InvalidDocument(format!(
-                    "the publication `{id}` is listed under `{commit}`, and is of another commit"
-                ))
-            })
-        };
-        let (chosen, passed_over) = choose(commit, candidates);
-        Ok(Standing {
-            chosen: chosen.into_par_iter().map(load).collect::<Result<_>>()?,
-            passed_over,
-        })
+        }
+        Ok(candidates)
+    }
+
+    fn remote_candidates(&self, remote: &Remote, commit: &str) -> Result<Vec<Candidate>> {
+        let mut entries: Vec<IndexEntry> = remote
+            .search_index(&candidate::index_folder(commit))?
+            .iter()
+            .filter_map(|entry| IndexEntry::parse(entry))
+            .collect();
+
+        // Forks share commits. Another repository's runs are used only where ours has none.
+        let project = Project::open(&self.directory)?;
+        let repository = project.git().and_then(|git| git.repository());
+        let ours = hashed(repository.as_deref().unwrap_or(UNKNOWN));
+        if entries.iter().any(|entry| entry.repository == ours) {
+            let unknown = hashed(UNKNOWN);
+            entries.retain(|entry| entry.repository == ours || entry.repository == unknown);
+        }
+        Ok(entries.into_iter().map(|entry| entry.candidate).collect())
+    }
+
+    /// Loads a chosen publication. An index is only a list of names, so its word is checked.
+    fn load(&self, id: Id, commit: &str) -> Result<Arc<Publication>> {
+        let publication = self.catalog.publication(id)?;
+        if !publication.manifest().commits().contains(&commit) {
+            return Err(Error::InvalidDocument(format!(
+                "the publication `{id}` is listed under `{commit}`, and is of another commit"
+            )));
+        }
+        Ok(publication)
     }
 }

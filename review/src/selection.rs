@@ -2,12 +2,14 @@
 
 use exhibit_capture::{Comparison, Mask, Rule};
 use exhibit_cas::{Digest, Id, Timestamp, canonical};
-use exhibit_evidence::{NameError, unknown_name};
+use exhibit_evidence::{NameError, text, unknown_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{CheckDescriptor, Error, Result, Revision, Trust};
+use crate::publication::{CheckDescriptor, Revision, Trust};
+use crate::sides::{Side, Sides};
+use crate::{Error, Result};
 
 pub(crate) const VERSION: u64 = 2;
 const MAX_BYTES: usize = 16 << 20;
@@ -70,43 +72,6 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub(crate) enum Kind {
     #[serde(rename = "change_review")]
     ChangeReview,
-}
-
-/// One of the two sides.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[derive(Display, EnumString, VariantNames)]
-#[strum(serialize_all = "snake_case", parse_err_ty = NameError, parse_err_fn = unknown_name::<Self>)]
-pub enum Side {
-    /// Before the change.
-    Base,
-    /// After it.
-    Head,
-}
-
-/// Something for each side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[allow(missing_docs, reason = "the names say it all")]
-pub struct Sides<T> {
-    pub base: T,
-    pub head: T,
-}
-
-impl<T> Sides<T> {
-    /// Both, the base first.
-    pub fn each(&self) -> [(Side, &T); 2] {
-        [(Side::Base, &self.base), (Side::Head, &self.head)]
-    }
-
-    pub(crate) fn map<'a, U>(&'a self, mut make: impl FnMut(&'a T) -> U) -> Sides<U> {
-        Sides {
-            base: make(&self.base),
-            head: make(&self.head),
-        }
-    }
 }
 
 /// What a review covers.
@@ -228,41 +193,37 @@ pub enum ConfigChangeKind {
     ThresholdRaised,
 }
 
+/// A selection as it was read.
+pub(crate) struct ParsedSelection {
+    pub selection: Selection,
+    /// Its RFC 8785 text: exactly what was given, with no defaults added.
+    pub text: Vec<u8>,
+}
+
 impl Selection {
-    /// Reads a selection, and gives its RFC 8785 text with it: exactly what was given, with no defaults added.
-    pub(crate) fn parse(bytes: &[u8]) -> Result<(Self, Vec<u8>)> {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<ParsedSelection> {
         if bytes.len() > MAX_BYTES {
-            return Err(exhibit_cas::Error::Limit {
+            return Err(Error::Store(exhibit_cas::Error::Limit {
                 name: "selection_bytes",
                 limit: MAX_BYTES as u64,
-            }
-            .into());
+            }));
         }
-        let text = exhibit_evidence::text::decode(bytes);
+        let decoded = text::decode(bytes);
         let given: serde_json::Value =
-            canonical::from_slice(text.as_bytes()).map_err(Error::InvalidSelection)?;
-        match given.get("formatVersion") {
-            Some(version) if *version == VERSION => {}
-            _ => {
-                return Err(Error::InvalidSelection(format!(
-                    "`formatVersion` must be {VERSION}"
-                )));
-            }
+            canonical::from_slice(decoded.as_bytes()).map_err(Error::InvalidSelection)?;
+        let version = given.get("formatVersion");
+        if !version.is_some_and(|version| *version == VERSION) {
+            return Err(Error::InvalidSelection(format!(
+                "`formatVersion` must be {VERSION}"
+            )));
         }
         let selection: Self =
-            canonical::from_slice(text.as_bytes()).map_err(Error::InvalidSelection)?;
-        let mut comparison = Comparison::default();
-        let CompareSettings {
-            masks,
-            rules,
-            threshold,
-            ..
-        } = selection.compare.clone();
-        (comparison.masks, comparison.rules, comparison.threshold) = (masks, rules, threshold);
-        comparison
-            .validate()
-            .map_err(|reason| Error::InvalidSelection(format!("`compare`: {reason}")))?;
-        Ok((selection, canonical::to_vec(&given)))
+            canonical::from_slice(decoded.as_bytes()).map_err(Error::InvalidSelection)?;
+        selection.compare.validate()?;
+        Ok(ParsedSelection {
+            selection,
+            text: canonical::to_vec(&given),
+        })
     }
 
     /// What `side` is declared to be.
@@ -271,5 +232,18 @@ impl Selection {
             Side::Base => &self.base,
             Side::Head => &self.head,
         }
+    }
+}
+
+impl CompareSettings {
+    /// Holds them to the rules that `exhibit.toml` has for the same settings.
+    fn validate(&self) -> Result<()> {
+        let mut comparison = Comparison::default();
+        comparison.masks = self.masks.clone();
+        comparison.rules = self.rules.clone();
+        comparison.threshold = self.threshold;
+        comparison
+            .validate()
+            .map_err(|reason| Error::InvalidSelection(format!("`compare`: {reason}")))
     }
 }

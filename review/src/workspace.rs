@@ -1,137 +1,135 @@
-//! A store with its surroundings, and finding things in it by id.
+//! A store with its surroundings: the one way into this crate's parts.
+//!
+//! [`Workspace`] holds no rules. Each part has one job, owns its caches, and uses only parts that
+//! come before it here:
+//!
+//! | Part | Job | Caches |
+//! | --- | --- | --- |
+//! | [`Catalog`] | Reads what the store has | Publications |
+//! | [`Fetcher`] | Takes records from the remote | |
+//! | [`Finder`] | Finds things by id, in either | Reviews |
+//! | [`Revisions`] | Finds the runs of a Git revision | |
+//! | [`Reservations`] | Publishes a run under its author's labels | |
+//! | [`Publisher`] | Publishes reviews, their findings and their notes | Findings |
+//! | [`Comparer`] | Makes a review of two sides | |
+//! | [`Sharer`] | Packs, unpacks, pushes and pulls | |
+//! | [`BlobReader`] | Reads pages of originals | Text indexes |
+//! | [`DiffReader`] | Reads pages of diffs | Open diffs |
 
-use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use exhibit_capture::{Project, Run};
-use exhibit_cas::{Digest, Id, IdPrefix, Objects, Query, Record, RecordKey, Remote, Store};
-use rayon::prelude::*;
+use exhibit_capture::{ApplyOptions, Project};
+use exhibit_cas::{Digest, Forgetting, Id, Object, RecordKey, Remote, Store, Timestamp};
 
-use crate::read::TextIndex;
-use crate::{
-    Error, Findings, Manifest, Publication, Result, Review, ReviewSummary, Selection, knowledge,
-    publication, review,
-};
+use crate::annotation::{Annotation, AnnotationContent};
+use crate::catalog::Catalog;
+use crate::compare::{CompareOptions, Comparer, SideSource};
+use crate::fetch::{Fetcher, Originals};
+use crate::find::Finder;
+use crate::findings::{CoverageFinding, Findings};
+use crate::knowledge::{self, Knowledge, KnowledgePage};
+use crate::publication::Publication;
+use crate::publish::Publisher;
+use crate::read::{Blob, BlobReader, DiffReader, Match, Page, PageRequest, Search, Slice};
+use crate::reserve::{Expected, PublicationState, Reservation, Reservations};
+use crate::review::{Review, ReviewSummary};
+use crate::revision::Revisions;
+use crate::share::Sharer;
+use crate::sides::{Side, Sides};
+use crate::subject::{Resolved, Subject};
+use crate::{Result, forget};
 
-/// What an id can name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Subject {
-    /// A run or a publication.
-    Run,
-    /// A review.
-    Review,
-    /// A knowledge revision.
-    Knowledge,
-    /// A publication, or the reservation of one.
-    Reservation,
-}
-
-impl Subject {
-    pub(crate) fn kinds(self) -> &'static [&'static str] {
-        match self {
-            Self::Run => &[Run::KINDS[0], publication::KIND],
-            Self::Review => &[review::KIND],
-            Self::Knowledge => &[knowledge::KIND],
-            Self::Reservation => &[crate::publish::RESERVATION, publication::KIND],
-        }
-    }
-
-    fn noun(self) -> &'static str {
-        match self {
-            Self::Run => "run",
-            Self::Review => "review",
-            Self::Knowledge => "knowledge revision",
-            Self::Reservation => "reservation",
-        }
-    }
-}
-
-/// What a prefix turned out to name.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Resolved {
-    /// The whole id.
-    pub id: Id,
-    /// What it names.
-    pub subject: Subject,
-    /// What was typed, if that was less than the whole id.
-    pub from: Option<String>,
-}
-
-/// What was worked out from content that cannot change, so that paging does not work it out again.
-#[derive(Debug)]
-pub(crate) struct Memo<T>(Mutex<HashMap<Digest, Arc<T>>>);
-
-impl<T> Memo<T> {
-    const CAPACITY: usize = 32;
-
-    pub(crate) fn get(&self, key: Digest, make: impl FnOnce() -> Result<Arc<T>>) -> Result<Arc<T>> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(value) = known().get(&key) {
-            return Ok(value.clone());
-        }
-        let value = make()?;
-        let mut known = known();
-        if known.len() == Self::CAPACITY {
-            known.clear();
-        }
-        known.insert(key, value.clone());
-        Ok(value)
-    }
-}
-
-impl<T> Default for Memo<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
+const DEFAULT_TEAM: &str = "local";
 
 /// A store, the directory that paths and revisions are read from, and perhaps a remote.
 #[derive(Debug)]
 pub struct Workspace {
-    pub(crate) store: Store,
-    pub(crate) directory: PathBuf,
-    pub(crate) remote: Option<Remote>,
-    pub(crate) team: String,
-    publications: Memo<Publication>,
-    reviews: Memo<Review>,
-    pub(crate) findings: Memo<Findings>,
-    pub(crate) text_indexes: Memo<TextIndex>,
-    pub(crate) diffs: Memo<Mutex<std::fs::File>>,
+    store: Arc<Store>,
+    directory: PathBuf,
+    remote: Option<Remote>,
+    catalog: Arc<Catalog>,
+    finder: Arc<Finder>,
+    revisions: Arc<Revisions>,
+    reservations: Reservations,
+    publisher: Arc<Publisher>,
+    comparer: Comparer,
+    sharer: Sharer,
+    blobs: BlobReader,
+    diffs: DiffReader,
 }
 
+/// Setting up.
 impl Workspace {
     /// A workspace of the team `local`, with no remote.
     pub fn new(store: Store, directory: &Path) -> Self {
-        let (publications, reviews, findings, text_indexes, diffs) = Default::default();
-        Self {
-            store,
-            directory: directory.into(),
-            remote: None,
-            team: "local".into(),
-            publications,
-            reviews,
-            findings,
-            text_indexes,
-            diffs,
-        }
+        Self::assemble(Arc::new(store), directory.into(), None, DEFAULT_TEAM)
     }
 
     /// Sets where to look for what the store lacks, and where to push.
     pub fn with_remote(self, remote: Remote) -> Self {
-        Self {
-            remote: Some(remote),
-            ..self
-        }
+        let team = self.publisher.team();
+        Self::assemble(self.store, self.directory, Some(remote), team)
     }
 
     /// Sets the team whose selections it publishes.
     pub fn with_team(self, team: &str) -> Self {
+        Self::assemble(self.store, self.directory, self.remote, team)
+    }
+
+    fn assemble(store: Arc<Store>, directory: PathBuf, remote: Option<Remote>, team: &str) -> Self {
+        let catalog = Arc::new(Catalog::new(store.clone()));
+        let fetcher = remote.clone().map(|remote| Fetcher {
+            store: store.clone(),
+            catalog: catalog.clone(),
+            remote,
+        });
+        let finder = Arc::new(Finder::new(store.clone(), catalog.clone(), fetcher.clone()));
+        let revisions = Arc::new(Revisions {
+            store: store.clone(),
+            directory: directory.clone(),
+            catalog: catalog.clone(),
+            fetcher: fetcher.clone(),
+        });
+        let reservations = Reservations {
+            store: store.clone(),
+            finder: finder.clone(),
+        };
+        let publisher = Publisher::new(store.clone(), catalog.clone(), finder.clone(), team);
+        let publisher = Arc::new(publisher);
+        let comparer = Comparer {
+            store: store.clone(),
+            directory: directory.clone(),
+            catalog: catalog.clone(),
+            finder: finder.clone(),
+            revisions: revisions.clone(),
+            publisher: publisher.clone(),
+        };
+        let sharer = Sharer {
+            store: store.clone(),
+            catalog: catalog.clone(),
+            fetcher,
+            finder: finder.clone(),
+            revisions: revisions.clone(),
+        };
+        let blobs = BlobReader::new(store.clone());
+        let diffs = DiffReader::new(store.clone(), publisher.clone());
         Self {
-            team: team.into(),
-            ..self
+            store,
+            directory,
+            remote,
+            catalog,
+            finder,
+            revisions,
+            reservations,
+            publisher,
+            comparer,
+            sharer,
+            blobs,
+            diffs,
         }
     }
 
@@ -147,177 +145,252 @@ impl Workspace {
 
     /// Its team.
     pub fn team(&self) -> &str {
-        &self.team
+        self.publisher.team()
     }
 
     /// The project that holds its directory.
     pub fn project(&self) -> Result<Project> {
         Ok(Project::open(&self.directory)?)
     }
+}
 
+/// Finding and listing.
+impl Workspace {
     /// Finds the one of `subjects` whose id starts with `prefix`: in the store, or else in the remote,
     /// from where its manifests are then fetched.
     pub fn resolve(&self, prefix: &str, subjects: &[Subject]) -> Result<Resolved> {
-        let typed: IdPrefix = prefix.parse()?;
-        let found = self.resolve_here(&typed, subjects)?.map_or_else(
-            || self.resolve_remote(&typed, subjects, false),
-            |found| Ok(Some(found)),
-        )?;
-        let nouns = || {
-            subjects
-                .iter()
-                .map(|subject| subject.noun())
-                .collect::<Vec<_>>()
-                .join(" or ")
-        };
-        found.ok_or_else(|| Error::NotFound(format!("no {} has the id `{prefix}`", nouns())))
-    }
-
-    pub(crate) fn resolve_here(
-        &self,
-        prefix: &IdPrefix,
-        subjects: &[Subject],
-    ) -> Result<Option<Resolved>> {
-        let kinds = subjects.iter().flat_map(|subject| subject.kinds());
-        pick(
-            prefix,
-            subjects,
-            &kinds
-                .map(|kind| self.store.matching(kind, prefix))
-                .collect::<Result<Vec<_>, _>>()?
-                .concat(),
-        )
-    }
-
-    pub(crate) fn resolve_remote(
-        &self,
-        prefix: &IdPrefix,
-        subjects: &[Subject],
-        keep: bool,
-    ) -> Result<Option<Resolved>> {
-        let Some(remote) = &self.remote else {
-            return Ok(None);
-        };
-        let keys = remote.matching(prefix)?;
-        let Some(found) = pick(prefix, subjects, &keys)? else {
-            return Ok(None);
-        };
-        let mut its_keys = keys.iter().filter(|key| {
-            key.id == found.id.to_string() && found.subject.kinds().contains(&key.kind.as_str())
-        });
-        its_keys.try_for_each(|key| self.fetch(key, keep))?;
-        Ok(Some(found))
+        self.finder.resolve(prefix, subjects)
     }
 
     /// The publication `id` or, if it is a run that has none, what its default one would be. It writes nothing.
     pub fn publication(&self, id: Id) -> Result<Arc<Publication>> {
-        if let Some(record) = self.store.find(&RecordKey::new(publication::KIND, id))? {
-            return self.published(&record);
-        }
-        let of_run = || Ok(Publication::new(Manifest::of(Run::load(&self.store, id)?)));
-        match self.store.find(&RecordKey::new(Run::KINDS[1], id))? {
-            Some(end) => self.publications.get(end.manifest, of_run),
-            None => of_run(),
-        }
-    }
-
-    pub(crate) fn published(&self, record: &Record) -> Result<Arc<Publication>> {
-        self.publications.get(record.manifest, || {
-            Publication::parse(self.store.read(&record.manifest)?)
-        })
+        self.catalog.publication(id)
     }
 
     /// The review `id`.
     pub fn review(&self, id: Id) -> Result<Arc<Review>> {
-        let record = self.store.record(&RecordKey::new(review::KIND, id))?;
-        self.reviews.get(record.manifest, || {
-            self.prepare(&self.store.read(&record.manifest)?)
-                .map(Arc::new)
-        })
-    }
-
-    /// Checks a selection against the publications that it names, without publishing it.
-    pub(crate) fn prepare(&self, selection: &[u8]) -> Result<Review> {
-        let (selection, text) = Selection::parse(selection)?;
-        let find = |kind: &str, id: Id, field: String| {
-            let key = RecordKey::new(kind, id);
-            if self.store.find(&key)?.is_none() && self.remote.is_some() {
-                self.resolve_remote(&id.into(), &[Subject::Run, Subject::Knowledge], false)?;
-            }
-            self.store.find(&key)?.ok_or_else(|| {
-                Error::InvalidSelection(format!("`{field}`: {key} is not published"))
-            })
-        };
-        for (side, named) in selection
-            .knowledge
-            .each()
-            .into_iter()
-            .filter_map(|(side, named)| Some((side, (*named)?)))
-        {
-            if find(knowledge::KIND, named.id, format!("knowledge.{side}.id"))?.manifest
-                != named.manifest_hash
-            {
-                return Err(Error::InvalidSelection(format!(
-                    "`knowledge.{side}.manifestHash` disagrees with the revision `{}`",
-                    named.id
-                )));
-            }
-        }
-        let runs = selection.runs.par_iter().enumerate();
-        let publications = runs
-            .map(|(position, run)| {
-                self.published(&find(
-                    publication::KIND,
-                    run.id,
-                    format!("runs[{position}].id"),
-                )?)
-            })
-            .collect::<Result<_>>()?;
-        Review::join(selection, text, publications, &|digest| {
-            Ok(self.store.read(digest)?)
-        })
+        self.finder.review(id)
     }
 
     /// At most `limit` publications after the first `offset`, newest first. They may come from other stores.
     pub fn publications(&self, offset: usize, limit: usize) -> Result<Vec<Arc<Publication>>> {
-        self.store
-            .list(&Query::new(publication::KIND).page(offset, limit))?
-            .iter()
-            .map(|record| self.published(record))
-            .collect()
+        self.catalog.publications(offset, limit)
     }
 
     /// At most `limit` reviews after the first `offset`, newest first.
     pub fn reviews(&self, offset: usize, limit: usize) -> Result<Vec<ReviewSummary>> {
-        Ok(self
-            .store
-            .list(&Query::new(review::KIND).page(offset, limit))?
-            .iter()
-            .map(Record::summary)
-            .collect::<Result<_, _>>()?)
+        self.catalog.reviews(offset, limit)
+    }
+
+    /// The notes on the review `id`, oldest first.
+    pub fn annotations(&self, id: Id) -> Result<Vec<Annotation>> {
+        self.catalog.annotations(id)
+    }
+
+    /// The whole id of the commit that `revision` names here. A whole id needs no repository.
+    pub fn commit_of(&self, revision: &str) -> Result<Option<String>> {
+        self.revisions.commit_of(revision)
     }
 }
 
-fn pick(prefix: &IdPrefix, subjects: &[Subject], keys: &[RecordKey]) -> Result<Option<Resolved>> {
-    let mut found = BTreeMap::<Id, Subject>::new();
-    for subject in subjects {
-        for id in keys
-            .iter()
-            .filter(|key| subject.kinds().contains(&key.kind.as_str()))
-            .filter_map(|key| key.id.parse().ok())
-        {
-            found.entry(id).or_insert(*subject);
+/// Publishing.
+impl Workspace {
+    /// What a reservation of `run` must expect. Any run that has ended can be published.
+    pub fn review_source(&self, run: Id) -> Result<Expected> {
+        self.reservations.expected(run)
+    }
+
+    /// Fixes a publication's manifest, and holds its originals.
+    pub fn reserve(&self, request: &Reservation) -> Result<Arc<Publication>> {
+        self.reservations.reserve(request)
+    }
+
+    /// Publishes the reservation `id`, after verifying every original.
+    pub fn publish_reserved(&self, id: Id, manifest_hash: Digest) -> Result<Arc<Publication>> {
+        self.reservations.publish(id, manifest_hash)
+    }
+
+    /// How far the publication `id` has got, if it is known here. It writes nothing.
+    pub fn publication_state(
+        &self,
+        id: Id,
+    ) -> Result<Option<(PublicationState, Arc<Publication>)>> {
+        self.reservations.state(id)
+    }
+
+    /// What publishing `selection` would give. It keeps nothing, not even the pictures that the findings name.
+    pub fn rehearse(&self, selection: &[u8]) -> Result<(Review, Findings)> {
+        self.publisher.rehearse(selection)
+    }
+
+    /// Publishes a selection as a review, with its findings. The same selection again is the same review.
+    pub fn publish(&self, selection: &[u8]) -> Result<Review> {
+        self.publisher.publish(selection)
+    }
+
+    /// A review's findings. They are computed if this store has none by the present method.
+    pub fn findings(&self, review: &Review) -> Result<Arc<Findings>> {
+        self.publisher.findings(review)
+    }
+
+    /// Adds a note to a review, or to its finding `key`. Repeating an `id` returns the first note.
+    pub fn annotate(
+        &self,
+        review: &Review,
+        id: Id,
+        content: AnnotationContent,
+        key: Option<String>,
+    ) -> Result<Annotation> {
+        self.publisher.annotate(review, id, content, key)
+    }
+}
+
+/// Comparing.
+impl Workspace {
+    /// Finds what `given` names: a file or directory, ids of runs with commas between them, or a Git revision.
+    pub fn side(&self, given: &OsStr) -> Result<SideSource> {
+        self.comparer.side(given)
+    }
+
+    /// As [`side`](Self::side), but never a path.
+    pub fn recorded_side(&self, given: &str) -> Result<SideSource> {
+        self.comparer.recorded_side(given)
+    }
+
+    /// Publishes both sides and their review. A side that is a path is recorded first.
+    pub fn compare(
+        &self,
+        base: SideSource,
+        head: SideSource,
+        options: &CompareOptions,
+    ) -> Result<Arc<Review>> {
+        self.comparer.compare(&Sides { base, head }, options)
+    }
+
+    /// Compares the coverage of two recorded sides. It writes nothing.
+    pub fn compare_coverage(
+        &self,
+        base: SideSource,
+        head: SideSource,
+    ) -> Result<Vec<CoverageFinding>> {
+        self.comparer.compare_coverage(Sides { base, head })
+    }
+
+    /// Runs the declared checks where need be, and compares the checkout with where it left `base`: by
+    /// default the default branch or, on CI's merge commit, its first parent.
+    pub fn review_branch(
+        &self,
+        base: Option<&str>,
+        apply: &ApplyOptions,
+        options: &CompareOptions,
+    ) -> Result<Arc<Review>> {
+        self.comparer.review_branch(base, apply, options)
+    }
+}
+
+/// Reading originals.
+impl Workspace {
+    /// Opens a blob, after hashing all of it.
+    pub fn open(&self, blob: &Blob) -> Result<Object> {
+        self.blobs.open(blob)
+    }
+
+    /// The path of a verified private copy of a blob, in the cache.
+    pub fn copy(&self, blob: &Blob) -> Result<PathBuf> {
+        self.blobs.copy(blob)
+    }
+
+    /// Reads one page of a blob.
+    pub fn page(&self, blob: &Blob, request: &PageRequest) -> Result<Page> {
+        self.blobs.page(blob, request)
+    }
+
+    /// At most `limit` matches after the first `offset`, in the text originals of `sources`.
+    pub fn search(
+        &self,
+        sources: &[(Option<Side>, Arc<Publication>)],
+        search: &Search,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<Match>> {
+        search.matches(&self.store, sources, offset, limit)
+    }
+
+    /// A temporary file with the unified diff of the text finding `key`. The review's rules apply, and line endings count.
+    pub fn changes(&self, review: &Review, key: &str) -> Result<File> {
+        self.diffs.write(review, key)
+    }
+
+    /// One page of that diff, from `offset` bytes into it.
+    pub fn text_changes(&self, review: &Review, key: &str, offset: u64) -> Result<Slice> {
+        self.diffs.page(review, key, offset)
+    }
+}
+
+/// Knowledge.
+impl Workspace {
+    /// Freezes the Markdown pages under `directory`. Repeating an `id` with the same pages gives the same revision.
+    pub fn freeze_knowledge(&self, directory: &Path, id: Id) -> Result<Knowledge> {
+        knowledge::freeze(&self.store, directory, id)
+    }
+
+    /// The knowledge revision whose id starts with `prefix`, or else the newest one.
+    pub fn knowledge(&self, prefix: Option<&str>) -> Result<Knowledge> {
+        self.finder.knowledge(prefix)
+    }
+
+    /// The pages that have every word of `query`, best first, each with its best line's number and text.
+    pub fn search_knowledge<'a>(
+        &self,
+        revision: &'a Knowledge,
+        query: &str,
+    ) -> Result<Vec<(&'a KnowledgePage, usize, String)>> {
+        knowledge::search(&self.store, revision, query)
+    }
+}
+
+/// Sharing and forgetting.
+impl Workspace {
+    /// Writes a pack of the run, review or knowledge revision `id`. Errors call the output `name`.
+    pub fn pack(&self, id: &str, output: &mut dyn Write, name: &Path) -> Result<Resolved> {
+        self.sharer.pack(id, output, name)
+    }
+
+    /// Adds what the pack at `path` holds, after proving all of it, and returns its records' keys.
+    pub fn unpack(&self, path: &Path) -> Result<Vec<RecordKey>> {
+        self.sharer.unpack(path)
+    }
+
+    /// Sends `id` and all that it holds to the remote, and returns the records that the remote lacked.
+    pub fn push(&self, id: &str) -> Result<(Resolved, Vec<RecordKey>)> {
+        self.sharer.push(id)
+    }
+
+    /// Takes from the remote what an id names, or the publications that a Git revision stands for.
+    /// With `keep` their originals become local; otherwise each is fetched when it is needed.
+    pub fn pull(&self, what: &str, keep: bool) -> Result<Vec<(Subject, Id)>> {
+        let originals = if keep {
+            Originals::Keep
+        } else {
+            Originals::LeaveRemote
+        };
+        self.sharer.pull(what, originals)
+    }
+
+    /// Forgets what `ids` name and all that this store received `before` a time, or with `dry_run` only
+    /// plans to. A publication that a review holds stays, and so does a run that is still going.
+    pub fn forget(
+        &self,
+        ids: &[String],
+        before: Option<Timestamp>,
+        dry_run: bool,
+    ) -> Result<Forgetting> {
+        let collector = self.store.collector()?;
+        let keys = forget::keys_to_forget(&self.store, &self.catalog, ids, before)?;
+        if dry_run {
+            Ok(collector.plan_forget(&keys)?)
+        } else {
+            Ok(collector.forget(&keys)?)
         }
     }
-    if found.len() > 1 {
-        return Err(Error::Ambiguous {
-            prefix: prefix.to_string(),
-            ids: found.into_keys().collect(),
-        });
-    }
-    Ok(found.pop_first().map(|(id, subject)| Resolved {
-        id,
-        subject,
-        from: (!prefix.is_whole()).then(|| prefix.to_string()),
-    }))
 }

@@ -1,17 +1,25 @@
 //! Opens the two originals of a file, and says how they differ.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, Write};
 
 use exhibit_capture::{Kind, NamePattern};
-use exhibit_cas::{Digest, Objects};
+use exhibit_cas::{Digest, Object, Objects};
 use exhibit_diff::{
     Image, ImageError, LineEndings, Noise, Region, compare_images, compare_json, compare_text,
 };
-use exhibit_evidence::text;
+use exhibit_evidence::{GapCode, text};
+use rayon::prelude::*;
 
-use super::{BlobRef, FileChange, FileFinding, Pictures, TextChange, Uncompared};
-use crate::read::utf8_reader;
-use crate::{Error, Result, Review, Side};
+use super::model::{BlobRef, FileChange, FileFinding, Pictures, TextChange, Uncompared};
+use crate::Result;
+use crate::encoding::utf8_reader;
+use crate::review::Review;
+use crate::sides::{Side, Sides};
+
+/// How many pairs of originals are fetched from a remote at once, and how much.
+const BATCH_PAIRS: usize = 2048;
+const BATCH_BYTES: u64 = 64 << 20;
 
 /// A larger JSON document is compared as text, and a larger text is streamed.
 const IN_MEMORY_BYTES: u64 = 16 << 20;
@@ -30,221 +38,336 @@ pub struct Picture<'a> {
     pub png: &'a [u8],
 }
 
-pub(super) enum Verdict {
+/// Whether the contents of a file differ, as well as its bytes.
+pub(super) enum ContentVerdict {
     Same,
     Differs,
 }
 
-/// The originals that must be read to say more of a file. A new image is read to see that it decodes.
-pub(super) fn needed(file: &FileFinding) -> impl Iterator<Item = &BlobRef> {
-    let is_needed = matches!(
-        (file.change, file.kind),
-        (FileChange::Changed, Kind::Image | Kind::Json | Kind::Text)
-            | (FileChange::Added, Kind::Image)
-    );
-    file.base
-        .iter()
-        .chain(&file.head)
-        .filter(move |_| is_needed)
+/// Whether its originals must be read to say more of a file. A new image is read to see that it decodes.
+pub(super) fn has_contents_to_read(file: &FileFinding) -> bool {
+    match file.change {
+        FileChange::Changed => matches!(file.kind, Kind::Image | Kind::Json | Kind::Text),
+        FileChange::Added => file.kind == Kind::Image,
+        FileChange::Removed | FileChange::Moved => false,
+    }
 }
 
-pub(super) struct Comparer<'a> {
+fn blobs_to_read(file: &FileFinding) -> impl Iterator<Item = &BlobRef> {
+    let blobs = if has_contents_to_read(file) {
+        [file.base.as_ref(), file.head.as_ref()]
+    } else {
+        [None, None]
+    };
+    blobs.into_iter().flatten()
+}
+
+/// How many of `files` make the next batch. The one that reaches the limit of bytes is its last.
+fn batch_len(files: &[FileFinding]) -> usize {
+    let mut len = 0;
+    let mut size_bytes: u64 = 0;
+    while len < files.len().min(BATCH_PAIRS) && size_bytes < BATCH_BYTES {
+        for blob in blobs_to_read(&files[len]) {
+            size_bytes = size_bytes.saturating_add(blob.bytes);
+        }
+        len += 1;
+    }
+    len
+}
+
+/// A rectangle to overlook in the images whose names match.
+struct ImageMask {
+    pattern: NamePattern,
+    region: Region,
+}
+
+/// Compares originals by the settings of one review.
+pub(super) struct ContentComparer<'a> {
     objects: &'a dyn Objects,
     keep: &'a (dyn Fn(Picture) -> Result<Digest> + Sync),
-    masks: Vec<(NamePattern, Region)>,
+    masks: Vec<ImageMask>,
     threshold: Option<f64>,
     noise: Noise,
 }
 
-impl Review {
-    /// What its rules overlook.
-    pub(crate) fn noise(&self) -> Result<Noise> {
-        self.selection()
-            .compare
-            .rules
-            .iter()
-            .map(|rule| rule.regex().map_err(Error::InvalidSelection))
-            .collect()
-    }
-}
-
-impl<'a> Comparer<'a> {
+impl<'a> ContentComparer<'a> {
     pub(super) fn new(
         review: &Review,
         objects: &'a dyn Objects,
         keep: &'a (dyn Fn(Picture) -> Result<Digest> + Sync),
     ) -> Result<Self> {
         let settings = &review.selection().compare;
-        let masks = settings.masks.iter().map(|mask| {
-            Ok((
-                mask.glob.parse()?,
-                Region {
+        let mut masks = Vec::new();
+        for mask in &settings.masks {
+            masks.push(ImageMask {
+                pattern: mask.glob.parse()?,
+                region: Region {
                     x: mask.x,
                     y: mask.y,
                     width: mask.width,
                     height: mask.height,
                 },
-            ))
-        });
+            });
+        }
         Ok(Self {
             objects,
             keep,
-            masks: masks.collect::<Result<_>>()?,
+            masks,
             threshold: settings.threshold,
             noise: review.noise()?,
         })
     }
 
-    pub(super) fn compare(&self, file: &mut FileFinding) -> Result<Verdict> {
-        match (file.kind, &needed(file).cloned().collect::<Vec<_>>()[..]) {
-            (Kind::Image, [added]) => file.uncompared = self.decode(added, Side::Head)?.err(),
-            (Kind::Image, [base, head]) => return self.images(file, base, head),
-            (_, [base, head]) => return self.texts(file, base, head),
-            _ => {}
+    /// Fills in how each of `files` differs, and says for each whether it does.
+    pub(super) fn compare_all(&self, files: &mut [FileFinding]) -> Result<Vec<ContentVerdict>> {
+        let mut verdicts = Vec::new();
+        let mut remaining = files;
+        while !remaining.is_empty() {
+            let (batch, later) = remaining.split_at_mut(batch_len(remaining));
+            verdicts.extend(self.compare_batch(batch)?);
+            remaining = later;
         }
-        Ok(Verdict::Differs)
+        Ok(verdicts)
     }
 
-    fn decode(&self, blob: &BlobRef, side: Side) -> Result<Result<Image, Uncompared>> {
-        let object = self.objects.open(&blob.content_hash)?;
+    fn compare_batch(&self, files: &mut [FileFinding]) -> Result<Vec<ContentVerdict>> {
+        let hashes: Vec<Digest> = files
+            .iter()
+            .flat_map(blobs_to_read)
+            .map(|blob| blob.content_hash)
+            .collect();
+        self.objects.prefetch(&hashes)?;
+        // Files differ widely in cost, so each is a task of its own.
+        files
+            .par_iter_mut()
+            .with_max_len(1)
+            .map(|file| self.compare(file))
+            .collect()
+    }
+
+    fn compare(&self, file: &mut FileFinding) -> Result<ContentVerdict> {
+        if !has_contents_to_read(file) {
+            return Ok(ContentVerdict::Differs);
+        }
+        let base = file.base.as_ref().map(|blob| blob.content_hash);
+        let head = file.head.as_ref().map(|blob| blob.content_hash);
+        match (base, head) {
+            (Some(base), Some(head)) if file.kind == Kind::Image => {
+                self.compare_as_images(file, Sides { base, head })
+            }
+            (Some(base), Some(head)) => self.compare_as_texts(file, Sides { base, head }),
+            (None, Some(added_image)) => {
+                file.uncompared = self.decode(&added_image, Side::Head)?.err();
+                Ok(ContentVerdict::Differs)
+            }
+            (_, None) => Ok(ContentVerdict::Differs),
+        }
+    }
+
+    /// An image, or why it has no pixels to compare. Only a failure to read it is an error.
+    fn decode(&self, hash: &Digest, side: Side) -> Result<Result<Image, Uncompared>> {
+        let object = self.objects.open(hash)?;
         let decoded = if object.size() > MAX_IMAGE_BYTES {
             Err(ImageError::TooLarge)
         } else {
             Image::decode(&object.read_at(0, usize::MAX)?)
         };
-        Ok(decoded.map_err(|error| {
-            let code = if error == ImageError::TooLarge {
-                "limit_exceeded"
-            } else {
-                "undecodable_image"
-            };
-            Uncompared {
-                code: code.into(),
-                reason: error.to_string(),
-                side,
-            }
-        }))
+        Ok(decoded.map_err(|error| uncompared(&error, side)))
     }
 
-    fn images(&self, file: &mut FileFinding, base: &BlobRef, head: &BlobRef) -> Result<Verdict> {
-        let (head, base) = match (
-            self.decode(head, Side::Head)?,
-            self.decode(base, Side::Base)?,
-        ) {
+    fn compare_as_images(
+        &self,
+        file: &mut FileFinding,
+        hashes: Sides<Digest>,
+    ) -> Result<ContentVerdict> {
+        let head = self.decode(&hashes.head, Side::Head)?;
+        let base = self.decode(&hashes.base, Side::Base)?;
+        let (head, base) = match (head, base) {
             (Ok(head), Ok(base)) => (head, base),
-            (Err(why), _) | (_, Err(why)) => {
-                file.uncompared = Some(why);
-                return Ok(Verdict::Differs);
+            (Err(uncompared), _) | (_, Err(uncompared)) => {
+                file.uncompared = Some(uncompared);
+                return Ok(ContentVerdict::Differs);
             }
         };
-        // A mask for other images is empty here, so that each keeps its position.
-        let masks: Vec<Region> = self
-            .masks
-            .iter()
-            .map(|(pattern, region)| {
-                if pattern.matches(&file.name) {
-                    *region
-                } else {
-                    Region::default()
-                }
-            })
-            .collect();
-        let comparison = compare_images(&base, &head, &masks, self.threshold);
+
+        let regions = self.masked_regions(&file.name);
+        let comparison = compare_images(&base, &head, &regions, self.threshold);
         if comparison.hidden_pixels.iter().any(|hidden| *hidden > 0) {
             file.masked_pixels.clone_from(&comparison.hidden_pixels);
         }
         if comparison.diff.differing_pixels == 0 {
-            return Ok(Verdict::Same);
+            return Ok(ContentVerdict::Same);
         }
-        let keep = |is_crop, png: Vec<u8>| {
-            (self.keep)(Picture {
-                key: &file.key,
-                is_crop,
-                png: &png,
-            })
-        };
-        file.pictures = Some(Pictures {
-            crop: keep(true, comparison.crop_picture())?,
-            diff: keep(false, comparison.diff_picture())?,
-        });
+
+        let crop = (self.keep)(Picture {
+            key: &file.key,
+            is_crop: true,
+            png: &comparison.crop_picture(),
+        })?;
+        let diff = (self.keep)(Picture {
+            key: &file.key,
+            is_crop: false,
+            png: &comparison.diff_picture(),
+        })?;
+        file.pictures = Some(Pictures { crop, diff });
         file.image = Some(comparison.diff);
-        Ok(Verdict::Differs)
+        Ok(ContentVerdict::Differs)
     }
 
-    fn texts(&self, file: &mut FileFinding, base: &BlobRef, head: &BlobRef) -> Result<Verdict> {
-        let objects = [
-            self.objects.open(&base.content_hash)?,
-            self.objects.open(&head.content_hash)?,
-        ];
-        let is_small = objects
-            .iter()
-            .all(|object| object.size() <= IN_MEMORY_BYTES);
-        let whole = objects
-            .iter()
-            .filter(|_| is_small)
-            .map(|object| object.read_at(0, usize::MAX))
-            .collect::<Result<Vec<_>, _>>()?;
-        // Bytes that did not decode would all look alike, so then the bytes themselves are compared.
-        let is_sound = |text: &str, bytes: &[u8]| {
-            !text.contains('\u{fffd}') || std::str::from_utf8(bytes).is_ok()
+    /// What each mask hides of the image `name`.
+    fn masked_regions(&self, name: &str) -> Vec<Region> {
+        let mut regions = Vec::with_capacity(self.masks.len());
+        for mask in &self.masks {
+            if mask.pattern.matches(name) {
+                regions.push(mask.region);
+            } else {
+                // A mask for other images is empty here, so that each keeps its position.
+                regions.push(Region::default());
+            }
+        }
+        regions
+    }
+
+    /// Compares two documents by their values if both are JSON, and otherwise by their lines.
+    fn compare_as_texts(
+        &self,
+        file: &mut FileFinding,
+        hashes: Sides<Digest>,
+    ) -> Result<ContentVerdict> {
+        let objects = Sides {
+            base: self.objects.open(&hashes.base)?,
+            head: self.objects.open(&hashes.head)?,
         };
-        let decoded: Option<Vec<_>> = whole
-            .iter()
-            .map(|bytes| Some(text::decode(bytes)).filter(|text| is_sound(text, bytes)))
-            .collect();
-        let decoded = decoded.filter(|_| is_small);
-        if let Some(changes) = decoded
-            .as_ref()
-            .filter(|_| file.kind == Kind::Json)
-            .and_then(|texts| compare_json(&texts[0], &texts[1], &self.noise))
+        let bytes = read_if_small(&objects)?;
+        let Some(texts) = bytes.as_ref().and_then(decode_both) else {
+            return self.compare_lines(file, &TextSource::Streamed(&objects));
+        };
+
+        if file.kind == Kind::Json
+            && let Some(changes) = compare_json(&texts.base, &texts.head, &self.noise)
         {
             let verdict = if changes.listed.is_empty() {
-                Verdict::Same
+                ContentVerdict::Same
             } else {
-                Verdict::Differs
+                ContentVerdict::Differs
             };
-            (file.json, file.json_omitted) = (Some(changes.listed), changes.omitted);
+            file.json = Some(changes.listed);
+            file.json_omitted = changes.omitted;
             return Ok(verdict);
         }
-        let open = |side: usize| -> Result<Box<dyn BufRead + '_>> {
-            decoded.as_ref().map_or_else(
-                || utf8_reader(&objects[side]),
-                |texts| Ok(Box::new(texts[side].as_bytes())),
-            )
-        };
-        let diff = compare_text(open(0)?, open(1)?, &self.noise, LineEndings::Ignored)?;
-        if diff.edits.is_empty() && diff.quieted > 0 {
-            return Ok(Verdict::Same);
+        self.compare_lines(file, &TextSource::Decoded(texts))
+    }
+
+    fn compare_lines(&self, file: &mut FileFinding, texts: &TextSource) -> Result<ContentVerdict> {
+        let diff = compare_text(
+            texts.open(Side::Base)?,
+            texts.open(Side::Head)?,
+            &self.noise,
+            LineEndings::Ignored,
+        )?;
+        let is_unedited = diff.edits.is_empty();
+        if is_unedited && diff.quieted > 0 {
+            return Ok(ContentVerdict::Same);
         }
-        let mut preview = Preview(Vec::new());
-        match diff.write_unified(open(0)?, open(1)?, &mut preview) {
-            Err(error) if preview.0.len() <= PREVIEW_BYTES => return Err(error.into()),
-            _ => {}
+
+        let mut preview = Preview::default();
+        let base = texts.open(Side::Base)?;
+        let head = texts.open(Side::Head)?;
+        // A full preview stops its writer with an error, which is no failure.
+        if let Err(error) = diff.write_unified(base, head, &mut preview)
+            && !preview.is_full()
+        {
+            return Err(error.into());
         }
-        let ((added, removed), is_unedited) = (diff.totals(), diff.edits.is_empty());
-        let preview = text::clip(&String::from_utf8_lossy(&preview.0), PREVIEW_BYTES).into_owned();
+
+        let (added, removed) = diff.totals();
         let line_endings_only = is_unedited && diff.ending_changes > 0;
-        (file.kind, file.text) = (
-            Kind::Text,
-            Some(TextChange {
-                added,
-                encoding_only: is_unedited && !line_endings_only,
-                line_endings_only,
-                preview,
-                removed,
-            }),
-        );
-        Ok(Verdict::Differs)
+        file.kind = Kind::Text;
+        file.text = Some(TextChange {
+            added,
+            encoding_only: is_unedited && !line_endings_only,
+            line_endings_only,
+            preview: preview.to_text(),
+            removed,
+        });
+        Ok(ContentVerdict::Differs)
     }
 }
 
+fn uncompared(error: &ImageError, side: Side) -> Uncompared {
+    let code = if *error == ImageError::TooLarge {
+        GapCode::LimitExceeded
+    } else {
+        GapCode::UndecodableImage
+    };
+    Uncompared {
+        code: code.to_string(),
+        reason: error.to_string(),
+        side,
+    }
+}
+
+/// Where the lines of two texts are read from.
+enum TextSource<'a> {
+    Decoded(Sides<Cow<'a, str>>),
+    Streamed(&'a Sides<Object>),
+}
+
+impl TextSource<'_> {
+    fn open(&self, side: Side) -> Result<Box<dyn BufRead + '_>> {
+        match self {
+            Self::Decoded(texts) => Ok(Box::new(texts.get(side).as_bytes())),
+            Self::Streamed(objects) => utf8_reader(objects.get(side)),
+        }
+    }
+}
+
+fn read_if_small(objects: &Sides<Object>) -> Result<Option<Sides<Vec<u8>>>> {
+    if objects.base.size() > IN_MEMORY_BYTES || objects.head.size() > IN_MEMORY_BYTES {
+        return Ok(None);
+    }
+    Ok(Some(Sides {
+        base: objects.base.read_at(0, usize::MAX)?,
+        head: objects.head.read_at(0, usize::MAX)?,
+    }))
+}
+
+fn decode_both(bytes: &Sides<Vec<u8>>) -> Option<Sides<Cow<'_, str>>> {
+    Some(Sides {
+        base: decode_losslessly(&bytes.base)?,
+        head: decode_losslessly(&bytes.head)?,
+    })
+}
+
+/// Bytes that did not decode would all look alike, so then the bytes themselves are compared.
+fn decode_losslessly(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let decoded = text::decode(bytes);
+    if decoded.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(bytes).is_err() {
+        return None;
+    }
+    Some(decoded)
+}
+
 /// Takes one byte more than a preview holds, and then stops its writer.
-struct Preview(Vec<u8>);
+#[derive(Default)]
+struct Preview {
+    bytes: Vec<u8>,
+}
+
+impl Preview {
+    fn is_full(&self) -> bool {
+        self.bytes.len() > PREVIEW_BYTES
+    }
+
+    fn to_text(&self) -> String {
+        text::clip(&String::from_utf8_lossy(&self.bytes), PREVIEW_BYTES).into_owned()
+    }
+}
 
 impl Write for Preview {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0
-            .write(&bytes[..bytes.len().min(PREVIEW_BYTES + 1 - self.0.len())])
+        let room = PREVIEW_BYTES + 1 - self.bytes.len();
+        self.bytes.write(&bytes[..bytes.len().min(room)])
     }
 
     fn flush(&mut self) -> io::Result<()> {

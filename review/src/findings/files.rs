@@ -1,233 +1,227 @@
 //! Pairs the two sides' files and attachments by name, from their manifests alone.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use exhibit_capture::{CaseStatus, Kind};
+use exhibit_capture::{CaseStatus, Kind, Original, Shard};
 
-use super::cases::Paired;
-use super::{BlobRef, Check, FileChange, FileFinding, Reason, stable_key};
-use crate::{Side, Sides};
+use super::cases::{CasePair, PairedCases};
+use super::check::Check;
+use super::key::stable_key;
+use super::masks::MaskTally;
+use super::model::{BlobRef, FileChange, FileFinding, Reason};
+use super::moves::{self, MoveScope, ScopedFinding};
+use crate::publication::Manifest;
+use crate::selection::CompareSettings;
+use crate::sides::{Side, Sides};
 
-/// The position of its case among the pairs, and its name.
-type Identity = (Option<usize>, String);
+/// What makes a file the same one on both sides.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Identity {
+    /// The position of its test among the pairs, if it is an attachment.
+    case: Option<usize>,
+    name: String,
+}
 
-/// The files that are not the same on both sides. `see_image` is told the name of every image.
+/// One original of one run.
+struct ListedFile {
+    side: Side,
+    shard: Option<Shard>,
+    identity: Identity,
+    blob: BlobRef,
+}
+
+/// What the runs of a check have, and what they kept out.
+#[derive(Default)]
+struct Listing {
+    files: Vec<ListedFile>,
+    withheld: Sides<HashSet<Identity>>,
+}
+
+/// Each side's original of one file.
+type Blobs = Sides<Option<BlobRef>>;
+
+/// The files of `check` that are not the same on both sides. Every image is counted in `masks`.
 pub(super) fn pair(
     check: &Check,
-    paired: &Paired,
-    single_file: bool,
-    see_image: &mut dyn FnMut(&str),
+    paired: &PairedCases,
+    settings: &CompareSettings,
+    masks: &mut MaskTally,
 ) -> Vec<FileFinding> {
-    let mut files = BTreeMap::<Identity, Sides<Option<BlobRef>>>::new();
-    let (mut listed, mut withheld) = (Vec::new(), HashSet::<(Side, Identity)>::new());
-    let is_compared = |original: &&exhibit_capture::Original| original.role.makes_findings();
-    let only_name = check
-        .runs
-        .head
-        .iter()
-        .flat_map(|run| run.originals.iter().filter(is_compared))
-        .find(|original| original.case.is_none())
-        .filter(|_| single_file);
-    for ((side, runs), (_, positions)) in check.runs.each().into_iter().zip(paired.positions.each())
-    {
-        for (run, positions) in runs.iter().zip(positions) {
-            let identity = |case: Option<usize>, name: &Option<String>, path: &String| {
-                (
-                    case.map(|case| positions[case]),
-                    name.as_ref()
-                        .or(only_name.map(|original| &original.path))
-                        .unwrap_or(path)
-                        .clone(),
-                )
-            };
-            withheld.extend(
-                run.privacy
-                    .withheld
-                    .iter()
-                    .map(|item| (side, identity(item.case, &item.name, &item.path))),
-            );
-            let originals = run.originals.iter().filter(is_compared);
-            listed.extend(originals.map(|original| {
-                (
-                    side,
-                    identity(original.case, &original.name, &original.path),
-                    BlobRef::new(run.id, original),
-                    run.shard,
-                )
-            }));
-        }
-    }
-    // Where shards have different files of one name, each is named by its shard, on both sides.
-    let mut first_hashes = HashMap::new();
-    let differing = listed.iter().filter(|(side, identity, blob, shard)| {
-        shard.is_some()
-            && *first_hashes
-                .entry((*side, identity))
-                .or_insert(blob.content_hash)
-                != blob.content_hash
-    });
-    let contested: HashSet<Identity> = differing
-        .map(|(_, identity, ..)| identity.clone())
-        .collect();
-    for (side, mut identity, blob, shard) in listed {
-        if let Some(shard) = shard.filter(|_| contested.contains(&identity)) {
-            identity.1 += &format!(" (shard {shard})");
-        }
-        insert(&mut files, side, identity, blob);
-    }
-
-    let mut found = Vec::new();
-    for (identity, Sides { base, head }) in files {
-        let kinds =
-            [&base, &head].map(|blob| blob.as_ref().map(|blob| Kind::of(&blob.content_type)));
-        let kind = match kinds {
-            [Some(a), Some(b)]
-                if a != b
-                    && [a, b]
-                        .iter()
-                        .all(|kind| matches!(kind, Kind::Text | Kind::Json)) =>
-            {
-                Kind::Text
-            }
-            [Some(a), Some(b)] if a != b => Kind::Binary,
-            [base, head] => head.or(base).unwrap_or(Kind::Binary),
-        };
+    let Listing { files, withheld } = list_files(check, paired, settings);
+    let mut findings = Vec::new();
+    for (identity, blobs) in pair_by_identity(files) {
+        let kind = kind_to_compare_as(&blobs);
         if kind == Kind::Image {
-            see_image(&identity.1);
+            masks.count_image(&identity.name);
         }
-        let Some(change) = FileChange::between(
-            base.as_ref().map(|blob| blob.content_hash),
-            head.as_ref().map(|blob| blob.content_hash),
-        ) else {
+        let Some(change) = FileChange::between(&blobs) else {
             continue;
         };
-        let pair = identity.0.map(|position| &paired.pairs[position]);
-        let lacking = if change == FileChange::Added {
-            Side::Base
-        } else {
-            Side::Head
-        };
-        let reason = match (
-            change,
-            pair.map(|pair| pair.sides.head.map(|case| case.status)),
-        ) {
-            (FileChange::Changed, _) => None,
-            _ if withheld.contains(&(lacking, identity.clone())) => Some(Reason::Withheld),
-            (FileChange::Added, _) => None,
-            (_, None | Some(None)) if paired.is_head_incomplete => Some(Reason::NotReached),
-            (_, Some(None)) => Some(Reason::TestRemoved),
-            (_, Some(Some(CaseStatus::Skipped))) => Some(Reason::TestSkipped),
-            (_, Some(Some(CaseStatus::Failed))) => Some(Reason::NotReached),
+
+        let test = identity.case.map(|position| &paired.pairs[position]);
+        let reason = match change {
+            FileChange::Added if withheld.base.contains(&identity) => Some(Reason::Withheld),
+            FileChange::Removed if withheld.head.contains(&identity) => Some(Reason::Withheld),
+            FileChange::Removed => reason_for_removal(check, test),
             _ => None,
         };
-        // A file moves among loose files, within its test, or with a test that was renamed.
-        let is_renamed =
-            pair.is_some_and(|pair| pair.sides.base.is_none() || pair.sides.head.is_none());
-        let home = if is_renamed {
-            (
-                Some(usize::MAX),
-                format!("{:?}{}", pair.map(|pair| &pair.case.project), identity.1),
-            )
-        } else {
-            (identity.0, String::new())
+        let scope = move_scope(&identity, test);
+        let test_id = test.map(|test| test.id(check.name));
+        let file = FileFinding {
+            base: blobs.base,
+            case: test.map(|test| test.case.full_name()),
+            change,
+            check: check.name.into(),
+            from: None,
+            head: blobs.head,
+            image: None,
+            json: None,
+            json_omitted: 0,
+            key: stable_key(&("file", check.name, test_id, &identity.name)),
+            kind,
+            masked_pixels: Vec::new(),
+            name: identity.name,
+            pictures: None,
+            project: test.and_then(|test| test.case.project.clone()),
+            reason,
+            text: None,
+            uncompared: None,
         };
-        let (image, json, json_omitted, masked_pixels, pictures, text, uncompared, from) =
-            Default::default();
-        let key = stable_key(&(
-            "file",
-            check.name,
-            pair.map(|pair| pair.id(check.name)),
-            &identity.1,
-        ));
-        let (case, project) = (
-            pair.map(|pair| pair.case.full_name()),
-            pair.and_then(|pair| pair.case.project.clone()),
-        );
-        let (check, name) = (check.name.into(), identity.1);
-        found.push((
-            home,
-            FileFinding {
-                base,
-                case,
-                change,
-                check,
-                from,
-                head,
-                image,
-                json,
-                json_omitted,
-                key,
-                kind,
-                masked_pixels,
-                name,
-                pictures,
-                project,
-                reason,
-                text,
-                uncompared,
-            },
-        ));
+        findings.push(ScopedFinding { scope, file });
     }
-    join_moves(found)
+    moves::join(findings)
+}
+
+fn compared_originals(run: &Manifest) -> impl Iterator<Item = &Original> {
+    run.originals
+        .iter()
+        .filter(|original| original.role.makes_findings())
+}
+
+fn list_files(check: &Check, paired: &PairedCases, settings: &CompareSettings) -> Listing {
+    // Where each side is one file, both go by the head's path, so that they are paired.
+    let shared_path = if settings.single_file {
+        first_loose_path(&check.runs.head)
+    } else {
+        None
+    };
+
+    let mut listing = Listing::default();
+    for (side, runs) in check.runs.each() {
+        for (run, positions) in runs.iter().zip(paired.positions.get(side)) {
+            let identify = |case: Option<usize>, name: Option<&str>, path: &str| Identity {
+                case: case.map(|case| positions[case]),
+                name: name.or(shared_path).unwrap_or(path).to_owned(),
+            };
+            for item in &run.privacy.withheld {
+                let identity = identify(item.case, item.name.as_deref(), &item.path);
+                listing.withheld.get_mut(side).insert(identity);
+            }
+            for original in compared_originals(run) {
+                listing.files.push(ListedFile {
+                    side,
+                    shard: run.shard,
+                    identity: identify(original.case, original.name.as_deref(), &original.path),
+                    blob: BlobRef::new(run.id, original),
+                });
+            }
+        }
+    }
+    listing
+}
+
+/// The path of the first file in `runs` that belongs to no test.
+fn first_loose_path<'a>(runs: &[&'a Manifest]) -> Option<&'a str> {
+    let mut originals = runs.iter().flat_map(|run| compared_originals(run));
+    let loose = originals.find(|original| original.case.is_none())?;
+    Some(&loose.path)
+}
+
+fn pair_by_identity(files: Vec<ListedFile>) -> BTreeMap<Identity, Blobs> {
+    let differing = differing_among_shards(&files);
+    let mut pairs = BTreeMap::new();
+    for mut file in files {
+        // Where shards have different files of one name, each is named by its shard, on both sides.
+        if let Some(shard) = file.shard
+            && differing.contains(&file.identity)
+        {
+            file.identity.name = format!("{} (shard {shard})", file.identity.name);
+        }
+        insert(&mut pairs, file);
+    }
+    pairs
+}
+
+/// The identities under which the shards of one side have different contents.
+fn differing_among_shards(files: &[ListedFile]) -> HashSet<Identity> {
+    let mut first_hashes = HashMap::new();
+    let mut differing = HashSet::new();
+    for file in files.iter().filter(|file| file.shard.is_some()) {
+        let hash = file.blob.content_hash;
+        let first_hash = *first_hashes
+            .entry((file.side, &file.identity))
+            .or_insert(hash);
+        if hash != first_hash {
+            differing.insert(file.identity.clone());
+        }
+    }
+    differing
 }
 
 /// Two files can come to one name, as when their names differ only in a secret. Neither is dropped.
-fn insert(
-    files: &mut BTreeMap<Identity, Sides<Option<BlobRef>>>,
-    side: Side,
-    mut identity: Identity,
-    blob: BlobRef,
-) {
+fn insert(pairs: &mut BTreeMap<Identity, Blobs>, mut file: ListedFile) {
     loop {
-        let pair = files.entry(identity.clone()).or_default();
-        let slot = if side == Side::Base {
-            &mut pair.base
-        } else {
-            &mut pair.head
+        let blobs = pairs.entry(file.identity.clone()).or_default();
+        let slot = blobs.get_mut(file.side);
+        let Some(occupant) = slot else {
+            *slot = Some(file.blob);
+            return;
         };
-        if slot.get_or_insert_with(|| blob.clone()).content_hash == blob.content_hash {
+        if occupant.content_hash == file.blob.content_hash {
             return;
         }
-        identity.1 += " (again)";
+        file.identity.name.push_str(" (again)");
     }
 }
 
-/// Makes one finding of each removal and addition of the same bytes in the same home.
-fn join_moves(mut found: Vec<(Identity, FileFinding)>) -> Vec<FileFinding> {
-    let mut removed = HashMap::<_, VecDeque<usize>>::new();
-    for (position, (home, file)) in found
-        .iter()
-        .enumerate()
-        .filter(|(_, (_, file))| file.change == FileChange::Removed)
-    {
-        if let Some(blob) = file.base.as_ref().filter(|blob| {
-            blob.bytes > 0 && matches!(file.reason, None | Some(Reason::TestRemoved))
-        }) {
-            removed
-                .entry((home.clone(), blob.content_hash))
-                .or_default()
-                .push_back(position);
-        }
+fn kind_to_compare_as(blobs: &Blobs) -> Kind {
+    let kinds = blobs.map(|blob| blob.as_ref().map(|blob| Kind::of(&blob.content_type)));
+    match (kinds.base, kinds.head) {
+        (Some(base), Some(head)) if base == head => head,
+        (Some(Kind::Text | Kind::Json), Some(Kind::Text | Kind::Json)) => Kind::Text,
+        (Some(only), None) | (None, Some(only)) => only,
+        (Some(_), Some(_)) | (None, None) => Kind::Binary,
     }
-    for position in 0..found.len() {
-        let (home, file) = &found[position];
-        let added = file
-            .head
-            .as_ref()
-            .filter(|_| file.change == FileChange::Added && !removed.is_empty());
-        if let Some(origin) = added.and_then(|blob| {
-            removed
-                .get_mut(&(home.clone(), blob.content_hash))?
-                .pop_front()
-        }) {
-            let (base, from) = (found[origin].1.base.take(), found[origin].1.name.clone());
-            let file = &mut found[position].1;
-            (file.change, file.base, file.from) = (FileChange::Moved, base, Some(from));
-        }
+}
+
+/// Why the head lacks a file of the base, which belongs to `test` if it is an attachment.
+fn reason_for_removal(check: &Check, test: Option<&CasePair>) -> Option<Reason> {
+    if let Some(head_case) = test.and_then(|test| test.sides.head) {
+        return match head_case.status {
+            CaseStatus::Skipped => Some(Reason::TestSkipped),
+            CaseStatus::Failed => Some(Reason::NotReached),
+            _ => None,
+        };
     }
-    found
-        .into_iter()
-        .map(|(_, file)| file)
-        .filter(|file| file.base.is_some() || file.head.is_some())
-        .collect()
+    if check.is_head_incomplete {
+        Some(Reason::NotReached)
+    } else if test.is_some() {
+        Some(Reason::TestRemoved)
+    } else {
+        None
+    }
+}
+
+/// A file moves among loose files, within its test, or with a test that was renamed.
+fn move_scope<'a>(identity: &Identity, test: Option<&CasePair<'a>>) -> MoveScope<'a> {
+    let (Some(position), Some(test)) = (identity.case, test) else {
+        return MoveScope::Loose;
+    };
+    if test.sides.base.is_some() && test.sides.head.is_some() {
+        return MoveScope::Test(position);
+    }
+    MoveScope::RenamedTest {
+        project: test.case.project.as_deref(),
+        name: identity.name.clone(),
+    }
 }

@@ -1,6 +1,6 @@
 //! `findings.json`. Fields are declared in the order that RFC 8785 sorts them.
 
-use exhibit_capture::{CaseStatus, Counts, Failure, Kind, Mask, Original};
+use exhibit_capture::{CaseStatus, Counts, Failure, Kind, Original};
 use exhibit_cas::{Digest, Id};
 use exhibit_diff::{ImageDiff, JsonChange};
 use exhibit_evidence::{NameError, unknown_name};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::selection::is_default;
-use crate::{Side, Sides};
+use crate::sides::{Side, Sides};
 
 /// What differs between the two sides, with what a reviewer needs first at the top of each list.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -205,6 +205,19 @@ pub enum FileChange {
     Moved,
 }
 
+impl FileChange {
+    /// What became of a file that has these originals, unless they are the same.
+    pub(super) fn between(blobs: &Sides<Option<BlobRef>>) -> Option<Self> {
+        match (&blobs.base, &blobs.head) {
+            (None, None) => None,
+            (None, Some(_)) => Some(Self::Added),
+            (Some(_), None) => Some(Self::Removed),
+            (Some(base), Some(head)) if base.content_hash == head.content_hash => None,
+            (Some(_), Some(_)) => Some(Self::Changed),
+        }
+    }
+}
+
 /// Why one side lacks a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -317,16 +330,6 @@ pub struct MaskUse {
     pub images: u64,
     /// The mask, as `GLOB:X,Y,W,H`.
     pub mask: String,
-}
-
-impl MaskUse {
-    pub(super) fn new(mask: &Mask) -> Self {
-        Self {
-            hidden_pixels: 0,
-            images: 0,
-            mask: mask.to_string(),
-        }
-    }
 }
 
 /// A source file whose coverage changed.

@@ -1,80 +1,72 @@
-use exhibit_review::Gate;
+//! What a comparison finds.
 
-use super::*;
+use std::fs;
 
-fn changes(findings: &Findings) -> Vec<String> {
-    let cases = findings
-        .cases
-        .iter()
-        .map(|case| format!("{} {}", case.name, case.change));
-    cases
-        .chain(
-            findings
-                .files
-                .iter()
-                .map(|file| format!("{} {}", file.name, file.describe())),
-        )
-        .collect()
-}
+use exhibit_cas::Id;
+use exhibit_review::{CompareOptions, Gate};
+
+use crate::scene::{Files, Scene, junit};
 
 #[test]
 fn each_pair_of_statuses_has_the_change_of_the_table() {
     let statuses = ["absent", "passed", "failed", "skipped", "flaky"];
+    // A row for each status at the base, and a column for each at the head.
+    #[rustfmt::skip]
     let table = [
-        ["", "added", "added", "added", "added"],
-        ["removed", "", "newly_failing", "newly_skipped", "flaky"],
-        [
-            "removed",
-            "fixed",
-            "still_failing",
-            "newly_skipped",
-            "flaky",
-        ],
-        ["removed", "unskipped", "newly_failing", "", "flaky"],
-        ["removed", "", "newly_failing", "newly_skipped", "flaky"],
+        ["",        "added",     "added",         "added",         "added"],
+        ["removed", "",          "newly_failing", "newly_skipped", "flaky"],
+        ["removed", "fixed",     "still_failing", "newly_skipped", "flaky"],
+        ["removed", "unskipped", "newly_failing", "",              "flaky"],
+        ["removed", "",          "newly_failing", "newly_skipped", "flaky"],
     ];
-    let pairs = || (0..5).flat_map(|base| (0..5).map(move |head| [base, head]));
-    let report = |side: usize| {
-        junit(
-            &pairs()
-                .filter(|pair| pair[side] > 0)
-                .map(|pair| format!("{}{}:{}", pair[0], pair[1], statuses[pair[side]]))
-                .collect::<Vec<_>>()
-                .join(", "),
-        )
-    };
-    let mut found = changes(
-        &Scene::new()
-            .compare(&[("a.xml", &report(0))], &[("b.xml", &report(1))])
-            .1,
-    );
+    let mut base_cases = Vec::new();
+    let mut head_cases = Vec::new();
+    let mut expected = Vec::new();
+    for (row, base) in statuses.into_iter().enumerate() {
+        for (column, head) in statuses.into_iter().enumerate() {
+            let name = format!("{row}{column}");
+            if base != "absent" {
+                base_cases.push(format!("{name}:{base}"));
+            }
+            if head != "absent" {
+                head_cases.push(format!("{name}:{head}"));
+            }
+            let change = table[row][column];
+            if !change.is_empty() {
+                expected.push(format!("{name} {change}"));
+            }
+        }
+    }
+
+    let base = junit(&base_cases.join(", "));
+    let head = junit(&head_cases.join(", "));
+    let compared = Scene::new().compare(&[("a.xml", &base)], &[("b.xml", &head)]);
+    let mut found = compared.changes();
     found.sort();
-    assert_eq!(
-        found,
-        pairs()
-            .map(|[base, head]| format!("{base}{head} {}", table[base][head]))
-            .filter(|line| line.len() > 3)
-            .collect::<Vec<_>>()
-    );
+    assert_eq!(found, expected);
 }
 
 #[test]
 fn addresses_and_thread_ids_are_not_reasons() {
-    let report = |address, thread, value| {
-        junit(&format!(
-            "a:failed:thread 'a' ({thread}) panicked at a.rs:{thread}:1 with 0x7f00{address} ::1:{thread}, b:failed:got 0x00ff0{value}, c:failed:db{value}.example.com:5432"
-        ))
+    let report = |address: &str, thread: u32, value: u32| {
+        let cases = [
+            format!(
+                "a:failed:thread 'a' ({thread}) panicked at a.rs:{thread}:1 with 0x7f00{address} ::1:{thread}"
+            ),
+            format!("b:failed:got 0x00ff0{value}"),
+            format!("c:failed:db{value}.example.com:5432"),
+        ];
+        junit(&cases.join(", "))
     };
-    let (_, findings) = Scene::new().compare(
-        &[("a.xml", &report("aa11", 7, 1))],
-        &[("a.xml", &report("bb22", 9, 2))],
-    );
+    let base = report("aa11", 7, 1);
+    let head = report("bb22", 9, 2);
+    let compared = Scene::new().compare(&[("a.xml", &base)], &[("a.xml", &head)]);
+    let cases = compared.findings.cases.iter();
+    let reasons: Vec<_> = cases
+        .map(|case| (case.name.as_str(), case.reason_changed))
+        .collect();
     assert_eq!(
-        findings
-            .cases
-            .iter()
-            .map(|case| (case.name.as_str(), case.reason_changed))
-            .collect::<Vec<_>>(),
+        reasons,
         [("b", Some(true)), ("c", Some(true)), ("a", Some(false))]
     );
 }
@@ -82,99 +74,80 @@ fn addresses_and_thread_ids_are_not_reasons() {
 #[test]
 fn the_new_failures_gate_stops_only_what_is_new_or_unknown() {
     let scene = Scene::new();
+    let base = junit("A:failed, B:passed");
     let passes = |head: &[u8]| {
-        Gate::NewFailures
-            .objection(
-                &scene
-                    .compare(
-                        &[("junit.xml", &junit("A:failed, B:passed"))],
-                        &[("junit.xml", head)],
-                    )
-                    .1,
-            )
-            .is_none()
+        let compared = scene.compare(&[("junit.xml", &base)], &[("junit.xml", head)]);
+        Gate::NewFailures.objection(&compared.findings).is_none()
     };
-    let heads = [
-        junit("A:failed, B:passed"),
-        junit("A:passed, B:failed"),
-        junit("A:failed, B:passed, C:failed"),
-        Vec::new(),
-    ];
-    assert_eq!(heads.map(|head| passes(&head)), [true, false, false, false]);
+    assert!(passes(&junit("A:failed, B:passed")));
+    assert!(!passes(&junit("A:passed, B:failed")));
+    assert!(!passes(&junit("A:failed, B:passed, C:failed")));
+    assert!(!passes(b""));
 }
 
 #[test]
 fn shards_are_compared_as_one_and_what_did_not_run_is_a_gap() {
-    let (scene, commit) = (Scene::new(), "c".repeat(40));
-    let base = scene.record(&[("a.xml", &junit("a:passed, b:passed"))], |_| {});
-    let shard = |shard: &str, cases| {
-        scene.record(&[("a.xml", &junit(cases))], |options| {
-            (options.shard, options.commit) = (shard.parse().ok(), Some(commit.clone()))
+    let scene = Scene::new();
+    let commit = "c".repeat(40);
+    let base = scene.record(&[("a.xml", &junit("a:passed, b:passed"))]);
+    let record_shard = |shard: &str, cases: &str| {
+        scene.record_with(&[("a.xml", &junit(cases))], |options| {
+            options.shard = shard.parse().ok();
+            options.commit = Some(commit.clone());
         })
     };
-    let now = || scene.review(base, &commit, &CompareOptions::default()).1;
-    shard("1/2", "b:failed");
-    assert_eq!(
-        (changes(&now()), gaps(&now())),
-        (
-            vec!["b newly_failing".into(), "a not_run".into()],
-            vec!["head missing_shard".into(), "head not_run".into()]
-        )
-    );
-    shard("2/2", "a:failed");
-    shard("1/2", "b:passed");
-    assert_eq!(
-        (changes(&now()), now().ready),
-        (vec!["a newly_failing".into()], true)
-    );
 
-    let partial = scene.record(&[("a.xml", &junit("a:passed"))], |options| {
-        options.partial = true
+    record_shard("1/2", "b:failed");
+    let half = scene.review(base, &commit);
+    assert_eq!(half.changes(), ["b newly_failing", "a not_run"]);
+    assert_eq!(half.gaps(), ["head missing_shard", "head not_run"]);
+
+    record_shard("2/2", "a:failed");
+    record_shard("1/2", "b:passed");
+    let whole = scene.review(base, &commit);
+    assert_eq!(whole.changes(), ["a newly_failing"]);
+    assert!(whole.findings.ready);
+
+    let partial = scene.record_with(&[("a.xml", &junit("a:passed"))], |options| {
+        options.partial = true;
     });
-    assert_eq!(
-        changes(&scene.review(base, partial, &CompareOptions::default()).1),
-        ["b not_run"]
-    );
+    assert_eq!(scene.review(base, partial).changes(), ["b not_run"]);
 }
 
 #[test]
 fn a_file_that_each_shard_has_is_paired_by_shard() {
     let scene = Scene::new();
     let shard = |shard: &str, content: &[u8]| {
-        scene.record(&[("out.txt", content)], |options| {
-            options.shard = shard.parse().ok()
+        scene.record_with(&[("out.txt", content)], |options| {
+            options.shard = shard.parse().ok();
         })
     };
-    let [base, head] = [b"PASS", b"FAIL"]
-        .map(|second| format!("{},{}", shard("1/2", b"PASS"), shard("2/2", second)));
+    let base = format!("{},{}", shard("1/2", b"PASS"), shard("2/2", b"PASS"));
+    let head = format!("{},{}", shard("1/2", b"PASS"), shard("2/2", b"FAIL"));
     assert_eq!(
-        changes(&scene.review(base, head, &CompareOptions::default()).1),
+        scene.review(base, head).changes(),
         ["out.txt (shard 2/2) 1 line added, 1 removed"]
     );
 }
 
 #[test]
 fn an_empty_run_is_a_gap_on_either_side_and_never_preferred() {
-    let (scene, some, none) = (Scene::new(), junit("a:passed"), b"<testsuites/>");
+    let scene = Scene::new();
+    let some: Files = &[("a.xml", &junit("a:passed"))];
+    let none: Files = &[("a.xml", b"<testsuites/>")];
+    assert_eq!(scene.compare(none, some).gaps(), ["base empty_run"]);
     assert_eq!(
-        gaps(&scene.compare(&[("a.xml", none)], &[("a.xml", &some)]).1),
-        ["base empty_run"]
-    );
-    assert_eq!(
-        gaps(&scene.compare(&[("a.xml", &some)], &[("a.xml", none)]).1),
+        scene.compare(some, none).gaps(),
         ["head empty_run", "head not_run"]
     );
+
     let commit = "d".repeat(40);
-    let [whole, _] = [&some[..], none].map(|report| {
-        scene.record(&[("a.xml", report)], |options| {
-            options.commit = Some(commit.clone())
-        })
-    });
-    let (review, findings) = scene.review(&commit, whole, &CompareOptions::default());
-    assert!(
-        findings.ready
-            && review.selection().scope.exclusions[0].starts_with("the base's newer run")
-    );
+    let whole = scene.record_with(some, |options| options.commit = Some(commit.clone()));
+    scene.record_with(none, |options| options.commit = Some(commit.clone()));
+    let compared = scene.review(&commit, whole);
+    assert!(compared.findings.ready);
+    let exclusions = &compared.review.selection().scope.exclusions;
+    assert!(exclusions[0].starts_with("the base's newer run"));
 }
 
 #[test]
@@ -201,7 +174,7 @@ fn files_change_only_when_their_content_does() {
         ("bad.png", b"2"),
         ("cut.json", b"{\"a"),
     ];
-    let (_, findings) = Scene::new().compare(base, head);
+    let compared = Scene::new().compare(base, head);
     let expected = [
         "bad.png its bytes changed",
         "crlf.txt only its line endings changed",
@@ -210,45 +183,42 @@ fn files_change_only_when_their_content_does() {
         "x.bin its bytes changed",
         "new.txt moved",
     ];
-    assert_eq!(
-        (changes(&findings), gaps(&findings)),
-        (
-            expected.map(String::from).into(),
-            vec!["head undecodable_image".into()]
-        )
+    assert_eq!(compared.changes(), expected);
+    assert_eq!(compared.gaps(), ["head undecodable_image"]);
+    assert_eq!(compared.findings.equivalent[0].name, "order.json");
+}
+
+/// A log whose first line is all noise, which differs with `n`.
+fn noisy_log(n: u8, last_line: &str) -> Vec<u8> {
+    let uuid = Id::random();
+    let noise = format!(
+        "2026-01-0{n}T09:00:0{n}Z \x1b[3{n}mok\x1b[0m in {n}.5s at 0x7f00aa0{n} as {uuid} pid {n}"
     );
-    assert_eq!(findings.equivalent[0].name, "order.json");
+    format!("{noise}\n{last_line}\n").into_bytes()
 }
 
 #[test]
 fn rules_quiet_noise_and_are_part_of_the_selection() {
     let scene = Scene::new();
-    let rules = r#"compare.rules = ["timestamps", "durations", "uuids", "addresses", "ansi", { name = "pids", pattern = 'pid \d+' }]"#;
-    std::fs::write(scene.directory.path().join("exhibit.toml"), rules).unwrap();
-    let log = |n: u8, end| {
-        format!(
-            "2026-01-0{n}T09:00:0{n}Z \x1b[3{n}mok\x1b[0m in {n}.5s at 0x7f00aa0{n} as {} pid {n}\n{end}\n",
-            Id::random()
-        )
-        .into_bytes()
-    };
-    let (review, findings) = scene.compare(
-        &[("a.log", &log(1, "x")), ("b.log", &log(1, "x"))],
-        &[("a.log", &log(2, "x")), ("b.log", &log(2, "y"))],
+    let config = r#"compare.rules = [
+        "timestamps", "durations", "uuids", "addresses", "ansi",
+        { name = "pids", pattern = 'pid \d+' },
+    ]"#;
+    fs::write(scene.directory.path().join("exhibit.toml"), config).unwrap();
+    let compared = scene.compare(
+        &[("a.log", &noisy_log(1, "x")), ("b.log", &noisy_log(1, "x"))],
+        &[("a.log", &noisy_log(2, "x")), ("b.log", &noisy_log(2, "y"))],
     );
-    assert_eq!(
-        (changes(&findings), review.selection().compare.rules.len()),
-        (vec!["b.log 1 line added, 1 removed".into()], 6)
-    );
+    assert_eq!(compared.changes(), ["b.log 1 line added, 1 removed"]);
+    assert_eq!(compared.review.selection().compare.rules.len(), 6);
 }
 
 #[test]
 fn knowledge_pages_are_kept_exactly_and_compared() {
-    let (scene, mut options) = (Scene::new(), CompareOptions::default());
-    let freeze = |pages| {
-        scene
-            .workspace
-            .freeze_knowledge(&scene.folder(pages), Id::random())
+    let scene = Scene::new();
+    let freeze = |pages: Files| {
+        let folder = scene.folder(pages);
+        scene.workspace.freeze_knowledge(&folder, Id::random())
     };
     let base = freeze(&[
         ("a.md", b"\xef\xbb\xbf# Prices\r\n"),
@@ -256,42 +226,27 @@ fn knowledge_pages_are_kept_exactly_and_compared() {
         ("c.txt", b"no page"),
     ])
     .unwrap();
-    assert_eq!(
-        (
-            base.manifest.pages.len(),
-            base.manifest.pages[0].title.as_str(),
-            base.manifest.pages[0].bytes
-        ),
-        (2, "Prices", 13)
-    );
-    (options.knowledge.base, options.knowledge.head) = (
-        Some(base.reference()),
-        Some(
-            freeze(&[("a.md", b"new"), ("b.md", b"same")])
-                .unwrap()
-                .reference(),
-        ),
-    );
-    let run = scene.record(&[("a.txt", b"")], |_| {});
-    assert_eq!(
-        scene
-            .review(run, run, &options)
-            .1
-            .knowledge
-            .iter()
-            .map(|page| format!("{} {}", page.path, page.change))
-            .collect::<Vec<_>>(),
-        ["a.md changed"]
-    );
+    let pages = &base.manifest.pages;
+    assert_eq!(pages.len(), 2);
+    assert_eq!(pages[0].title, "Prices");
+    assert_eq!(pages[0].bytes, 13);
+
+    let head = freeze(&[("a.md", b"new"), ("b.md", b"same")]).unwrap();
+    let mut options = CompareOptions::default();
+    options.knowledge.base = Some(base.reference());
+    options.knowledge.head = Some(head.reference());
+    let run = scene.record(&[("a.txt", b"")]);
+    let findings = scene.review_with(run, run, &options).findings;
+    let changes: Vec<String> = findings
+        .knowledge
+        .iter()
+        .map(|page| format!("{} {}", page.path, page.change))
+        .collect();
+    assert_eq!(changes, ["a.md changed"]);
+
     assert!(freeze(&[("a.md", &[b'a'; 256 * 1024])]).is_ok());
-    assert_eq!(
-        freeze(&[("a.md", &[b'a'; 256 * 1024 + 1])])
-            .unwrap_err()
-            .code(),
-        "limit_exceeded"
-    );
-    assert_eq!(
-        freeze(&[("a.md", b"\xff")]).unwrap_err().code(),
-        "invalid_argument"
-    );
+    let too_long = freeze(&[("a.md", &[b'a'; 256 * 1024 + 1])]).unwrap_err();
+    assert_eq!(too_long.code(), "limit_exceeded");
+    let not_utf8 = freeze(&[("a.md", b"\xff")]).unwrap_err();
+    assert_eq!(not_utf8.code(), "invalid_argument");
 }

@@ -1,53 +1,52 @@
-use exhibit_cas::{Digest, canonical};
+//! Which selections are published, and which are refused.
+
+use exhibit_cas::{Digest, Id, canonical};
+use exhibit_review::Subject;
 use serde_json::{Value, json};
 
-use super::*;
+use crate::scene::Scene;
 
-fn published() -> (Scene, Value) {
-    let scene = Scene::new();
-    let selection = serde_json::from_slice(
-        scene
-            .compare(&[("a.txt", b"1")], &[("a.txt", b"2")])
-            .0
-            .selection_text(),
-    )
-    .unwrap();
-    (scene, selection)
+/// Publishes a review, and returns its selection.
+fn published_selection(scene: &Scene) -> Value {
+    let compared = scene.compare(&[("a.txt", b"1")], &[("a.txt", b"2")]);
+    serde_json::from_slice(compared.review.selection_text()).unwrap()
 }
 
 #[test]
 fn the_same_selection_is_one_review_and_its_id_with_other_content_is_a_conflict() {
-    let (scene, mut selection) = published();
-    let again = scene
-        .workspace
-        .publish(format!("{selection:#}").as_bytes())
-        .unwrap();
-    assert_eq!(
-        (again.hash(), scene.workspace.reviews(0, 9).unwrap().len()),
-        (canonical::digest(&selection), 1)
-    );
+    let scene = Scene::new();
+    let workspace = &scene.workspace;
+    let mut selection = published_selection(&scene);
+
+    let indented = format!("{selection:#}");
+    let again = workspace.publish(indented.as_bytes()).unwrap();
+    assert_eq!(again.hash(), canonical::digest(&selection));
+    assert_eq!(workspace.reviews(0, 9).unwrap().len(), 1);
+
     selection["title"] = "another".into();
-    assert_eq!(
-        scene
-            .workspace
-            .publish(selection.to_string().as_bytes())
-            .unwrap_err()
-            .code(),
-        "conflict"
-    );
+    let retitled = selection.to_string();
+    let error = workspace.publish(retitled.as_bytes()).unwrap_err();
+    assert_eq!(error.code(), "conflict");
 }
 
 #[test]
 fn a_selection_that_disagrees_is_refused_by_the_name_of_its_field() {
-    let (scene, selection) = published();
-    let (hash, id) = (json!(Digest::of(b"")), json!(Id::random()));
+    let scene = Scene::new();
+    let selection = published_selection(&scene);
+    let assert_refused = |text: &str, field: &str| {
+        let error = scene.workspace.publish(text.as_bytes()).unwrap_err();
+        assert_eq!(error.code(), "invalid_selection", "{field}: {error}");
+        assert!(error.to_string().contains(field), "{field}: {error}");
+    };
+
+    let hash = json!(Digest::of(b""));
     let edits = [
         ("/formatVersion", json!(3), "formatVersion"),
         ("/teamId", json!("theirs"), "teamId"),
         ("/app", json!("other"), "app"),
         ("/repository", json!("a/b"), "repository"),
         ("/runs/0/manifestHash", hash.clone(), "runs[0].manifestHash"),
-        ("/runs/1/id", id, "runs[1].id"),
+        ("/runs/1/id", json!(Id::random()), "runs[1].id"),
         ("/runs/1/key", json!("e2e"), "runs[1].key"),
         ("/base/checks/0/testSource/digest", hash, "base.checks"),
         (
@@ -58,44 +57,33 @@ fn a_selection_that_disagrees_is_refused_by_the_name_of_its_field() {
         ("/head/revision/tree", json!("abc"), "head.revision.tree"),
         ("/scope", json!({"label": "", "lable": ""}), "lable"),
     ];
-    let edited = edits.into_iter().map(|(pointer, value, field)| {
-        let mut selection = selection.clone();
-        *selection.pointer_mut(pointer).unwrap() = value;
-        (selection.to_string(), field)
-    });
-    for (text, field) in edited.chain([(
-        selection
-            .to_string()
-            .replacen('{', r#"{"title":"twice","#, 1),
-        "title",
-    )]) {
-        let error = scene.workspace.publish(text.as_bytes()).unwrap_err();
-        assert!(
-            error.code() == "invalid_selection" && error.to_string().contains(field),
-            "{field}: {error}"
-        );
+    for (pointer, value, field) in edits {
+        let mut edited = selection.clone();
+        *edited.pointer_mut(pointer).unwrap() = value;
+        assert_refused(&edited.to_string(), field);
     }
+
+    let text = selection.to_string();
+    let with_two_titles = text.replacen('{', r#"{"title":"twice","#, 1);
+    assert_refused(&with_two_titles, "title");
 }
 
 #[test]
 fn a_prefix_that_matches_several_ids_names_them() {
     let scene = Scene::new();
-    let ids = ["1", "2"].map(|last| {
-        scene.record(&[], |options| {
-            options.id = format!("aaaaaaaa-0000-4000-8000-00000000000{last}")
-                .parse()
-                .ok()
-        })
-    });
+    let ids = [
+        "aaaaaaaa-0000-4000-8000-000000000001",
+        "aaaaaaaa-0000-4000-8000-000000000002",
+    ];
+    for id in ids {
+        scene.record_with(&[], |options| options.id = id.parse().ok());
+    }
     let error = scene
         .workspace
-        .resolve("aaaaaaaa", &[exhibit_review::Subject::Run])
+        .resolve("aaaaaaaa", &[Subject::Run])
         .unwrap_err();
-    assert!(
-        error.code() == "ambiguous_id"
-            && ids
-                .iter()
-                .all(|id| error.to_string().contains(&id.to_string())),
-        "{error}"
-    );
+    assert_eq!(error.code(), "ambiguous_id", "{error}");
+    for id in ids {
+        assert!(error.to_string().contains(id), "{error}");
+    }
 }

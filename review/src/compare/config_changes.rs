@@ -1,0 +1,49 @@
+//! What the head's `exhibit.toml` lets through that the base's did not.
+
+use exhibit_capture::{Check, Config};
+use exhibit_cas::{Digest, canonical};
+
+use crate::selection::{ConfigChange, ConfigChangeKind};
+
+pub(super) fn between(base: &Config, head: &Config) -> Vec<ConfigChange> {
+    let mut changes = Vec::new();
+    let mut add = |change, subject: String| changes.push(ConfigChange { change, subject });
+
+    for (name, base_check) in &base.checks {
+        let Some(head_check) = head.checks.get(name) else {
+            add(ConfigChangeKind::CheckDropped, name.clone());
+            continue;
+        };
+        if evidence_settings(head_check) != evidence_settings(base_check) {
+            add(ConfigChangeKind::CheckChanged, name.clone());
+        }
+    }
+    for mask in &head.compare.masks {
+        if !base.compare.masks.contains(mask) {
+            add(ConfigChangeKind::MaskAdded, mask.to_string());
+        }
+    }
+    for rule in &head.compare.rules {
+        if !base.compare.rules.contains(rule) {
+            add(ConfigChangeKind::RuleAdded, rule.to_string());
+        }
+    }
+    // Without a threshold images are compared exactly, so any threshold is higher than none.
+    if let Some(threshold) = head.compare.threshold
+        && base.compare.threshold.is_none_or(|was| threshold > was)
+    {
+        add(ConfigChangeKind::ThresholdRaised, threshold.to_string());
+    }
+    changes
+}
+
+/// A digest of the settings that decide what a check runs and what is kept of it.
+fn evidence_settings(check: &Check) -> Digest {
+    canonical::digest(&(
+        &check.command,
+        &check.directory,
+        &check.collect,
+        &check.env,
+        &check.withhold,
+    ))
+}

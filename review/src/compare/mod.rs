@@ -1,0 +1,312 @@
+//! From two sides, however they are named, to a published review.
+
+mod branch;
+mod config_changes;
+mod options;
+mod request;
+mod select;
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use exhibit_capture::{ApplyOptions, Comparison, Project, RecordKind, record};
+use exhibit_cas::{ErrorCode, Id, IdPrefix, Store};
+
+pub use options::CompareOptions;
+
+use crate::catalog::Catalog;
+use crate::fetch::Originals;
+use crate::find::Finder;
+use crate::findings::{CoverageFinding, coverage};
+use crate::publication::{Manifest, Publication};
+use crate::publish::Publisher;
+use crate::review::Review;
+use crate::revision::Revisions;
+use crate::sides::{Side, Sides};
+use crate::subject::Subject;
+use crate::{Error, Result};
+use branch::BranchRunner;
+use select::{SelectionInputs, SideOrigins};
+
+/// How long a retry waits for the process that has the same request in hand.
+const RETRY_PATIENCE: Duration = Duration::from_secs(3600);
+
+/// One side of a comparison, as [`Workspace::side`](crate::Workspace::side) found it.
+#[derive(Debug)]
+pub struct SideSource {
+    /// What was typed, unless it is a path.
+    given: String,
+    /// The file or directory that is still to be recorded.
+    path: Option<PathBuf>,
+    is_revision: bool,
+    /// A revision's newer runs that were not chosen, since they are incomplete.
+    passed_over: Vec<Id>,
+    publications: Vec<Arc<Publication>>,
+}
+
+impl SideSource {
+    fn is_file(&self) -> bool {
+        self.path.as_ref().is_some_and(|path| path.is_file())
+    }
+
+    /// The name of its one check, which a path on the other side is recorded under.
+    fn only_check(&self) -> Result<Option<String>> {
+        let mut checks: BTreeSet<&String> = self
+            .publications
+            .iter()
+            .map(|publication| &publication.manifest().check)
+            .collect();
+        if checks.len() > 1 {
+            return Err(Error::Invalid(format!(
+                "`{}` has several checks, and a path can stand for only one; name a run",
+                self.given
+            )));
+        }
+        Ok(checks.pop_first().cloned())
+    }
+}
+
+/// Finds the sides of comparisons, and publishes their reviews.
+#[derive(Debug)]
+pub(crate) struct Comparer {
+    pub store: Arc<Store>,
+    pub directory: PathBuf,
+    pub catalog: Arc<Catalog>,
+    pub finder: Arc<Finder>,
+    pub revisions: Arc<Revisions>,
+    pub publisher: Arc<Publisher>,
+}
+
+impl Comparer {
+    /// Finds what `given` names: a path, or else what [`recorded_side`](Self::recorded_side) finds.
+    pub(crate) fn side(&self, given: &OsStr) -> Result<SideSource> {
+        let path = self.directory.join(given);
+        if given.is_empty() || !path.exists() {
+            return self.recorded_side(&given.to_string_lossy());
+        }
+        Ok(SideSource {
+            given: String::new(),
+            path: Some(path),
+            is_revision: false,
+            passed_over: Vec::new(),
+            publications: Vec::new(),
+        })
+    }
+
+    /// Finds what `given` names: a run in the store, or else a Git revision, or else runs anywhere.
+    pub(crate) fn recorded_side(&self, given: &str) -> Result<SideSource> {
+        if !self.is_local_run(given)?
+            && let Some(commit) = self.revisions.commit_of(given)?
+        {
+            return self.side_of_commit(given, &commit);
+        }
+        self.side_of_ids(given)
+    }
+
+    fn is_local_run(&self, given: &str) -> Result<bool> {
+        let Ok(prefix) = given.parse() else {
+            return Ok(false);
+        };
+        Ok(self.catalog.resolve(&prefix, &[Subject::Run])?.is_some())
+    }
+
+    fn side_of_commit(&self, given: &str, commit: &str) -> Result<SideSource> {
+        let runs = self.revisions.runs_at(commit, Originals::LeaveRemote)?;
+        if runs.chosen.is_empty() {
+            return Err(Error::NoRuns(given.into()));
+        }
+        Ok(SideSource {
+            given: given.into(),
+            path: None,
+            is_revision: true,
+            passed_over: runs.passed_over,
+            publications: runs.chosen,
+        })
+    }
+
+    fn side_of_ids(&self, given: &str) -> Result<SideSource> {
+        if given.split(',').any(|id| id.parse::<IdPrefix>().is_err()) {
+            return Err(Error::NotFound(format!(
+                "`{given}` is not a path, a run's id or a Git revision"
+            )));
+        }
+        let mut publications = Vec::new();
+        for prefix in given.split(',') {
+            let found = self.finder.resolve(prefix, &[Subject::Run])?;
+            publications.push(self.catalog.publication(found.id)?);
+        }
+        Ok(SideSource {
+            given: given.into(),
+            path: None,
+            is_revision: false,
+            passed_over: Vec::new(),
+            publications,
+        })
+    }
+
+    /// Publishes both sides and their review. A request with an id is safe to repeat.
+    pub(crate) fn compare(
+        &self,
+        sources: &Sides<SideSource>,
+        options: &CompareOptions,
+    ) -> Result<Arc<Review>> {
+        let project = Project::open(&self.directory)?;
+        let comparison = options.comparison(&project.config()?)?;
+        let Some(id) = options.id else {
+            return self.publish_sources(&project, &comparison, sources, options);
+        };
+
+        let request = request::draft(id, sources.map(|source| source.given.as_str()), options);
+        let _turn = self.store.lease(
+            &format!("compare {id}"),
+            "another process with this request",
+            RETRY_PATIENCE,
+        )?;
+        if let Some(first) = self.store.find(&request.record().key)? {
+            if first != *request.record() {
+                return Err(Error::conflict(RecordKind::Review.key(id)));
+            }
+            // A path is recorded again, since only that shows whether its files are the same.
+            if sources.base.path.is_none() && sources.head.path.is_none() {
+                return self.finder.review(id);
+            }
+        }
+        let review = self.publish_sources(&project, &comparison, sources, options)?;
+        self.store.commit(request)?;
+        Ok(review)
+    }
+
+    fn publish_sources(
+        &self,
+        project: &Project,
+        comparison: &Comparison,
+        sources: &Sides<SideSource>,
+        options: &CompareOptions,
+    ) -> Result<Arc<Review>> {
+        let (base, head) = rayon::join(
+            || self.publications_of(Side::Base, sources, options),
+            || self.publications_of(Side::Head, sources, options),
+        );
+        let publications = Sides {
+            base: base?,
+            head: head?,
+        };
+
+        let mut options = options.clone();
+        for (side, source) in sources.each() {
+            for id in &source.passed_over {
+                options.scope.exclusions.push(format!(
+                    "the {side}'s newer run `{}`, which is incomplete and may show failures that these runs do not",
+                    id.short()
+                ));
+            }
+        }
+        self.publish(&SelectionInputs {
+            project,
+            comparison,
+            publications,
+            options: &options,
+            origins: SideOrigins {
+                are_single_files: sources.base.is_file() && sources.head.is_file(),
+                are_revisions: sources.base.is_revision && sources.head.is_revision,
+                head_is_checkout: sources.head.path.is_some(),
+            },
+        })
+    }
+
+    /// The publications of one side. If it is a path, it is recorded now.
+    fn publications_of(
+        &self,
+        side: Side,
+        sources: &Sides<SideSource>,
+        options: &CompareOptions,
+    ) -> Result<Vec<Arc<Publication>>> {
+        let source = sources.get(side);
+        let Some(path) = &source.path else {
+            return Ok(source.publications.clone());
+        };
+        let other = sources.get(side.other());
+
+        let mut recording = exhibit_capture::Options::default();
+        recording.redact_env = options.recording.redact_env.clone();
+        recording.withhold = options.recording.withhold.clone();
+        recording.check = other.only_check()?;
+        // Two folders in one checkout cannot both be of its commit, and a base seldom is.
+        recording.detached = side == Side::Base || other.path.is_some();
+        if let Some(id) = options.id {
+            recording.id = Some(Id::derived(&[&id.to_string(), &side.to_string()]));
+        }
+
+        let recorded = record(&self.store, std::slice::from_ref(path), &recording);
+        // The caller knows the review's id, and not the run's that was derived from it.
+        if let Err(error) = &recorded
+            && error.kind() == ErrorCode::Conflict
+            && let Some(id) = options.id
+        {
+            return Err(Error::conflict(RecordKind::Review.key(id)));
+        }
+        Ok(vec![Publication::new(Manifest::of(recorded?))])
+    }
+
+    /// Compares the coverage of two recorded sides. It writes nothing.
+    pub(crate) fn compare_coverage(
+        &self,
+        sources: Sides<SideSource>,
+    ) -> Result<Vec<CoverageFinding>> {
+        let inputs = SelectionInputs {
+            project: &Project::open(&self.directory)?,
+            comparison: &Comparison::default(),
+            publications: Sides {
+                base: sources.base.publications,
+                head: sources.head.publications,
+            },
+            options: &CompareOptions::default(),
+            origins: SideOrigins::default(),
+        };
+        let selected = inputs.select(&self.store, self.publisher.team())?;
+        Ok(coverage::compare(&selected.review))
+    }
+
+    /// Runs the declared checks where need be, and compares the checkout with where it left `base`.
+    pub(crate) fn review_branch(
+        &self,
+        base: Option<&str>,
+        apply: &ApplyOptions,
+        options: &CompareOptions,
+    ) -> Result<Arc<Review>> {
+        let project = Project::open(&self.directory)?;
+        let config = project.config()?;
+        let comparison = options.comparison(&config)?;
+        let runner = BranchRunner {
+            store: &self.store,
+            revisions: &self.revisions,
+            project: &project,
+            config: &config,
+            apply,
+        };
+        let runs = runner.run(base)?;
+
+        let mut options = options.clone();
+        options.expected_checks.extend(runs.shared_checks);
+        self.publish(&SelectionInputs {
+            project: &project,
+            comparison: &comparison,
+            publications: runs.publications,
+            options: &options,
+            origins: SideOrigins {
+                head_is_checkout: true,
+                ..SideOrigins::default()
+            },
+        })
+    }
+
+    fn publish(&self, inputs: &SelectionInputs) -> Result<Arc<Review>> {
+        let selected = inputs.select(&self.store, self.publisher.team())?;
+        self.publisher
+            .commit_review(&selected.review, selected.line_map.as_deref())?;
+        Ok(Arc::new(selected.review))
+    }
+}

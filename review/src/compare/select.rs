@@ -1,0 +1,261 @@
+//! Writes the selection for two sides whose publications are known.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use exhibit_capture::{Comparison, Config, Git, Project, RecordKind};
+use exhibit_cas::{Digest, Id, Objects, Store, Timestamp, canonical};
+
+use super::config_changes;
+use super::options::CompareOptions;
+use crate::Result;
+use crate::line_map::{HeadSource, LineMap};
+use crate::publication::{Manifest, Publication, Trust, UNKNOWN};
+use crate::review::Review;
+use crate::selection::{
+    self, CompareSettings, ConfigChange, Kind, RunRef, Scope, Selection, SelectionSide,
+};
+use crate::sides::{Side, Sides};
+
+/// What a review is called when neither its author nor its branch gives it a name.
+const DEFAULT_TITLE: &str = "Change review";
+
+/// Where the two sides came from, which their publications do not say.
+#[derive(Default)]
+pub(super) struct SideOrigins {
+    /// Whether each side is one file, so that the two are paired whatever their names.
+    pub are_single_files: bool,
+    /// Whether both sides stand for all that was run at their commits.
+    pub are_revisions: bool,
+    /// Whether the head is the checkout as it is now.
+    pub head_is_checkout: bool,
+}
+
+/// All that a selection is written from.
+pub(super) struct SelectionInputs<'a> {
+    pub project: &'a Project,
+    pub comparison: &'a Comparison,
+    pub publications: Sides<Vec<Arc<Publication>>>,
+    pub options: &'a CompareOptions,
+    pub origins: SideOrigins,
+}
+
+/// A review that is not yet published.
+pub(super) struct Selected {
+    pub review: Review,
+    /// The bytes of its line map, which the store does not have yet.
+    pub line_map: Option<Vec<u8>>,
+}
+
+/// What the repository shows of a change. It is empty unless the repository has both commits.
+#[derive(Default)]
+struct SourceChange {
+    line_map: Option<Vec<u8>>,
+    config_changes: Vec<ConfigChange>,
+    /// The checks that each side ought to have a run of.
+    expected_checks: Vec<String>,
+}
+
+impl SelectionInputs<'_> {
+    /// Writes the selection, and checks it as any other is checked.
+    pub(super) fn select(&self, store: &Store, team: &str) -> Result<Selected> {
+        let id = self.options.id.unwrap_or_else(Id::random);
+        let first_created_at = created_at_of(store, id)?;
+        let declared = self.publications.map(|side| declare_side(side));
+        let change = self.source_change(&declared)?;
+        let line_map_hash = change.line_map.as_deref().map(Digest::of);
+        let labelled = self
+            .manifests()
+            .map(|manifest| &manifest.app_context)
+            .find(|context| context.repository != UNKNOWN);
+        let mut expected_checks = self.options.expected_checks.clone();
+        expected_checks.extend(change.expected_checks);
+
+        let selection = Selection {
+            format_version: selection::VERSION,
+            kind: Kind::ChangeReview,
+            app_context_trust: Trust::CallerDeclared,
+            id,
+            team_id: team.into(),
+            title: self.title(),
+            app: labelled.map_or(UNKNOWN, |context| &context.app).into(),
+            repository: labelled
+                .map_or(UNKNOWN, |context| &context.repository)
+                .into(),
+            // A retry must write the same selection, and so takes the time of the first.
+            created_at: first_created_at.unwrap_or_else(Timestamp::now),
+            scope: self.scope(),
+            authored: self.options.authored.clone(),
+            base: declared.base,
+            head: declared.head,
+            runs: self.run_refs(),
+            knowledge: self.options.knowledge,
+            media: None,
+            compare: self.compare_settings(line_map_hash),
+            expected_checks,
+            config_changes: change.config_changes,
+        };
+        Ok(Selected {
+            review: self.assemble(store, &selection, change.line_map.as_deref())?,
+            line_map: change.line_map,
+        })
+    }
+
+    fn assemble(
+        &self,
+        store: &Store,
+        selection: &Selection,
+        line_map: Option<&[u8]>,
+    ) -> Result<Review> {
+        let parsed = Selection::parse(&canonical::to_vec(selection))?;
+        let publications = self
+            .publications
+            .items()
+            .map(|(_, publication)| Arc::clone(publication))
+            .collect();
+        Review::join(parsed, publications, &|digest| match line_map {
+            Some(bytes) if selection.compare.line_map == Some(*digest) => Ok(bytes.to_vec()),
+            _ => Ok(store.read(digest)?),
+        })
+    }
+
+    /// The manifests of both sides, the base's first.
+    fn manifests(&self) -> impl Iterator<Item = &Manifest> {
+        self.publications
+            .items()
+            .map(|(_, publication)| publication.manifest())
+    }
+
+    fn is_dirty(&self, side: Side) -> bool {
+        let publications = self.publications.get(side);
+        publications
+            .iter()
+            .any(|publication| publication.manifest().observed.dirty)
+    }
+
+    fn title(&self) -> String {
+        if let Some(title) = &self.options.title {
+            return title.clone();
+        }
+        let head = &self.publications.head;
+        let branch = head
+            .iter()
+            .find_map(|publication| publication.manifest().observed.branch.as_deref());
+        branch.unwrap_or(DEFAULT_TITLE).into()
+    }
+
+    fn scope(&self) -> Scope {
+        let mut scope = self.options.scope.clone();
+        if scope.label.is_empty() {
+            let checks: BTreeSet<&str> = self.manifests().map(|run| run.check.as_str()).collect();
+            scope.label = Vec::from_iter(checks).join(", ");
+        }
+        scope
+    }
+
+    fn run_refs(&self) -> Vec<RunRef> {
+        let mut runs = Vec::new();
+        for (side, publication) in self.publications.items() {
+            let descriptor = publication.descriptor();
+            runs.push(RunRef {
+                side,
+                key: descriptor.check.key,
+                id: descriptor.id,
+                manifest_hash: descriptor.manifest_hash,
+            });
+        }
+        runs
+    }
+
+    fn compare_settings(&self, line_map: Option<Digest>) -> CompareSettings {
+        CompareSettings {
+            masks: self.comparison.masks.clone(),
+            threshold: self.comparison.threshold,
+            rules: self.comparison.rules.clone(),
+            line_map,
+            single_file: self.origins.are_single_files,
+        }
+    }
+
+    fn source_change(&self, declared: &Sides<SelectionSide>) -> Result<SourceChange> {
+        let Some(git) = self.project.git() else {
+            return Ok(SourceChange::default());
+        };
+        let commits = declared.map(|side| git.commit(side.revision.commit.as_deref()?));
+        let (Some(base), Some(head)) = (&commits.base, &commits.head) else {
+            return Ok(SourceChange::default());
+        };
+        let head = if self.is_dirty(Side::Head) && self.origins.head_is_checkout {
+            HeadSource::Checkout
+        } else {
+            HeadSource::Commit(head)
+        };
+
+        let line_map = self.line_map(git, base, head)?;
+        let base_config = self.config_at(base);
+        let head_config = match head {
+            HeadSource::Commit(commit) => self.config_at(commit),
+            HeadSource::Checkout => self.project.config().unwrap_or_default(),
+        };
+        let mut expected_checks = Vec::new();
+        if self.origins.are_revisions {
+            expected_checks.extend(head_config.checks.keys().cloned());
+            expected_checks.retain(|name| base_config.checks.contains_key(name));
+        }
+        Ok(SourceChange {
+            line_map,
+            config_changes: config_changes::between(&base_config, &head_config),
+            expected_checks,
+        })
+    }
+
+    /// The `exhibit.toml` of `commit`. One that is absent or invalid counts as empty.
+    fn config_at(&self, commit: &str) -> Config {
+        match self.project.config_at(commit) {
+            Some(Ok(config)) => config,
+            Some(Err(_)) | None => Config::default(),
+        }
+    }
+
+    /// The bytes of the line map, if the head has coverage and the source of both sides is known.
+    fn line_map(&self, git: &Git, base: &str, head: HeadSource) -> Result<Option<Vec<u8>>> {
+        let covered: BTreeSet<&str> = self
+            .publications
+            .head
+            .iter()
+            .flat_map(|publication| &publication.manifest().coverage)
+            .map(|file| file.path.as_str())
+            .collect();
+        let is_base_known = !self.is_dirty(Side::Base);
+        let is_head_known = !self.is_dirty(Side::Head) || head == HeadSource::Checkout;
+        if covered.is_empty() || !is_base_known || !is_head_known {
+            return Ok(None);
+        }
+        let line_map = LineMap::between(git, base, head, &covered)?;
+        Ok(Some(canonical::to_vec(&line_map)))
+    }
+}
+
+/// When the review `id` was made, if it exists.
+fn created_at_of(store: &Store, id: Id) -> Result<Option<Timestamp>> {
+    let Some(record) = store.find(&RecordKind::Review.key(id))? else {
+        return Ok(None);
+    };
+    let parsed = Selection::parse(&store.read(&record.manifest)?)?;
+    Ok(Some(parsed.selection.created_at))
+}
+
+fn declare_side(publications: &[Arc<Publication>]) -> SelectionSide {
+    // Some publications may know only the commit, so one that knows the tree is preferred.
+    let revision = publications
+        .iter()
+        .map(|publication| &publication.manifest().app_context.revision)
+        .max_by_key(|revision| revision.tree.is_some());
+    SelectionSide {
+        revision: revision.cloned().unwrap_or_default(),
+        checks: publications
+            .iter()
+            .map(|publication| publication.descriptor().check)
+            .collect(),
+    }
+}

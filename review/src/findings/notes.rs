@@ -1,0 +1,176 @@
+//! What a reviewer must be told in order to weigh the findings, though no evidence is missing.
+
+use std::collections::BTreeSet;
+
+use exhibit_capture::WithheldReason;
+
+use super::model::{CoverageFinding, MaskUse, Note};
+use crate::publication::Manifest;
+use crate::review::Review;
+use crate::selection::{ConfigChange, ConfigChangeKind};
+use crate::sides::Side;
+
+const FLAKINESS_UNKNOWN: &str = "flakiness_unknown";
+const SKIPS_UNKNOWN: &str = "skips_unknown";
+
+/// How many withheld files a note names.
+const MAX_WITHHELD_NAMES: usize = 5;
+const SHORT_COMMIT_CHARS: usize = 12;
+
+impl Note {
+    /// Whether it only says what a report's format cannot show, and nothing of this change.
+    pub fn is_about_format(&self) -> bool {
+        matches!(self.code.as_str(), FLAKINESS_UNKNOWN | SKIPS_UNKNOWN)
+    }
+}
+
+/// A review's notes, given what its masks did and how its coverage changed.
+pub(super) fn of(review: &Review, masks: &[MaskUse], coverage: &[CoverageFinding]) -> Vec<Note> {
+    let mut notes = Notes::default();
+    for change in &review.selection().config_changes {
+        notes.add_config_change(change);
+    }
+    for (side, publication) in review.publications() {
+        let run = publication.manifest();
+        notes.add_provenance(side, run);
+        notes.add_omissions(side, run);
+        if side == Side::Head {
+            notes.add_missing_baseline(review, &run.check);
+            notes.add_format_limits(run);
+        }
+    }
+    for mask in masks {
+        if mask.images == 0 {
+            let message = format!("the mask `{}` matched no image", mask.mask);
+            notes.add("mask_unused", message);
+        }
+    }
+    if coverage
+        .iter()
+        .any(|file| !file.mapped && file.head.is_some())
+    {
+        let message = "coverage is given as totals, since without the source diff between two \
+                       commits its lines cannot be followed";
+        notes.add("no_source_diff", message.into());
+    }
+    notes.list
+}
+
+/// Notes in the order they were added. Shards say the same things, so each message is kept once.
+#[derive(Default)]
+struct Notes {
+    list: Vec<Note>,
+    messages: BTreeSet<String>,
+}
+
+impl Notes {
+    fn add(&mut self, code: &str, message: String) {
+        if self.messages.insert(message.clone()) {
+            self.list.push(Note {
+                code: code.into(),
+                message,
+            });
+        }
+    }
+
+    fn add_config_change(&mut self, change: &ConfigChange) {
+        let action = match change.change {
+            ConfigChangeKind::CheckDropped => "drops the check",
+            ConfigChangeKind::CheckChanged => "changes what is run or collected for the check",
+            ConfigChangeKind::MaskAdded => "adds the mask",
+            ConfigChangeKind::RuleAdded => "adds the rule",
+            ConfigChangeKind::ThresholdRaised => "raises the image threshold to",
+        };
+        let message = format!("this branch {action} `{}`", change.subject);
+        self.add(&change.change.to_string(), message);
+    }
+
+    /// Says where a run was not made at exactly the commit that it stands for.
+    fn add_provenance(&mut self, side: Side, run: &Manifest) {
+        let check = &run.check;
+        if run.observed.dirty {
+            let message = format!("the {side} is dirty: it had uncommitted changes");
+            self.add("dirty", message);
+        }
+        if let Some(commit) = &run.observed.reused_from {
+            let message = format!(
+                "the {side}'s `{check}` is reused from `{}`, which had the same inputs",
+                short_commit(commit)
+            );
+            self.add("reused", message);
+        }
+        let declared = run.app_context.revision.commit.as_deref();
+        if let Some(observed) = run.observed.commit.as_deref()
+            && Some(observed) != declared
+        {
+            let message = format!(
+                "the {side}'s `{check}` is declared as `{}`, and ran at `{}`",
+                short_commit(declared.unwrap_or("unknown")),
+                short_commit(observed)
+            );
+            self.add("commit_differs", message);
+        }
+    }
+
+    /// Says what a run left out on purpose.
+    fn add_omissions(&mut self, side: Side, run: &Manifest) {
+        let check = &run.check;
+        if run.partial {
+            let message = format!("the {side}'s `{check}` ran only some of its tests");
+            self.add("partial", message);
+        }
+        let withheld: BTreeSet<&str> = run
+            .privacy
+            .withheld
+            .iter()
+            .filter(|item| item.reason == WithheldReason::Pattern)
+            .map(|item| item.name.as_deref().unwrap_or(&item.path))
+            .collect();
+        if !withheld.is_empty() {
+            let names = list_withheld(&withheld);
+            let message = format!("withheld from the {side}'s `{check}`: {names}");
+            self.add("withheld", message);
+        }
+    }
+
+    fn add_missing_baseline(&mut self, review: &Review, check: &str) {
+        let base = &review.publications.base;
+        if !base.iter().any(|run| run.manifest().check == check) {
+            let message = format!("the base has no run of `{check}`, so all of it is new");
+            self.add("no_baseline", message);
+        }
+    }
+
+    /// Says what the formats of a run's reports cannot show.
+    fn add_format_limits(&mut self, run: &Manifest) {
+        let check = &run.check;
+        let reports = &run.test_source.reports;
+        if reports.iter().any(|report| !report.shows_flaky) {
+            let message = format!("the reports of `{check}` cannot show that a test was flaky");
+            self.add(FLAKINESS_UNKNOWN, message);
+        }
+        if reports.iter().any(|report| !report.shows_skipped) {
+            let message = format!(
+                "the reports of `{check}` leave skipped tests out, so one that is removed may be skipped"
+            );
+            self.add(SKIPS_UNKNOWN, message);
+        }
+    }
+}
+
+fn short_commit(commit: &str) -> String {
+    commit.chars().take(SHORT_COMMIT_CHARS).collect()
+}
+
+fn list_withheld(names: &BTreeSet<&str>) -> String {
+    let shown: Vec<String> = names
+        .iter()
+        .take(MAX_WITHHELD_NAMES)
+        .map(|name| format!("`{name}`"))
+        .collect();
+    let list = shown.join(", ");
+    match names.len() - shown.len() {
+        0 => list,
+        more => format!("{list} and {more} more"),
+    }
+}

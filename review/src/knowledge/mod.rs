@@ -1,0 +1,120 @@
+//! Frozen folders of Markdown pages: what a team knew at one revision.
+
+mod folder;
+mod search;
+
+use std::path::Path;
+
+use exhibit_capture::RecordKind;
+use exhibit_cas::{Digest, Draft, Id, Store, canonical};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use search::search;
+
+use crate::selection::KnowledgeRef;
+use crate::versioned::parse_versioned;
+use crate::{Error, Result};
+
+/// The media type of every page.
+pub(crate) const PAGE_CONTENT_TYPE: &str = "text/markdown";
+
+const BOM: char = '\u{feff}';
+
+/// What a knowledge revision holds.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct KnowledgeManifest {
+    #[schemars(range(min = 1, max = 1))]
+    format_version: u64,
+    /// Its id.
+    pub id: Id,
+    kind: Kind,
+    /// Its pages, in the order of their paths.
+    pub pages: Vec<KnowledgePage>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+enum Kind {
+    #[serde(rename = "knowledge_revision")]
+    Revision,
+}
+
+/// One page, kept byte for byte.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct KnowledgePage {
+    /// Its length.
+    pub bytes: u64,
+    /// The hash of its bytes.
+    pub content_hash: Digest,
+    /// Its path in the folder.
+    pub path: String,
+    /// Its first heading, or else its path.
+    pub title: String,
+}
+
+/// A [`KnowledgeManifest`] with the exact bytes that its hash is of.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Knowledge {
+    /// What it holds.
+    pub manifest: KnowledgeManifest,
+    /// The bytes of that.
+    pub bytes: Vec<u8>,
+}
+
+impl Knowledge {
+    pub(crate) fn parse(bytes: Vec<u8>) -> Result<Self> {
+        let version_of = |manifest: &KnowledgeManifest| manifest.format_version;
+        let manifest = parse_versioned(&bytes, "a knowledge revision", version_of)?;
+        Ok(Self { manifest, bytes })
+    }
+
+    /// What a selection names it by.
+    pub fn reference(&self) -> KnowledgeRef {
+        KnowledgeRef {
+            id: self.manifest.id,
+            manifest_hash: Digest::of(&self.bytes),
+        }
+    }
+
+    /// The page at `path`.
+    pub fn page(&self, path: &str) -> Result<&KnowledgePage> {
+        let page = self.manifest.pages.iter().find(|page| page.path == path);
+        page.ok_or_else(|| {
+            Error::NotFound(format!(
+                "the knowledge revision `{}` has no page `{path}`",
+                self.manifest.id
+            ))
+        })
+    }
+
+    pub(crate) fn draft(&self) -> Draft {
+        Draft::new(
+            RecordKind::Knowledge.key(self.manifest.id),
+            self.bytes.clone(),
+        )
+        .holding(self.manifest.pages.iter().map(|page| page.content_hash))
+    }
+}
+
+/// Keeps the Markdown pages under `directory` as the revision `id`.
+pub(crate) fn freeze(store: &Store, directory: &Path, id: Id) -> Result<Knowledge> {
+    folder::check_readable(directory)?;
+    let writer = store.writer()?;
+    let manifest = KnowledgeManifest {
+        format_version: 1,
+        id,
+        kind: Kind::Revision,
+        pages: folder::keep_pages(&writer, directory)?,
+    };
+    let knowledge = Knowledge {
+        bytes: canonical::to_vec(&manifest),
+        manifest,
+    };
+    writer.commit(vec![knowledge.draft()])?;
+    Ok(knowledge)
+}

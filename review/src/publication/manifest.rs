@@ -1,0 +1,324 @@
+//! What a publication says of its run. Fields are declared in the order that RFC 8785 sorts them.
+
+use exhibit_capture::{
+    Case, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource, Role, Run,
+    RunSummary, Shard, Status,
+};
+use exhibit_cas::{Digest, Id, Timestamp, canonical};
+use exhibit_evidence::GapCode;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::candidate::{Candidate, hashed};
+use crate::versioned::parse_versioned;
+use crate::{Error, Result};
+
+/// The label of an app or repository that nobody declared.
+pub(crate) const UNKNOWN: &str = "unknown";
+
+/// More lines of coverage than any project has.
+const MAX_COVERED_LINES: u64 = 200_000_000;
+
+/// What a publication says of its run.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Manifest {
+    /// What its author declares was tested.
+    pub app_context: AppContext,
+    /// The tests.
+    pub cases: Vec<Case>,
+    /// The check's name.
+    pub check: String,
+    /// The cases, counted.
+    pub counts: Counts,
+    /// Line coverage.
+    pub coverage: Vec<FileCoverage>,
+    /// What a shell would report for the command, if one was run.
+    pub exit_code: Option<i32>,
+    #[schemars(range(min = 1, max = 1))]
+    format_version: u64,
+    /// What is missing or incomplete.
+    pub gaps: Vec<Gap>,
+    /// The publication's id.
+    pub id: Id,
+    kind: Kind,
+    /// What the recorder saw for itself.
+    pub observed: Observed,
+    /// The files and attachments.
+    pub originals: Vec<Original>,
+    /// Whether only some of the check's tests were chosen.
+    pub partial: bool,
+    /// What was kept out.
+    pub privacy: Privacy,
+    /// Which part of the check it is.
+    pub shard: Option<Shard>,
+    /// When the run started.
+    pub started_at: Timestamp,
+    /// How the run ended.
+    pub status: Status,
+    /// Where the tests came from.
+    pub test_source: TestSource,
+    /// What its author calls it.
+    pub title: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+enum Kind {
+    #[serde(rename = "run_publication")]
+    Publication,
+}
+
+/// Labels that an author declares. Nothing proves them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AppContext {
+    /// The app's name.
+    pub app: String,
+    /// Its repository, as `owner/name`.
+    pub repository: String,
+    /// What was tested.
+    pub revision: Revision,
+    /// Who vouches for this.
+    pub trust: Trust,
+}
+
+/// Who vouches for a label.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Trust {
+    /// Only whoever declared it.
+    #[default]
+    CallerDeclared,
+}
+
+/// A commit and its tree, each null when unknown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub struct Revision {
+    pub commit: Option<String>,
+    pub tree: Option<String>,
+}
+
+/// What the recorder saw for itself.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Observed {
+    /// The branch that was checked out.
+    pub branch: Option<String>,
+    /// The commit that was checked out.
+    pub commit: Option<String>,
+    /// Whether the checkout differed from it.
+    pub dirty: bool,
+    /// Where the run was made.
+    pub origin: Origin,
+    /// The head of the pull request, when the commit is the merge that CI made of it.
+    pub pull_request_head: Option<String>,
+    /// The commit that the run was made at, when it stands for another with the same inputs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reused_from: Option<String>,
+}
+
+/// Where a run's tests came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TestSource {
+    /// The command, if one was run.
+    pub command: Option<Vec<String>>,
+    /// The digest of the command and of the reports' contents.
+    pub digest: Digest,
+    /// The reports that gave cases.
+    pub reports: Vec<ReportSource>,
+}
+
+impl Manifest {
+    /// A run's default manifest, which depends on the run alone.
+    pub(crate) fn of(run: Run) -> Self {
+        let mut evidence = run.evidence;
+        if run.status == Status::Interrupted && run.ended_at.is_none() {
+            evidence.gaps.push(Gap::of(
+                GapCode::Interrupted,
+                "the run's recorder was killed, so nothing of it was kept",
+            ));
+        }
+        let report_hashes: Vec<Digest> = evidence
+            .originals
+            .iter()
+            .filter(|original| original.role == Role::Report)
+            .map(|report| report.content_hash)
+            .collect();
+        Self {
+            app_context: AppContext::of(&run.git),
+            cases: evidence.cases,
+            counts: evidence.counts,
+            coverage: evidence.coverage,
+            exit_code: run.exit_code,
+            format_version: 1,
+            gaps: evidence.gaps,
+            id: run.id,
+            kind: Kind::Publication,
+            observed: Observed::of(&run.git, run.origin),
+            originals: evidence.originals,
+            partial: run.partial,
+            privacy: evidence.privacy,
+            shard: run.shard,
+            started_at: run.started_at,
+            status: run.status,
+            test_source: TestSource {
+                digest: canonical::digest(&(&run.command, report_hashes)),
+                command: run.command,
+                reports: evidence.reports,
+            },
+            title: Shard::key(&run.check, run.shard),
+            check: run.check,
+        }
+    }
+
+    /// The manifest of a run that stands for the checkout `now`, which has the same inputs.
+    pub(crate) fn reused(run: Run, now: &GitFacts) -> Self {
+        let is_same_commit = run.git.commit == now.commit;
+        if is_same_commit && run.git.dirty == now.dirty {
+            return Self::of(run);
+        }
+        let mut observed = Observed::of(now, run.origin);
+        if !is_same_commit {
+            observed.reused_from = run.git.commit.clone();
+        }
+        Self {
+            id: Id::derived(&[&run.id.to_string(), &canonical::digest(now).hex()]),
+            app_context: AppContext::of(now),
+            observed,
+            ..Self::of(run)
+        }
+    }
+
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
+        let manifest = parse_versioned(bytes, "a publication's manifest", |manifest: &Self| {
+            manifest.format_version
+        })?;
+        if let Err(reason) = manifest.validate() {
+            return Err(Error::InvalidDocument(format!(
+                "the publication `{}` is unsound: {reason}",
+                manifest.id
+            )));
+        }
+        Ok(manifest)
+    }
+
+    /// What a list shows of it.
+    pub fn summary(&self) -> RunSummary {
+        let mut summary = RunSummary::new(
+            self.id,
+            self.check.clone(),
+            self.status,
+            self.observed.origin,
+            self.started_at,
+        );
+        summary.shard = self.shard;
+        summary.counts = self.counts;
+        summary.gap_count = self.gaps.len();
+        summary.partial = self.partial;
+        summary.commit = self.app_context.revision.commit.clone();
+        summary.branch = self.observed.branch.clone();
+        summary.dirty = self.observed.dirty;
+        summary
+    }
+
+    /// What the choice among a commit's runs needs to know of it.
+    pub(crate) fn candidate(&self) -> Candidate {
+        let commit = self.app_context.revision.commit.as_deref();
+        Candidate {
+            id: self.id,
+            check: hashed(&self.check),
+            shard: self.shard,
+            tested: hashed(commit.unwrap_or_default()),
+            complete: self.gaps.is_empty() && !self.partial,
+            started_ms: self.started_at.unix_ms(),
+        }
+    }
+
+    /// The commits that it can be found by. A dirty checkout stands for none.
+    pub(crate) fn commits(&self) -> Vec<&str> {
+        if self.observed.dirty {
+            return Vec::new();
+        }
+        let declared = self.app_context.revision.commit.as_deref();
+        let pull_request_head = self.observed.pull_request_head.as_deref();
+        [declared, pull_request_head]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// Whether it has a gap of a kind that `is_wanted`.
+    pub(crate) fn has_gap(&self, is_wanted: impl Fn(GapCode) -> bool) -> bool {
+        self.gaps.iter().filter_map(Gap::known_code).any(is_wanted)
+    }
+
+    /// What the code that reads a manifest relies on, and a foreign one might not keep.
+    fn validate(&self) -> Result<(), &'static str> {
+        if self.counts != self.cases.iter().collect() {
+            return Err("its counts are not those of its cases");
+        }
+
+        let of_kept = self.originals.iter().filter_map(|original| original.case);
+        let of_withheld = self.privacy.withheld.iter().filter_map(|item| item.case);
+        let mut owners = of_kept.chain(of_withheld);
+        if owners.any(|case| case >= self.cases.len()) {
+            return Err("an original belongs to a case that it lacks");
+        }
+
+        // Only a shard's text form is checked for its range when it is read.
+        if let Some(shard) = self.shard
+            && shard.to_string().parse::<Shard>().is_err()
+        {
+            return Err("its shard is out of range");
+        }
+
+        // A range that ends before it starts wraps round, and counts as a huge one.
+        let lines: u64 = self
+            .coverage
+            .iter()
+            .flat_map(|file| file.covered.iter().chain(&file.uncovered))
+            .map(|(first, last)| u64::from(last.wrapping_sub(*first)))
+            .sum();
+        if lines > MAX_COVERED_LINES {
+            return Err("its coverage has too many lines");
+        }
+        Ok(())
+    }
+}
+
+impl AppContext {
+    fn of(git: &GitFacts) -> Self {
+        let repository = git.repository.as_deref().unwrap_or(UNKNOWN);
+        let app = repository.rsplit('/').next().unwrap_or(UNKNOWN);
+        Self {
+            app: app.into(),
+            repository: repository.into(),
+            revision: Revision {
+                commit: git.commit.clone(),
+                tree: git.tree.clone(),
+            },
+            trust: Trust::CallerDeclared,
+        }
+    }
+}
+
+impl Observed {
+    fn of(git: &GitFacts, origin: Origin) -> Self {
+        Self {
+            branch: git.branch.clone(),
+            commit: git.observed_commit.clone(),
+            dirty: git.dirty,
+            origin,
+            pull_request_head: git.pull_request_head.clone(),
+            reused_from: None,
+        }
+    }
+}
