@@ -5,29 +5,28 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use exhibit_cas::{Digest, NewDirectory, Objects, canonical};
-use exhibit_review::{Annotation, Findings, Review, Workspace};
+use exhibit_cas::{Digest, NewDirectory, Objects, Store, canonical};
+use exhibit_review::{Annotation, Review, Workspace};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::media::Media;
-use crate::receipt::{
-    self, ENVELOPE, Hashes, Layout, Predicate, RECEIPT, Receipt, Signer, Subject,
-};
-use crate::{Error, Result, SigningKey};
-
-/// Any change to the comment, the report or the media's names needs a new one.
-pub(crate) const TEMPLATE_VERSION: u64 = 1;
+use crate::contents::{Comment, Contents, Layout};
+use crate::receipt::{self, ENVELOPE, Hashes, Predicate, RECEIPT, Receipt, Signer, Subject};
+use crate::{Error, Result, SigningKey, template1};
 
 pub(crate) const SELECTION: &str = "selection.json";
 pub(crate) const FINDINGS: &str = "findings.json";
 pub(crate) const ANNOTATIONS: &str = "annotations.json";
 pub(crate) const ORIGINALS: &str = "originals.tar.zst";
+const COMMENT: &str = "comment.md";
+const REPORT: &str = "report.html";
+const LINE_MAP: &str = "line-map.json";
 
-/// What GitHub takes, and the least that holds a verdict and how to verify it.
-const MAX_COMMENT_CHARS: usize = 65_536;
-const MIN_COMMENT_CHARS: usize = 1000;
+/// The most that GitHub takes.
+const DEFAULT_COMMENT_CHARS: usize = 65_536;
+
+const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
 /// How to export.
 #[derive(Clone, Debug, Default)]
@@ -43,6 +42,21 @@ pub struct ExportOptions {
     pub max_comment_chars: Option<usize>,
 }
 
+impl ExportOptions {
+    /// Refuses options that no export could take.
+    pub fn validate(&self) -> Result<()> {
+        self.layout().validate().map_err(Error::Invalid)
+    }
+
+    fn layout(&self) -> Layout {
+        Layout {
+            originals: self.originals,
+            media_url: self.media_url.clone(),
+            max_comment_chars: self.max_comment_chars.unwrap_or(DEFAULT_COMMENT_CHARS),
+        }
+    }
+}
+
 /// A bundle that was written.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -51,16 +65,6 @@ pub struct Exported {
     pub files: Vec<String>,
     /// Its `receipt.json`.
     pub receipt: serde_json::Value,
-}
-
-/// A comment, as a bundle would have it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Comment {
-    /// Its text.
-    pub markdown: String,
-    /// The paths, inside the bundle, of the images that it shows.
-    pub media: Vec<String>,
 }
 
 /// The advisory notes on a review.
@@ -74,136 +78,17 @@ pub(crate) struct Annotations {
     selection_hash: Digest,
 }
 
-/// All that a bundle's files follow from.
-pub(crate) struct Contents<'a> {
-    pub review: &'a Review,
-    pub findings: &'a Findings,
-    pub annotations: &'a [Annotation],
-    pub layout: &'a Layout,
-    pub media: Media<'a>,
-}
-
-impl<'a> Contents<'a> {
-    pub(crate) fn new(
-        review: &'a Review,
-        findings: &'a Findings,
-        annotations: &'a [Annotation],
-        layout: &'a Layout,
-    ) -> Self {
-        Self {
-            review,
-            findings,
-            annotations,
-            layout,
-            media: Media::of(review.selection(), findings),
-        }
-    }
-
-    /// The files that are made from the findings, by name.
-    pub(crate) fn rendered(&self) -> [(&'static str, Vec<u8>); 4] {
-        let annotations = Annotations {
-            annotations: self.annotations.to_vec(),
-            format_version: 1,
-            selection_hash: self.review.hash(),
-        };
-        let (comment, report) = rayon::join(
-            || crate::comment::render(self),
-            || crate::report::render(self),
-        );
-        [
-            ("comment.md", comment.into()),
-            ("report.html", report.into()),
-            (FINDINGS, self.findings.to_bytes()),
-            (ANNOTATIONS, canonical::to_vec(&annotations)),
-        ]
-    }
-
-    /// The files that are copies of objects, by name.
-    pub(crate) fn copied(&self) -> BTreeMap<String, Digest> {
-        let selection = self.review.selection();
-        let revisions = [selection.knowledge.base, selection.knowledge.head]
-            .into_iter()
-            .flatten()
-            .map(|named| (named.id, named.manifest_hash));
-        let manifests = selection
-            .runs
-            .iter()
-            .map(|run| (run.id, run.manifest_hash))
-            .chain(revisions)
-            .map(|(id, digest)| (format!("manifests/{id}.json"), digest));
-        let line_map = selection
-            .compare
-            .line_map
-            .map(|digest| ("line-map.json".to_owned(), digest));
-        manifests
-            .chain(line_map)
-            .chain([(SELECTION.to_owned(), self.review.hash())])
-            .chain(self.media.files.clone())
-            .collect()
-    }
-}
-
-impl ExportOptions {
-    /// Refuses options that no export could take.
-    pub fn validate(&self) -> Result<()> {
-        self.layout().validate().map_err(Error::Invalid)
-    }
-
-    fn layout(&self) -> Layout {
-        Layout {
-            originals: self.originals,
-            media_url: self.media_url.clone(),
-            max_comment_chars: self.max_comment_chars.unwrap_or(MAX_COMMENT_CHARS),
-        }
-    }
-}
-
-impl Layout {
-    pub(crate) fn validate(&self) -> Result<(), String> {
-        let is_plain = |url: &str| {
-            url.len() <= 1000
-                && url
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"-._~:/%+=,@!".contains(&byte))
-        };
-        match &self.media_url {
-            Some(url)
-                if !(is_plain(url)
-                    && ["https://", "http://"]
-                        .iter()
-                        .any(|scheme| url.starts_with(scheme))) =>
-            {
-                Err(format!(
-                    "`{url}` is not an http or https URL of a folder, with special characters percent-encoded"
-                ))
-            }
-            _ if !(MIN_COMMENT_CHARS..=1 << 30).contains(&self.max_comment_chars) => Err(format!(
-                "a comment's budget must be from {MIN_COMMENT_CHARS} to 2^30 characters"
-            )),
-            _ => Ok(()),
-        }
-    }
-}
-
 /// The comment that exporting would write now.
 pub fn comment(workspace: &Workspace, review: &Review, options: &ExportOptions) -> Result<Comment> {
     options.validate()?;
-    let (findings, annotations, layout) = (
-        workspace.findings(review)?,
-        workspace.annotations(review.selection().id)?,
-        options.layout(),
-    );
-    let contents = Contents::new(review, &findings, &annotations, &layout);
-    let markdown = crate::comment::render(&contents);
-    Ok(Comment {
-        media: contents
-            .media
-            .files
-            .into_keys()
-            .filter(|path| !path.starts_with("media/report/") && markdown.contains(path))
-            .collect(),
-        markdown,
-    })
+    let findings = workspace.findings(review)?;
+    let annotations = workspace.annotations(review.selection().id)?;
+    Ok(template1::comment(&Contents {
+        review,
+        findings: &findings,
+        annotations: &annotations,
+        layout: &options.layout(),
+    }))
 }
 
 /// Writes a review's bundle to `directory`, which appears whole or not at all, and must not exist.
@@ -214,89 +99,174 @@ pub fn export(
     options: &ExportOptions,
 ) -> Result<Exported> {
     options.validate()?;
-    let (store, layout) = (workspace.store(), options.layout());
-    let output = NewDirectory::create(directory)?;
-    let (findings, annotations) = (
-        workspace.findings(review)?,
-        workspace.annotations(review.selection().id)?,
-    );
-    let contents = Contents::new(review, &findings, &annotations, &layout);
-    let write = |name: &str, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>| -> Result<Subject> {
-        let path = output.path().join(name);
-        let written = path
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| {
-                let mut file = BufWriter::with_capacity(1 << 18, File::create_new(&path)?);
-                fill(&mut file).and_then(|()| file.flush())
-            });
-        let digest = written
-            .and_then(|()| Hashes::of_file(&path))
-            .map_err(exhibit_cas::Error::io("write", &directory.join(name)))?;
-        Ok(Subject {
-            name: name.into(),
-            digest,
-        })
+    let writer = Writer::create(directory)?;
+    let findings = workspace.findings(review)?;
+    let annotations = workspace.annotations(review.selection().id)?;
+    let contents = Contents {
+        review,
+        findings: &findings,
+        annotations: &annotations,
+        layout: &options.layout(),
     };
 
-    let copied = contents.copied();
-    store.prefetch(&copied.values().copied().collect::<Vec<_>>())?;
-    let copy = |(name, digest): (&String, &Digest)| {
-        write(name, &|file| {
-            io::copy(
-                &mut store.open(digest).map_err(io::Error::other)?.reader(),
-                file,
-            )
-            .map(drop)
-        })
-    };
-    let mut subjects: Vec<Subject> = copied.par_iter().map(copy).collect::<Result<_>>()?;
-    for (name, bytes) in contents.rendered() {
-        subjects.push(write(name, &|file| file.write_all(&bytes))?);
-    }
-    if options.originals {
-        subjects.push(write(ORIGINALS, &|file| {
-            store
-                .pack(&[review.key()], file, &directory.join(ORIGINALS))
-                .map_err(io::Error::other)
-        })?);
-    }
-    subjects.sort_by(|a, b| a.name.cmp(&b.name));
-
+    let subjects = write_subjects(&writer, workspace.store(), &contents)?;
     let mut files: Vec<String> = subjects
         .iter()
         .map(|subject| subject.name.clone())
         .collect();
-    let signed_by = options.key.as_ref().map(|key| Signer::of(&key.public()));
-    let (id, selection_hash, method_version) = (
-        review.selection().id,
-        review.hash(),
-        findings.method_version,
-    );
-    let receipt = Receipt::new(
-        subjects,
-        Predicate {
-            id,
-            selection_hash,
-            method_version,
-            template_version: TEMPLATE_VERSION,
-            options: layout.clone(),
-            signed_by,
-        },
-    );
-    let bytes = canonical::to_vec(&receipt);
-    files.push(write(RECEIPT, &|file| file.write_all(&bytes))?.name);
+
+    let predicate = Predicate {
+        id: review.selection().id,
+        selection_hash: review.hash(),
+        method_version: findings.method_version,
+        template_version: template1::VERSION,
+        options: options.layout(),
+        signed_by: options.key.as_ref().map(|key| Signer::of(&key.public())),
+    };
+    let receipt = Receipt::new(subjects, predicate);
+    let receipt_bytes = canonical::to_vec(&receipt);
+    writer.write(RECEIPT, &receipt_bytes)?;
+    files.push(RECEIPT.into());
     if let Some(key) = &options.key {
-        files.push(
-            write(ENVELOPE, &|file| {
-                file.write_all(&receipt::seal(&bytes, key))
-            })?
-            .name,
-        );
+        writer.write(ENVELOPE, &receipt::seal(&receipt_bytes, key))?;
+        files.push(ENVELOPE.into());
     }
-    output.finish()?;
+
+    writer.finish()?;
     Ok(Exported {
         files,
-        receipt: serde_json::json!(receipt),
+        receipt: serde_json::to_value(&receipt).expect("a receipt is plain data"),
     })
+}
+
+/// Writes every file that the receipt lists, and returns them in its order.
+fn write_subjects(writer: &Writer, store: &Store, contents: &Contents) -> Result<Vec<Subject>> {
+    let rendered = template1::render(contents);
+
+    let copied = copied_files(contents.review, rendered.media);
+    let digests: Vec<Digest> = copied.values().copied().collect();
+    store.prefetch(&digests)?;
+    let mut subjects: Vec<Subject> = copied
+        .par_iter()
+        .map(|(name, digest)| writer.copy(name, store, digest))
+        .collect::<Result<_>>()?;
+
+    for (name, bytes) in generated_files(contents, rendered.comment, rendered.report) {
+        subjects.push(writer.write(name, &bytes)?);
+    }
+    if contents.layout.originals {
+        subjects.push(writer.pack(ORIGINALS, store, contents.review)?);
+    }
+    subjects.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(subjects)
+}
+
+/// The files that are copies of objects, by name: `media`, and the review's hashed documents.
+pub(crate) fn copied_files(
+    review: &Review,
+    media: BTreeMap<String, Digest>,
+) -> BTreeMap<String, Digest> {
+    let selection = review.selection();
+    let mut files = media;
+    for run in &selection.runs {
+        files.insert(format!("manifests/{}.json", run.id), run.manifest_hash);
+    }
+    let revisions = [selection.knowledge.base, selection.knowledge.head];
+    for revision in revisions.into_iter().flatten() {
+        files.insert(
+            format!("manifests/{}.json", revision.id),
+            revision.manifest_hash,
+        );
+    }
+    if let Some(digest) = selection.compare.line_map {
+        files.insert(LINE_MAP.into(), digest);
+    }
+    files.insert(SELECTION.into(), review.hash());
+    files
+}
+
+/// The files that are made from the findings and the notes, by name.
+pub(crate) fn generated_files(
+    contents: &Contents,
+    comment: String,
+    report: String,
+) -> [(&'static str, Vec<u8>); 4] {
+    let annotations = Annotations {
+        annotations: contents.annotations.to_vec(),
+        format_version: 1,
+        selection_hash: contents.review.hash(),
+    };
+    [
+        (COMMENT, comment.into_bytes()),
+        (REPORT, report.into_bytes()),
+        (FINDINGS, contents.findings.to_bytes()),
+        (ANNOTATIONS, canonical::to_vec(&annotations)),
+    ]
+}
+
+/// Writes the files of a bundle that is not yet in its place, and hashes each.
+struct Writer<'a> {
+    staged: NewDirectory,
+    /// Where the bundle will be, which is the path that an error names.
+    target: &'a Path,
+}
+
+impl<'a> Writer<'a> {
+    fn create(target: &'a Path) -> Result<Self> {
+        let staged = NewDirectory::create(target)?;
+        Ok(Self { staged, target })
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) -> Result<Subject> {
+        self.write_with(name, |file| file.write_all(bytes))
+    }
+
+    fn copy(&self, name: &str, store: &Store, digest: &Digest) -> Result<Subject> {
+        self.write_with(name, |file| {
+            let object = store.open(digest).map_err(io::Error::other)?;
+            io::copy(&mut object.reader(), file)?;
+            Ok(())
+        })
+    }
+
+    fn pack(&self, name: &str, store: &Store, review: &Review) -> Result<Subject> {
+        let target = self.target.join(name);
+        self.write_with(name, |file| {
+            store
+                .pack(&[review.key()], file, &target)
+                .map_err(io::Error::other)
+        })
+    }
+
+    /// An error of the store's that `fill` wraps in an [`io::Error`] comes out as itself.
+    fn write_with(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Subject> {
+        let digest = create_and_hash(&self.staged.path().join(name), fill)
+            .map_err(exhibit_cas::Error::io("write", &self.target.join(name)))?;
+        Ok(Subject {
+            name: name.into(),
+            digest,
+        })
+    }
+
+    fn finish(self) -> Result<()> {
+        Ok(self.staged.finish()?)
+    }
+}
+
+fn create_and_hash(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<Hashes> {
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent)?;
+    }
+    let mut file = BufWriter::with_capacity(WRITE_BUFFER_BYTES, File::create_new(path)?);
+    fill(&mut file)?;
+    file.flush()?;
+    drop(file);
+    Hashes::of_file(path)
 }

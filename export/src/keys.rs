@@ -11,9 +11,17 @@ use ed25519_dalek::pkcs8::{
 };
 use ed25519_dalek::{Signature, Signer, VerifyingKey};
 use exhibit_cas::NewFile;
+use exhibit_evidence::text::decode;
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
+
+const PRIVATE_MODE: u32 = 0o600;
+const PUBLIC_MODE: u32 = 0o644;
+
+/// What comes before a key's bytes in OpenSSH's wire form: the length of the algorithm's name, that
+/// name, and the length of the key.
+const SSH_WIRE_PREFIX: &[u8] = b"\0\0\0\x0bssh-ed25519\0\0\0\x20";
 
 /// A private key that signs receipts.
 #[derive(Clone, Debug)]
@@ -21,16 +29,18 @@ pub struct SigningKey(ed25519_dalek::SigningKey);
 
 /// A key that receipts are checked against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PublicKey(pub(crate) VerifyingKey);
+pub struct PublicKey(VerifyingKey);
 
 /// PEM text as editors and CI settings leave it: in another encoding, indented, or with other line endings.
 fn tidy(pem: &[u8]) -> String {
-    exhibit_evidence::text::decode(pem)
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .flat_map(|line| [line, "\n"])
-        .collect()
+    let mut tidied = String::new();
+    for line in decode(pem).lines().map(str::trim) {
+        if !line.is_empty() {
+            tidied.push_str(line);
+            tidied.push('\n');
+        }
+    }
+    tidied
 }
 
 impl SigningKey {
@@ -54,14 +64,11 @@ impl SigningKey {
             .verifying_key()
             .to_public_key_pem(LineEnding::LF)
             .expect("a key has an encoding");
-        let files = [
-            (NewFile::create(path, 0o600)?, private.as_str()),
-            (
-                NewFile::create(&path.with_added_extension("pub"), 0o644)?,
-                &public,
-            ),
-        ];
-        for (mut file, pem) in files {
+
+        // Both are started before either is finished, so that a name that is taken leaves neither.
+        let private_file = NewFile::create(path, PRIVATE_MODE)?;
+        let public_file = NewFile::create(&path.with_added_extension("pub"), PUBLIC_MODE)?;
+        for (mut file, pem) in [(private_file, private.as_str()), (public_file, &public)] {
             file.write_all(pem.as_bytes())
                 .map_err(exhibit_cas::Error::io("write", path))?;
             file.finish()?;
@@ -71,12 +78,12 @@ impl SigningKey {
 
     /// Reads a PKCS#8 PEM file's bytes.
     pub fn from_pem(pem: &[u8]) -> Result<Self> {
-        let key = ed25519_dalek::SigningKey::from_pkcs8_pem(&tidy(pem));
-        key.map(Self).map_err(|_| {
-            Error::InvalidKey(
+        match ed25519_dalek::SigningKey::from_pkcs8_pem(&tidy(pem)) {
+            Ok(key) => Ok(Self(key)),
+            Err(_) => Err(Error::InvalidKey(
                 "the signing key is not an unencrypted Ed25519 private key in PKCS#8 PEM".into(),
-            )
-        })
+            )),
+        }
     }
 
     /// Its public half.
@@ -92,24 +99,33 @@ impl SigningKey {
 impl PublicKey {
     /// Reads an SPKI PEM file's bytes.
     pub fn from_pem(pem: &[u8]) -> Result<Self> {
-        VerifyingKey::from_public_key_pem(&tidy(pem))
-            .map(Self)
-            .map_err(|_| {
-                Error::InvalidKey("the key is not an Ed25519 public key in SPKI PEM".into())
-            })
+        match VerifyingKey::from_public_key_pem(&tidy(pem)) {
+            Ok(key) => Ok(Self(key)),
+            Err(_) => Err(Error::InvalidKey(
+                "the key is not an Ed25519 public key in SPKI PEM".into(),
+            )),
+        }
     }
 
     /// Its OpenSSH fingerprint, which is what cosign expects an envelope's `keyid` to be.
     pub fn id(&self) -> String {
-        let wire_form = [&b"\0\0\0\x0bssh-ed25519\0\0\0\x20"[..], self.0.as_bytes()].concat();
-        format!(
-            "SHA256:{}",
-            STANDARD_NO_PAD.encode(Sha256::digest(wire_form))
-        )
+        let wire_form = [SSH_WIRE_PREFIX, self.as_bytes()].concat();
+        let hash = STANDARD_NO_PAD.encode(Sha256::digest(wire_form));
+        format!("SHA256:{hash}")
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        VerifyingKey::try_from(bytes).ok().map(Self)
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
     }
 
     pub(crate) fn accepts(&self, message: &[u8], signature: &[u8]) -> bool {
-        Signature::from_slice(signature)
-            .is_ok_and(|signature| self.0.verify_strict(message, &signature).is_ok())
+        let Ok(signature) = Signature::from_slice(signature) else {
+            return false;
+        };
+        self.0.verify_strict(message, &signature).is_ok()
     }
 }

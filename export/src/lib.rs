@@ -21,16 +21,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod budget;
 mod bundle;
-mod comment;
+mod contents;
 mod error;
 mod keys;
+mod markdown;
 mod media;
 mod receipt;
-mod report;
+mod shell;
+mod template1;
 mod verify;
 
-pub use bundle::{Comment, ExportOptions, Exported, comment, export};
+pub use bundle::{ExportOptions, Exported, comment, export};
+pub use contents::Comment;
 pub use error::{Error, Result};
 pub use keys::{PublicKey, SigningKey};
 pub use verify::{Expectations, Problem, Recomputed, Signature, Verification, verify};

@@ -3,20 +3,21 @@
 //! Those that the comment shows lie in `media/` itself, so that all of that folder's files can be
 //! attached to it. The rest, which only the report shows, lie in `media/report/`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use exhibit_capture::Kind;
 use exhibit_cas::Digest;
-use exhibit_review::{BlobRef, FileChange, FileFinding, Findings, Selection};
+use exhibit_review::{BlobRef, FileChange, FileFinding, Findings};
 
-/// The most that `gh pr comment --attach` takes.
-const MAX_IN_COMMENT: usize = 50;
+const COMMENT_FOLDER: &str = "media/";
+const REPORT_FOLDER: &str = "media/report/";
 
-/// Without a choice by its author, a comment shows this many changed images and this many new ones.
-const CHANGED_BY_DEFAULT: usize = 12;
-const ADDED_BY_DEFAULT: usize = 4;
+/// A larger original stays out of the bundle's media.
 const MAX_ORIGINAL_BYTES: u64 = 64 << 20;
 
+const MAX_SLUG_BYTES: usize = 40;
+
+/// One of the images that a finding can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum View {
     Base,
@@ -25,149 +26,149 @@ pub(crate) enum View {
     Crop,
 }
 
-/// An image finding that the comment shows, with the same change under other projects.
-pub(crate) struct Featured<'a> {
-    pub group: Vec<&'a FileFinding>,
-    pub caption: Option<&'a str>,
+impl View {
+    const ALL: [Self; 4] = [Self::Base, Self::Head, Self::Diff, Self::Crop];
+
+    /// The view of a finding that the comment shows.
+    pub(crate) fn best_of(file: &FileFinding) -> Self {
+        if file.pictures.is_some() {
+            Self::Crop
+        } else if file.head.is_some() {
+            Self::Head
+        } else {
+            Self::Base
+        }
+    }
+
+    /// The last word of its file's name.
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Base => "base",
+            Self::Head => "head",
+            Self::Diff => "diff",
+            Self::Crop => "change",
+        }
+    }
 }
 
+/// The images of a bundle.
+#[derive(Default)]
 pub(crate) struct Media<'a> {
-    pub featured: Vec<Featured<'a>>,
     /// Each file's content, by its path in the bundle.
     pub files: BTreeMap<String, Digest>,
+    /// Each file's path, by its finding's key and its view.
     paths: HashMap<(&'a str, View), String>,
 }
 
-/// The view of a finding that the comment shows.
-pub(crate) fn best_view(file: &FileFinding) -> View {
-    match (file.pictures, &file.head) {
-        (Some(_), _) => View::Crop,
-        (None, Some(_)) => View::Head,
-        (None, None) => View::Base,
+impl<'a> Media<'a> {
+    /// Names the images of `findings`, of which the comment shows `featured`.
+    pub(crate) fn new(
+        findings: &'a Findings,
+        featured: impl IntoIterator<Item = &'a FileFinding>,
+    ) -> Self {
+        let featured_keys: HashSet<&String> = featured.into_iter().map(|file| &file.key).collect();
+        let mut media = Self::default();
+        for file in findings.files.iter().filter(|file| is_viewable(file)) {
+            for view in View::ALL {
+                let Some(image) = Image::of(file, view) else {
+                    continue;
+                };
+                let folder = if view == View::best_of(file) && featured_keys.contains(&file.key) {
+                    COMMENT_FOLDER
+                } else {
+                    REPORT_FOLDER
+                };
+                let path = format!(
+                    "{folder}{}-{}.{}",
+                    stem(file),
+                    view.suffix(),
+                    image.extension
+                );
+                media.files.insert(path.clone(), image.digest);
+                media.paths.insert((&file.key, view), path);
+            }
+        }
+        media
+    }
+
+    /// The path of a view of `file`, if the bundle has it.
+    pub(crate) fn path(&self, file: &'a FileFinding, view: View) -> Option<&str> {
+        self.paths
+            .get(&(file.key.as_str(), view))
+            .map(String::as_str)
+    }
+
+    /// The paths that a comment links to. Its budget may have left some featured images out.
+    pub(crate) fn linked_from(self, markdown: &str) -> Vec<String> {
+        self.files
+            .into_keys()
+            .filter(|path| !path.starts_with(REPORT_FOLDER) && markdown.contains(path))
+            .collect()
     }
 }
 
-impl<'a> Media<'a> {
-    pub(crate) fn of(selection: &'a Selection, findings: &'a Findings) -> Self {
-        let is_shown = |file: &FileFinding| file.kind == Kind::Image && file.uncompared.is_none();
-        let mut featured: Vec<Featured> = match &selection.media {
-            Some(chosen) => {
-                let find = |key: &String| {
-                    findings
-                        .files
-                        .iter()
-                        .find(|file| file.key == *key && is_shown(file))
-                };
-                chosen
-                    .iter()
-                    .take(MAX_IN_COMMENT)
-                    .filter_map(|media| {
-                        Some(Featured {
-                            group: vec![find(&media.key)?],
-                            caption: Some(&media.caption),
-                        })
-                    })
-                    .collect()
-            }
-            None => {
-                let groups = findings.file_groups();
-                let first = |change, count| {
-                    groups
-                        .iter()
-                        .filter(move |group| is_shown(group[0]) && group[0].change == change)
-                        .take(count)
-                };
-                let shown = first(FileChange::Changed, CHANGED_BY_DEFAULT)
-                    .chain(first(FileChange::Added, ADDED_BY_DEFAULT));
-                shown
-                    .map(|group| Featured {
-                        group: group.clone(),
-                        caption: None,
-                    })
-                    .collect()
-            }
+/// Whether it is an image that can be shown.
+pub(crate) fn is_viewable(file: &FileFinding) -> bool {
+    file.kind == Kind::Image && file.uncompared.is_none()
+}
+
+struct Image {
+    digest: Digest,
+    extension: &'static str,
+}
+
+impl Image {
+    fn of(file: &FileFinding, view: View) -> Option<Self> {
+        match view {
+            // A moved file has the same bytes on both sides.
+            View::Base if file.change == FileChange::Moved => None,
+            View::Base => Self::original(file.base.as_ref()?),
+            View::Head => Self::original(file.head.as_ref()?),
+            View::Diff => Some(Self::png(file.pictures?.diff)),
+            View::Crop => Some(Self::png(file.pictures?.crop)),
+        }
+    }
+
+    fn original(blob: &BlobRef) -> Option<Self> {
+        if blob.bytes > MAX_ORIGINAL_BYTES {
+            return None;
+        }
+        let extension = match blob.content_type.as_str() {
+            "image/jpeg" => "jpg",
+            "image/webp" => "webp",
+            _ => "png",
         };
-        let mut seen = std::collections::HashSet::new();
-        featured.retain(|one| seen.insert(&one.group[0].key));
+        Some(Self {
+            digest: blob.content_hash,
+            extension,
+        })
+    }
 
-        let (mut files, mut paths) = (BTreeMap::new(), HashMap::new());
-        for file in findings.files.iter().filter(|file| is_shown(file)) {
-            let original = |blob: &Option<BlobRef>| {
-                let blob = blob
-                    .as_ref()
-                    .filter(|blob| blob.bytes <= MAX_ORIGINAL_BYTES)?;
-                Some((
-                    blob.content_hash,
-                    match blob.content_type.as_str() {
-                        "image/jpeg" => "jpg",
-                        "image/webp" => "webp",
-                        _ => "png",
-                    },
-                ))
-            };
-            let views = [
-                (
-                    View::Base,
-                    "base",
-                    original(&file.base).filter(|_| file.change != FileChange::Moved),
-                ),
-                (View::Head, "head", original(&file.head)),
-                (
-                    View::Diff,
-                    "diff",
-                    file.pictures.map(|pictures| (pictures.diff, "png")),
-                ),
-                (
-                    View::Crop,
-                    "change",
-                    file.pictures.map(|pictures| (pictures.crop, "png")),
-                ),
-            ];
-            for (view, word, (digest, extension)) in views
-                .into_iter()
-                .filter_map(|(view, word, content)| Some((view, word, content?)))
-            {
-                let folder = if view == best_view(file) && seen.contains(&file.key) {
-                    "media"
-                } else {
-                    "media/report"
-                };
-                let path = format!(
-                    "{folder}/{}-{}-{word}.{extension}",
-                    slug(file.name.rsplit('/').next().unwrap_or_default()),
-                    slug(&file.key)
-                );
-                files.insert(path.clone(), digest);
-                paths.insert((file.key.as_str(), view), path);
-            }
-        }
+    fn png(digest: Digest) -> Self {
         Self {
-            featured,
-            files,
-            paths,
+            digest,
+            extension: "png",
         }
     }
+}
 
-    pub(crate) fn path(&self, key: &'a str, view: View) -> Option<&String> {
-        self.paths.get(&(key, view))
-    }
+/// How the names of a finding's files start: its own name for people, then its key to tell it apart.
+fn stem(file: &FileFinding) -> String {
+    let last_part = file.name.rsplit('/').next().unwrap_or_default();
+    format!("{}-{}", slug(last_part), slug(&file.key))
 }
 
 /// What is portable of a name: lower-case letters and digits, with hyphens between.
 fn slug(name: &str) -> String {
     let name = name.to_ascii_lowercase();
-    let words = name
+    let words: Vec<&str> = name
         .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !matches!(*word, "" | "png" | "jpg" | "jpeg" | "webp"));
-    let slug: String = words
-        .collect::<Vec<_>>()
-        .join("-")
-        .chars()
-        .take(40)
+        .filter(|word| !matches!(*word, "" | "png" | "jpg" | "jpeg" | "webp"))
         .collect();
-    if slug.is_empty() {
-        "image".into()
-    } else {
-        slug
+    if words.is_empty() {
+        return "image".into();
     }
+    let mut slug = words.join("-");
+    slug.truncate(MAX_SLUG_BYTES);
+    slug
 }

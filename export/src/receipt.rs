@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+use crate::contents::Layout;
 use crate::{PublicKey, SigningKey};
 
 pub(crate) const RECEIPT: &str = "receipt.json";
@@ -74,15 +75,6 @@ pub(crate) struct Predicate {
     pub signed_by: Option<Signer>,
 }
 
-/// The options that a bundle was exported with.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Layout {
-    pub originals: bool,
-    pub media_url: Option<String>,
-    pub max_comment_chars: usize,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Signer {
@@ -95,15 +87,13 @@ impl Signer {
     pub(crate) fn of(key: &PublicKey) -> Self {
         Self {
             key_id: key.id(),
-            public_key: STANDARD.encode(key.0.as_bytes()),
+            public_key: STANDARD.encode(key.as_bytes()),
         }
     }
 
     pub(crate) fn key(&self) -> Option<PublicKey> {
-        STANDARD.decode(&self.public_key).ok()?[..]
-            .try_into()
-            .ok()
-            .map(PublicKey)
+        let bytes = STANDARD.decode(&self.public_key).ok()?;
+        PublicKey::from_bytes(&bytes)
     }
 }
 
@@ -119,26 +109,29 @@ impl Receipt {
 }
 
 impl Hashes {
+    /// Reads the file once, for both hashes.
     pub(crate) fn of_file(path: &Path) -> io::Result<Self> {
-        struct Tee(File, Sha256);
-        impl Read for Tee {
-            fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-                self.0
-                    .read(buffer)
-                    .inspect(|count| self.1.update(&buffer[..*count]))
-            }
-        }
-        let mut file = Tee(File::open(path)?, Sha256::new());
-        let blake3 = Digest::of_reader(&mut file)?.hex();
-        Ok(Self {
-            blake3,
-            sha256: file
-                .1
-                .finalize()
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect(),
-        })
+        let mut reader = Sha256Reader {
+            file: File::open(path)?,
+            hasher: Sha256::new(),
+        };
+        let blake3 = Digest::of_reader(&mut reader)?.hex();
+        let sha256 = hex::encode(reader.hasher.finalize());
+        Ok(Self { blake3, sha256 })
+    }
+}
+
+/// Hashes whatever is read through it.
+struct Sha256Reader {
+    file: File,
+    hasher: Sha256,
+}
+
+impl Read for Sha256Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        self.hasher.update(&buffer[..count]);
+        Ok(count)
     }
 }
 
@@ -158,16 +151,12 @@ struct Seal {
 
 /// What DSSE signs: the payload with its type, each after its length.
 fn signed_form(receipt: &[u8]) -> Vec<u8> {
-    [
-        format!(
-            "DSSEv1 {} {PAYLOAD_TYPE} {} ",
-            PAYLOAD_TYPE.len(),
-            receipt.len()
-        )
-        .as_bytes(),
-        receipt,
-    ]
-    .concat()
+    let header = format!(
+        "DSSEv1 {} {PAYLOAD_TYPE} {} ",
+        PAYLOAD_TYPE.len(),
+        receipt.len()
+    );
+    [header.as_bytes(), receipt].concat()
 }
 
 fn envelope(receipt: &[u8], key: &PublicKey, signature: &[u8]) -> Vec<u8> {
@@ -182,17 +171,20 @@ fn envelope(receipt: &[u8], key: &PublicKey, signature: &[u8]) -> Vec<u8> {
     })
 }
 
+/// The envelope in which `key` signs `receipt`.
 pub(crate) fn seal(receipt: &[u8], key: &SigningKey) -> Vec<u8> {
-    envelope(receipt, &key.public(), &key.sign(&signed_form(receipt)))
+    let signature = key.sign(&signed_form(receipt));
+    envelope(receipt, &key.public(), &signature)
 }
 
 /// Whether `found` is, to the byte, an envelope in which `key` signs `receipt`.
 pub(crate) fn is_sealed(found: &[u8], receipt: &[u8], key: &PublicKey) -> bool {
-    let signature = serde_json::from_slice::<Envelope>(found)
-        .ok()
-        .and_then(|found| STANDARD.decode(&found.signatures[0].sig).ok());
-    signature.is_some_and(|signature| {
-        key.accepts(&signed_form(receipt), &signature)
-            && envelope(receipt, key, &signature) == found
-    })
+    let Ok(parsed) = serde_json::from_slice::<Envelope>(found) else {
+        return false;
+    };
+    let [seal] = parsed.signatures;
+    let Ok(signature) = STANDARD.decode(seal.sig) else {
+        return false;
+    };
+    key.accepts(&signed_form(receipt), &signature) && envelope(receipt, key, &signature) == found
 }

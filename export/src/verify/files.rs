@@ -7,158 +7,185 @@ use std::path::{Path, PathBuf};
 
 use exhibit_cas::{Digest, canonical};
 use rayon::prelude::*;
+use walkdir::WalkDir;
 
-use super::Verification;
-use crate::receipt::{ENVELOPE, Hashes, RECEIPT, Receipt};
+use super::outcome::{ProblemCode, Signature, Verification};
+use crate::receipt::{ENVELOPE, Hashes, RECEIPT, Receipt, Subject};
 
 const MAX_DOCUMENT_BYTES: u64 = 2 << 30;
 
-pub(super) struct Files(BTreeMap<String, (PathBuf, Hashes)>);
+pub(super) struct Files {
+    by_name: BTreeMap<String, HashedFile>,
+}
+
+struct HashedFile {
+    path: PathBuf,
+    hashes: Hashes,
+}
 
 impl Files {
     /// Hashes each regular file under `root`. Anything else there is a problem.
     pub(super) fn list(root: &Path, found: &mut Verification) -> Self {
-        let name = |path: &Path| {
-            path.strip_prefix(root)
-                .unwrap_or(path)
-                .iter()
-                .map(|part| part.to_string_lossy())
-                .collect::<Vec<_>>()
-                .join("/")
-        };
-        let mut paths = Vec::new();
-        for entry in walkdir::WalkDir::new(root).min_depth(1).sort_by_file_name() {
-            match entry {
-                Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry) if entry.file_type().is_file() => paths.push(entry.into_path()),
-                Ok(entry) => found.fault(
-                    "not_a_file",
-                    &name(entry.path()),
-                    "is a symbolic link or a special file",
-                ),
-                Err(error) => found.fault(
-                    "unreadable_file",
-                    &name(error.path().unwrap_or(root)),
-                    "cannot be listed",
-                ),
+        let paths = regular_files(root, found);
+        let results: Vec<_> = paths.par_iter().map(|path| Hashes::of_file(path)).collect();
+
+        let mut by_name = BTreeMap::new();
+        for (path, result) in paths.into_iter().zip(results) {
+            let name = name_in(root, &path);
+            match result {
+                Ok(hashes) => {
+                    by_name.insert(name, HashedFile { path, hashes });
+                }
+                Err(error) => {
+                    let what = format!("cannot be read: {error}");
+                    found.fault(ProblemCode::UnreadableFile, &name, what);
+                }
             }
         }
-        let mut files = BTreeMap::new();
-        for (hashes, path) in paths
-            .par_iter()
-            .map(|path| Hashes::of_file(path))
-            .collect::<Vec<_>>()
-            .into_iter()
-            .zip(paths)
-        {
-            match hashes {
-                Ok(hashes) => drop(files.insert(name(&path), (path, hashes))),
-                Err(error) => found.fault(
-                    "unreadable_file",
-                    &name(&path),
-                    format!("cannot be read: {error}"),
-                ),
-            }
-        }
-        Self(files)
+        Self { by_name }
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.by_name.contains_key(name)
     }
 
     pub(super) fn path(&self, name: &str) -> Option<&Path> {
-        Some(&self.0.get(name)?.0)
+        Some(&self.by_name.get(name)?.path)
     }
 
+    /// Whether the file `name` is there, and has `digest`.
     pub(super) fn holds(&self, name: &str, digest: &Digest) -> bool {
-        self.0
+        self.by_name
             .get(name)
-            .is_some_and(|(_, hashes)| hashes.blake3 == digest.hex())
+            .is_some_and(|file| file.hashes.blake3 == digest.hex())
     }
 
     /// The names of all but the receipt and its envelope.
-    pub(super) fn subjects(&self) -> impl Iterator<Item = &String> {
-        self.0
+    pub(super) fn subjects(&self) -> impl Iterator<Item = &str> {
+        self.by_name
             .keys()
-            .filter(|name| ![RECEIPT, ENVELOPE].contains(&name.as_str()))
-    }
-
-    /// The bytes of a file, if they are still those that were hashed.
-    pub(super) fn bytes(&self, name: &str) -> Option<Vec<u8>> {
-        let mut bytes = Vec::new();
-        File::open(self.path(name)?)
-            .ok()?
-            .take(MAX_DOCUMENT_BYTES)
-            .read_to_end(&mut bytes)
-            .ok()?;
-        self.holds(name, &Digest::of(&bytes)).then_some(bytes)
+            .map(String::as_str)
+            .filter(|name| ![RECEIPT, ENVELOPE].contains(name))
     }
 
     /// The bytes of whichever file has `digest`.
     pub(super) fn with_digest(&self, digest: &Digest) -> Option<Vec<u8>> {
         let hex = digest.hex();
-        self.bytes(
-            self.0
-                .iter()
-                .find(|(_, (_, hashes))| hashes.blake3 == hex)?
-                .0,
-        )
+        let file = self
+            .by_name
+            .values()
+            .find(|file| file.hashes.blake3 == hex)?;
+        file.read()
     }
 
+    /// The bytes of a file that must be there.
     pub(super) fn read(&self, name: &str, found: &mut Verification) -> Option<Vec<u8>> {
-        let bytes = self.bytes(name);
-        match (&bytes, self.has(name)) {
-            (None, true) => found.fault(
-                "unreadable_file",
-                name,
-                "is too large, or changed while it was read",
-            ),
-            (None, false) => found.fault("missing_file", name, "is missing"),
-            _ => {}
+        let Some(file) = self.by_name.get(name) else {
+            found.fault(ProblemCode::MissingFile, name, "is missing");
+            return None;
+        };
+        let bytes = file.read();
+        if bytes.is_none() {
+            let what = "is too large, or changed while it was read";
+            found.fault(ProblemCode::UnreadableFile, name, what);
         }
         bytes
     }
 
+    /// Checks that the files are exactly the receipt's subjects.
+    ///
+    /// Where a file and the receipt disagree, either may be the damaged one, so a message names both.
     pub(super) fn check_subjects(&self, receipt: &Receipt, found: &mut Verification) {
         let mut listed = BTreeSet::new();
         for subject in &receipt.subject {
-            let is_inside = !subject.name.contains(['\\', ':'])
-                && subject
-                    .name
-                    .split('/')
-                    .all(|part| !matches!(part, "" | "." | ".."));
-            match self.0.get(&subject.name) {
-                _ if !is_inside => found.fault(
-                    "invalid_receipt",
-                    &subject.name,
-                    "is a subject that points outside the bundle",
-                ),
-                _ if !listed.insert(&subject.name) => {
-                    found.fault("invalid_receipt", &subject.name, "is a subject twice")
-                }
-                None => found.fault("missing_file", &subject.name, "is missing"),
-                Some((_, hashes)) if *hashes != subject.digest => found.fault(
-                    "changed_file",
-                    &subject.name,
-                    "is not what the receipt says",
-                ),
-                Some(_) => {}
+            let name = subject.name.as_str();
+            if !stays_inside(name) {
+                let what = format!("is a subject of `{RECEIPT}` that points outside the bundle");
+                found.fault(ProblemCode::InvalidReceipt, name, what);
+            } else if listed.insert(name) {
+                self.check_subject(subject, found);
+            } else {
+                let what = format!("is a subject of `{RECEIPT}` twice");
+                found.fault(ProblemCode::InvalidReceipt, name, what);
             }
         }
-        self.subjects()
-            .filter(|name| !listed.contains(name))
-            .for_each(|name| found.fault("extra_file", name, "is not in the receipt"));
+        for name in self.subjects() {
+            if !listed.contains(name) {
+                found.fault(
+                    ProblemCode::ExtraFile,
+                    name,
+                    format!("is not in `{RECEIPT}`"),
+                );
+            }
+        }
+
+        // A verified signature vouches for the receipt's bytes, in whatever form they are.
+        let is_vouched_for = found.signature == Signature::Verified;
         if receipt.subject.is_empty() {
-            found.fault("invalid_receipt", RECEIPT, "has no subjects");
-        } else if found.signature != super::Signature::Verified
-            && !self.holds(RECEIPT, &canonical::digest(receipt))
-        {
-            found.fault(
-                "changed_file",
-                RECEIPT,
-                "is not in the form that an export writes",
-            );
+            found.fault(ProblemCode::InvalidReceipt, RECEIPT, "has no subjects");
+        } else if !is_vouched_for && !self.holds(RECEIPT, &canonical::digest(receipt)) {
+            let what = "is not in the form that an export writes";
+            found.fault(ProblemCode::ChangedFile, RECEIPT, what);
         }
     }
+
+    fn check_subject(&self, subject: &Subject, found: &mut Verification) {
+        let Some(file) = self.by_name.get(&subject.name) else {
+            let what = format!("is missing, though `{RECEIPT}` lists it");
+            found.fault(ProblemCode::MissingFile, &subject.name, what);
+            return;
+        };
+        if file.hashes != subject.digest {
+            let what = format!("is not what `{RECEIPT}` says");
+            found.fault(ProblemCode::ChangedFile, &subject.name, what);
+        }
+    }
+}
+
+impl HashedFile {
+    /// Its bytes, if they are still those that were hashed.
+    fn read(&self) -> Option<Vec<u8>> {
+        let file = File::open(&self.path).ok()?;
+        let mut bytes = Vec::new();
+        file.take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes).ok()?;
+        if Digest::of(&bytes).hex() != self.hashes.blake3 {
+            return None;
+        }
+        Some(bytes)
+    }
+}
+
+fn regular_files(root: &Path, found: &mut Verification) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for entry in WalkDir::new(root).min_depth(1).sort_by_file_name() {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) if entry.file_type().is_file() => paths.push(entry.into_path()),
+            Ok(entry) => {
+                let name = name_in(root, entry.path());
+                found.fault(
+                    ProblemCode::NotAFile,
+                    &name,
+                    "is a symbolic link or a special file",
+                );
+            }
+            Err(error) => {
+                let name = name_in(root, error.path().unwrap_or(root));
+                found.fault(ProblemCode::UnreadableFile, &name, "cannot be listed");
+            }
+        }
+    }
+    paths
+}
+
+/// What a receipt would call `path`: its parts under `root`, with `/` between them on every system.
+fn name_in(root: &Path, path: &Path) -> String {
+    let relative = path.strip_prefix(root).unwrap_or(path);
+    let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
+    parts.join("/")
+}
+
+/// Whether `name`, taken as a path on any system, is inside the bundle.
+fn stays_inside(name: &str) -> bool {
+    !name.contains(['\\', ':']) && name.split('/').all(|part| !matches!(part, "" | "." | ".."))
 }

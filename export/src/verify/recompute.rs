@@ -1,183 +1,231 @@
 //! Makes a bundle again from its selection and manifests, and compares.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use exhibit_cas::{Digest, Pack, canonical};
 use exhibit_diff::Image;
-use exhibit_review::{Error, Findings, Picture, Review, check_pack};
+use exhibit_review::{Annotation, Error, Findings, Picture, Pictures, Review, check_pack};
+use serde::de::DeserializeOwned;
 
 use super::files::Files;
-use super::{Recomputed, Signature, Verification};
-use crate::bundle::{
-    ANNOTATIONS, Annotations, Contents, FINDINGS, ORIGINALS, SELECTION, TEMPLATE_VERSION,
-};
+use super::outcome::{ProblemCode, Recomputed, Signature, Verification};
+use crate::bundle::{self, ANNOTATIONS, Annotations, FINDINGS, ORIGINALS, SELECTION};
+use crate::contents::{Contents, Layout};
 use crate::receipt::{Predicate, RECEIPT};
+use crate::template1;
 
-impl Verification {
-    /// Returns the review, with the findings that can be believed.
-    pub(super) fn recompute(
-        &mut self,
-        files: &Files,
-        predicate: &Predicate,
-    ) -> Option<(Review, Findings)> {
-        let document = |digest: &Digest| {
-            files
-                .with_digest(digest)
-                .ok_or_else(|| Error::InvalidDocument(format!("no file has the hash `{digest}`")))
-        };
-        let review = Review::assemble(&files.read(SELECTION, self)?, &document);
-        let review = review
-            .map_err(|error| {
-                self.fault(
-                    "invalid_selection",
-                    SELECTION,
-                    format!("cannot be followed: {error}"),
-                )
-            })
-            .ok()?;
-        if (review.hash(), review.selection().id) != (predicate.selection_hash, predicate.id) {
-            self.fault(
-                "selection_mismatch",
-                RECEIPT,
-                format!("is of another selection than `{SELECTION}`"),
-            );
-        }
-        let claimed: Findings = self.parse(files, FINDINGS)?;
-        if (predicate.method_version, predicate.template_version)
-            != (Findings::METHOD_VERSION, TEMPLATE_VERSION)
-        {
-            if self.signature != Signature::Verified {
-                self.fault(
-                    "unknown_version",
-                    RECEIPT,
-                    "names another method or template version, so only a verified signature could vouch for the bundle",
-                );
-            }
-            return Some((review, claimed));
-        }
-        predicate
-            .options
-            .validate()
-            .map_err(|reason| {
-                self.fault(
-                    "invalid_receipt",
-                    RECEIPT,
-                    format!("has an option that no export takes: {reason}"),
-                )
-            })
-            .ok()?;
+/// A review, with the findings that can be believed.
+pub(super) struct Reviewed {
+    pub review: Review,
+    pub findings: Findings,
+}
 
-        let from_originals = predicate
-            .options
-            .originals
-            .then(|| from_originals(files, &review, &claimed));
-        let from_originals = from_originals.and_then(|result| {
-            result
-                .map_err(|error| {
-                    self.fault(
-                        "invalid_pack",
-                        ORIGINALS,
-                        format!("cannot be used: {error}"),
-                    )
-                })
-                .ok()
-        });
-        self.recomputed = if from_originals.is_some() {
-            Recomputed::All
-        } else {
-            Recomputed::Manifests
-        };
-        let findings = from_originals
-            .map_or_else(|| Findings::replay(&review, &claimed), Ok)
-            .map_err(|error| self.problem("invalid_selection", error.to_string()))
-            .ok()?;
-
-        let notes = self
-            .parse::<Annotations>(files, ANNOTATIONS)
-            .map(|document| document.annotations)
-            .unwrap_or_default();
-        if notes
-            .iter()
-            .any(|note| note.selection_hash != review.hash() || note.content.validate().is_err())
-        {
-            self.fault(
-                "changed_file",
-                ANNOTATIONS,
-                "has a note that is not a sound one on this review",
-            );
-        }
-        let contents = Contents::new(&review, &findings, &notes, &predicate.options);
-        let mut expected: BTreeMap<String, Digest> = contents.copied();
-        expected.extend(
-            contents
-                .rendered()
-                .map(|(name, bytes)| (name.to_owned(), Digest::of(&bytes))),
-        );
-        for (name, _) in expected
-            .iter()
-            .filter(|(name, digest)| !files.holds(name, digest))
-        {
-            let (code, what) = if files.has(name) {
-                ("not_reproduced", "is not what the evidence gives")
-            } else {
-                ("missing_file", "is missing")
-            };
-            self.fault(code, name, what);
-        }
-        for name in files.subjects().filter(|name| {
-            !(expected.contains_key(*name) || predicate.options.originals && *name == ORIGINALS)
-        }) {
-            self.fault("extra_file", name, "is no part of this review's bundle");
-        }
-        Some((review, findings))
+pub(super) fn recompute(
+    files: &Files,
+    predicate: &Predicate,
+    found: &mut Verification,
+) -> Option<Reviewed> {
+    let review = read_review(files, found)?;
+    if review.hash() != predicate.selection_hash || review.selection().id != predicate.id {
+        let what = format!("is of another selection than `{SELECTION}`");
+        found.fault(ProblemCode::SelectionMismatch, RECEIPT, what);
     }
 
-    fn parse<T: serde::de::DeserializeOwned>(&mut self, files: &Files, name: &str) -> Option<T> {
-        canonical::from_slice(&files.read(name, self)?)
-            .map_err(|reason| self.fault("changed_file", name, format!("cannot be read: {reason}")))
-            .ok()
+    let claimed: Findings = read_document(files, FINDINGS, found)?;
+    let can_be_made_again = predicate.method_version == Findings::METHOD_VERSION
+        && predicate.template_version == template1::VERSION;
+    if !can_be_made_again {
+        if found.signature != Signature::Verified {
+            let what = "names another method or template version, \
+                        so only a verified signature could vouch for the bundle";
+            found.fault(ProblemCode::UnknownVersion, RECEIPT, what);
+        }
+        return Some(Reviewed {
+            review,
+            findings: claimed,
+        });
+    }
+
+    let layout = &predicate.options;
+    if let Err(reason) = layout.validate() {
+        let what = format!("has an option that no export takes: {reason}");
+        found.fault(ProblemCode::InvalidReceipt, RECEIPT, what);
+        return None;
+    }
+
+    let findings = recompute_findings(files, &review, &claimed, layout, found)?;
+    let annotations = read_annotations(files, &review, found);
+    let contents = Contents {
+        review: &review,
+        findings: &findings,
+        annotations: &annotations,
+        layout,
+    };
+    compare_files(files, &contents, found);
+    Some(Reviewed { review, findings })
+}
+
+fn read_review(files: &Files, found: &mut Verification) -> Option<Review> {
+    let selection = files.read(SELECTION, found)?;
+    let assembled = Review::assemble(&selection, &|digest| {
+        files
+            .with_digest(digest)
+            .ok_or_else(|| Error::InvalidDocument(format!("no file has the hash `{digest}`")))
+    });
+    match assembled {
+        Ok(review) => Some(review),
+        Err(error) => {
+            let what = format!("cannot be followed: {error}");
+            found.fault(ProblemCode::InvalidSelection, SELECTION, what);
+            None
+        }
     }
 }
 
-fn from_originals(
+fn read_document<T: DeserializeOwned>(
+    files: &Files,
+    name: &str,
+    found: &mut Verification,
+) -> Option<T> {
+    let bytes = files.read(name, found)?;
+    match canonical::from_slice(&bytes) {
+        Ok(document) => Some(document),
+        Err(reason) => {
+            found.fault(
+                ProblemCode::ChangedFile,
+                name,
+                format!("cannot be read: {reason}"),
+            );
+            None
+        }
+    }
+}
+
+fn read_annotations(files: &Files, review: &Review, found: &mut Verification) -> Vec<Annotation> {
+    let Some(document) = read_document::<Annotations>(files, ANNOTATIONS, found) else {
+        return Vec::new();
+    };
+    let are_sound = document
+        .annotations
+        .iter()
+        .all(|note| note.selection_hash == review.hash() && note.content.validate().is_ok());
+    if !are_sound {
+        let what = "has a note that is not a sound one on this review";
+        found.fault(ProblemCode::ChangedFile, ANNOTATIONS, what);
+    }
+    document.annotations
+}
+
+/// Computes the findings from the originals if the bundle has them, and otherwise from the manifests.
+fn recompute_findings(
+    files: &Files,
+    review: &Review,
+    claimed: &Findings,
+    layout: &Layout,
+    found: &mut Verification,
+) -> Option<Findings> {
+    if layout.originals {
+        match findings_from_originals(files, review, claimed) {
+            Ok(findings) => {
+                found.recomputed = Recomputed::All;
+                return Some(findings);
+            }
+            Err(error) => {
+                let what = format!("cannot be used: {error}");
+                found.fault(ProblemCode::InvalidPack, ORIGINALS, what);
+            }
+        }
+    }
+
+    found.recomputed = Recomputed::Manifests;
+    match Findings::replay(review, claimed) {
+        Ok(findings) => Some(findings),
+        Err(error) => {
+            found.problem(ProblemCode::InvalidSelection, error);
+            None
+        }
+    }
+}
+
+fn findings_from_originals(
     files: &Files,
     review: &Review,
     claimed: &Findings,
 ) -> exhibit_review::Result<Findings> {
-    let pack = Pack::open(
-        files
-            .path(ORIGINALS)
-            .ok_or_else(|| Error::InvalidDocument("it is missing".into()))?,
-    )?;
+    let Some(path) = files.path(ORIGINALS) else {
+        return Err(Error::InvalidDocument("it is missing".into()));
+    };
+    let pack = Pack::open(path)?;
     if !matches!(&check_pack(&pack)?[..], [packed] if packed.hash() == review.hash()) {
         return Err(Error::InvalidDocument(
             "it is not a pack of this review".into(),
         ));
     }
-    let pictures: HashMap<&str, _> = claimed
+
+    let claimed_pictures: HashMap<&str, Pictures> = claimed
         .files
         .iter()
         .filter_map(|file| Some((file.key.as_str(), file.pictures?)))
         .collect();
-    // Another release's encoder may write the same pixels as other bytes.
-    let name = |picture: Picture| {
-        let (ours, theirs) = (
-            Digest::of(picture.png),
-            pictures.get(picture.key).map(|pair| {
-                if picture.is_crop {
-                    pair.crop
-                } else {
-                    pair.diff
-                }
-            }),
-        );
-        let looks_the_same = |theirs: &Digest| {
-            *theirs == ours
-                || files
-                    .with_digest(theirs)
-                    .is_some_and(|png| Image::decode(&png) == Image::decode(picture.png))
-        };
-        Ok(theirs.filter(looks_the_same).unwrap_or(ours))
+    Findings::compute(review, &pack, &|picture| {
+        Ok(picture_digest(
+            files,
+            &picture,
+            claimed_pictures.get(picture.key),
+        ))
+    })
+}
+
+/// The digest that the findings should give for a picture that was just drawn.
+///
+/// Another release's encoder may write the same pixels as other bytes. So the claimed digest stands
+/// if the bundle's file of that digest looks the same.
+fn picture_digest(files: &Files, picture: &Picture, claimed: Option<&Pictures>) -> Digest {
+    let ours = Digest::of(picture.png);
+    let Some(claimed) = claimed else {
+        return ours;
     };
-    Findings::compute(review, &pack, &name)
+    let theirs = if picture.is_crop {
+        claimed.crop
+    } else {
+        claimed.diff
+    };
+    if theirs != ours
+        && let Some(png) = files.with_digest(&theirs)
+        && Image::decode(&png) == Image::decode(picture.png)
+    {
+        return theirs;
+    }
+    ours
+}
+
+/// Checks that the bundle has exactly the files that exporting `contents` would write.
+fn compare_files(files: &Files, contents: &Contents, found: &mut Verification) {
+    let rendered = template1::render(contents);
+    let mut expected = bundle::copied_files(contents.review, rendered.media);
+    for (name, bytes) in bundle::generated_files(contents, rendered.comment, rendered.report) {
+        expected.insert(name.to_owned(), Digest::of(&bytes));
+    }
+
+    for (name, digest) in &expected {
+        if !files.has(name) {
+            found.fault(ProblemCode::MissingFile, name, "is missing");
+        } else if !files.holds(name, digest) {
+            found.fault(
+                ProblemCode::NotReproduced,
+                name,
+                "is not what the evidence gives",
+            );
+        }
+    }
+    for name in files.subjects() {
+        let is_originals = contents.layout.originals && name == ORIGINALS;
+        if !is_originals && !expected.contains_key(name) {
+            found.fault(
+                ProblemCode::ExtraFile,
+                name,
+                "is no part of this review's bundle",
+            );
+        }
+    }
 }

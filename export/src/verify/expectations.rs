@@ -1,0 +1,117 @@
+//! Holds a review to what its reader expects of it.
+
+use exhibit_capture::Shard;
+use exhibit_cas::Digest;
+use exhibit_review::{Findings, Gate, Review, Side};
+
+use super::outcome::{ProblemCode, Recomputed, Signature, Verification};
+use crate::PublicKey;
+
+/// What must hold beyond a bundle's own soundness.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Expectations {
+    /// The key that must have signed it.
+    pub key: Option<PublicKey>,
+    /// The commit that its head must be, with no uncommitted changes.
+    pub head: Option<String>,
+    /// The hash that its selection must have.
+    pub selection: Option<Digest>,
+    /// Whether it must have no gaps.
+    pub ready: bool,
+    /// The checks that its head must have complete runs of.
+    pub checks: Vec<String>,
+    /// The gates that it must pass.
+    pub gates: Vec<Gate>,
+}
+
+impl Expectations {
+    /// Whether any of them needs a review to be checked against.
+    pub(super) fn need_a_review(&self) -> bool {
+        self.head.is_some()
+            || self.selection.is_some()
+            || self.ready
+            || !self.checks.is_empty()
+            || !self.gates.is_empty()
+    }
+
+    /// Notes each of them that the review does not meet.
+    pub(super) fn check(&self, review: &Review, findings: &Findings, found: &mut Verification) {
+        if let Some(commit) = &self.head
+            && let Err(error) = review.expect_head(commit)
+        {
+            found.problem(ProblemCode::HeadMismatch, error);
+        }
+        if let Some(hash) = self.selection
+            && hash != review.hash()
+        {
+            let message = format!("the selection is `{}`, not `{hash}`", review.hash());
+            found.problem(ProblemCode::SelectionMismatch, message);
+        }
+        if self.ready {
+            require_ready(findings, found);
+        }
+        if self.gates.contains(&Gate::Changes) {
+            require_proof_of_sameness(findings, found);
+        }
+        for name in &self.checks {
+            require_check(name, review, findings, found);
+        }
+        for gate in &self.gates {
+            if let Some(objection) = gate.objection(findings) {
+                found.problem(ProblemCode::GateClosed, objection);
+            }
+        }
+    }
+}
+
+fn require_ready(findings: &Findings, found: &mut Verification) {
+    let Some(gap) = findings.gaps.first() else {
+        return;
+    };
+    let message = format!(
+        "the evidence is incomplete; its first gap, of {}, is at the {}: {}",
+        findings.gaps.len(),
+        gap.side,
+        gap.message
+    );
+    found.problem(ProblemCode::NotReady, message);
+}
+
+/// Manifests show that a file has other bytes. That its content is the same is only a claim.
+fn require_proof_of_sameness(findings: &Findings, found: &mut Verification) {
+    if found.recomputed == Recomputed::All || found.signature == Signature::Verified {
+        return;
+    }
+    let Some(file) = findings.equivalent.first() else {
+        return;
+    };
+    let message = format!(
+        "the gate `changes` is closed: `{}` has other bytes, and only the originals or a verified \
+         signature can show that its content is the same",
+        file.name
+    );
+    found.problem(ProblemCode::GateClosed, message);
+}
+
+/// `name` is that of a check, or of one shard of it.
+fn require_check(name: &str, review: &Review, findings: &Findings, found: &mut Verification) {
+    let run = review
+        .publications()
+        .filter(|(side, _)| *side == Side::Head)
+        .map(|(_, publication)| publication.manifest())
+        .find(|run| run.check == name || Shard::key(&run.check, run.shard) == name);
+    let Some(run) = run else {
+        let message = format!("the head has no run of the check `{name}`");
+        found.problem(ProblemCode::MissingCheck, message);
+        return;
+    };
+    let has_gap = findings
+        .gaps
+        .iter()
+        .any(|gap| gap.side == Side::Head && gap.check.as_ref() == Some(&run.check));
+    if has_gap {
+        let message = format!("the head's evidence of the check `{name}` is incomplete");
+        found.problem(ProblemCode::MissingCheck, message);
+    }
+}
