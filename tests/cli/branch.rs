@@ -23,16 +23,13 @@ collect = ["out/docs.txt"]
 setup = "echo setup >> ~/ran"
 "#;
 
+/// A repository with the checks of [`CONFIG`], and one commit.
 pub(crate) fn project() -> Sandbox {
     let sandbox = Sandbox::new();
-    for (name, content) in [
-        ("exhibit.toml", CONFIG),
-        ("build.txt", "sound"),
-        ("unit/a", "1..1\nok 1 - adds\n"),
-        ("docs.txt", "one\n"),
-    ] {
-        sandbox.write(name, content);
-    }
+    sandbox.write("exhibit.toml", CONFIG);
+    sandbox.write("build.txt", "sound");
+    sandbox.write("unit/a", "1..1\nok 1 - adds\n");
+    sandbox.write("docs.txt", "one\n");
     sandbox.sh("git init -q -b main; git add -A; git commit -qm base");
     sandbox
 }
@@ -42,6 +39,7 @@ pub(crate) fn ran(sandbox: &Sandbox) -> String {
     sandbox.sh("touch ~/ran; xargs < ~/ran; rm ~/ran")
 }
 
+/// What a plan decides for each check, in the order `build`, `docs`, `unit`.
 fn decisions(sandbox: &Sandbox) -> String {
     column(&sandbox.ok(&["plan"])["checks"], "decision").join(" ")
 }
@@ -50,10 +48,9 @@ fn decisions(sandbox: &Sandbox) -> String {
 fn only_passing_evidence_of_the_same_inputs_is_reused() {
     let sandbox = project();
     sandbox.ok(&["apply"]);
-    assert_eq!(
-        [ran(&sandbox), decisions(&sandbox)],
-        ["build docs unit", "reuse reuse reuse"]
-    );
+    assert_eq!(ran(&sandbox), "build docs unit");
+    assert_eq!(decisions(&sandbox), "reuse reuse reuse");
+
     sandbox.write("unit/untracked", "");
     assert_eq!(decisions(&sandbox), "reuse reuse run");
     sandbox.sh("rm unit/untracked; echo still sound > build.txt");
@@ -63,14 +60,14 @@ fn only_passing_evidence_of_the_same_inputs_is_reused() {
 
     sandbox.write("build.txt", "broken");
     let (exit, applied) = sandbox.attempt(&["apply"]);
+    assert_eq!(exit, 1);
     assert_eq!(
-        (exit, column(&applied["checks"], "status")),
-        (1, vec!["failed", "passed", "skipped"])
+        column(&applied["checks"], "status"),
+        ["failed", "passed", "skipped"]
     );
-    assert_eq!(
-        [ran(&sandbox), decisions(&sandbox)],
-        ["build docs", "run reuse run"]
-    );
+    assert_eq!(ran(&sandbox), "build docs");
+    assert_eq!(decisions(&sandbox), "run reuse run");
+
     sandbox.sh("rm build.txt");
     assert_eq!(decisions(&sandbox), "blocked reuse blocked");
 }
@@ -78,7 +75,8 @@ fn only_passing_evidence_of_the_same_inputs_is_reused() {
 #[test]
 fn a_check_never_runs_on_what_its_need_made_from_other_inputs() {
     let sandbox = project();
-    sandbox.sh("exhibit apply; echo also sound > build.txt; exhibit apply; git checkout -q build.txt; echo >> unit/a");
+    sandbox.sh("exhibit apply; echo also sound > build.txt; exhibit apply");
+    sandbox.sh("git checkout -q build.txt; echo >> unit/a");
     assert_eq!(decisions(&sandbox), "run reuse run");
     sandbox.sh("exhibit apply; echo >> unit/a");
     assert_eq!(decisions(&sandbox), "reuse reuse run");
@@ -87,16 +85,16 @@ fn a_check_never_runs_on_what_its_need_made_from_other_inputs() {
 #[test]
 fn ignored_inputs_count_when_named_and_a_check_that_rewrites_its_inputs_has_a_gap() {
     let sandbox = project();
-    sandbox.write("exhibit.toml", "[checks.a]\ncommand = 'true'\ninputs = ['made/*']\n[checks.b]\ncommand = 'echo >> docs.txt'\ninputs = ['docs.txt']");
+    let config = "[checks.a]\ncommand = 'true'\ninputs = ['made/*']\n\
+                  [checks.b]\ncommand = 'echo >> docs.txt'\ninputs = ['docs.txt']";
+    sandbox.write("exhibit.toml", config);
     sandbox.sh("echo made > .gitignore; mkdir made; echo 1 > made/a");
-    let run = sandbox.attempt(&["apply"]).1["checks"][1]["runId"].take();
-    assert_eq!(
-        (
-            column(&sandbox.ok(&["show", text(&run)])["gaps"], "code"),
-            decisions(&sandbox)
-        ),
-        (vec!["inputs_changed"], "reuse run".into())
-    );
+
+    let (_, applied) = sandbox.attempt(&["apply"]);
+    let rewriting_run = sandbox.ok(&["show", text(&applied["checks"][1]["runId"])]);
+    assert_eq!(column(&rewriting_run["gaps"], "code"), ["inputs_changed"]);
+    assert_eq!(decisions(&sandbox), "reuse run");
+
     sandbox.write("made/a", "2");
     assert_eq!(decisions(&sandbox), "run run");
 }
@@ -107,10 +105,8 @@ fn the_base_keeps_out_the_secrets_that_the_head_declares() {
     sandbox.write("exhibit.toml", "[checks.a]\ncommand = 'echo $TOKEN'\n");
     sandbox.sh("git commit -qam leaky; echo \"redact_env = ['TOKEN']\" >> exhibit.toml");
     let id = sandbox.ok(&["review"])["id"].take();
-    assert_eq!(
-        column(&sandbox.ok(&["grep", text(&id), "."])["matches"], "text"),
-        ["[REDACTED:TOKEN]"; 2]
-    );
+    let found = sandbox.ok(&["grep", text(&id), "."]);
+    assert_eq!(column(&found["matches"], "text"), ["[REDACTED:TOKEN]"; 2]);
 }
 
 #[test]
@@ -129,12 +125,11 @@ fn a_changed_plan_is_refused_and_a_request_never_executes_twice() {
     let stale = sandbox.ok(&["plan"])["fingerprint"].take();
     sandbox.write("docs.txt", "two");
     assert_eq!(
-        [
-            sandbox.fails(&["apply", "--fingerprint", text(&stale)]),
-            ran(&sandbox)
-        ],
-        ["2 plan_changed", ""]
+        sandbox.fails(&["apply", "--fingerprint", text(&stale)]),
+        "2 plan_changed"
     );
+    assert_eq!(ran(&sandbox), "");
+
     let fresh = sandbox.ok(&["plan"])["fingerprint"].take();
     let apply = [
         "apply",
@@ -145,10 +140,14 @@ fn a_changed_plan_is_refused_and_a_request_never_executes_twice() {
     ];
     let first = sandbox.ok(&apply);
     sandbox.ok(&["taint", "docs"]);
-    assert_eq!(
-        (sandbox.ok(&apply), ran(&sandbox)),
-        (first, "build docs unit".into())
-    );
+    assert_eq!(sandbox.ok(&apply), first);
+    assert_eq!(ran(&sandbox), "build docs unit");
+}
+
+/// Declares a check that can end only while `other` runs too.
+fn check_that_waits(name: &str, other: &str) -> String {
+    let command = format!("touch ~/{name}; until test -e ~/{other}; do sleep 0.05; done");
+    format!("[checks.{name}]\ncommand = '{command}'\ntimeout = '30s'\n")
 }
 
 #[test]
@@ -156,15 +155,13 @@ fn two_applies_take_turns_and_jobs_run_side_by_side() {
     let sandbox = project();
     sandbox.sh("exhibit apply & first=$!; exhibit apply; wait $first");
     assert_eq!(ran(&sandbox), "build docs unit");
-    let meeting = |own, other| {
-        format!(
-            "[checks.{own}]\ncommand = 'touch ~/{own}; until test -e ~/{other}; do sleep 0.05; done'\ntimeout = '30s'\n"
-        )
-    };
-    sandbox.write("exhibit.toml", meeting("a", "b") + &meeting("b", "a"));
+
+    let checks = [check_that_waits("a", "b"), check_that_waits("b", "a")];
+    sandbox.write("exhibit.toml", checks.concat());
     sandbox.ok(&["apply", "--jobs", "2"]);
 }
 
+/// The codes of a review's notes, without the one that every TAP report gets.
 fn notes(reply: &Value) -> Vec<&str> {
     column(&reply["notes"], "code")
         .into_iter()
@@ -176,60 +173,53 @@ fn notes(reply: &Value) -> Vec<&str> {
 fn a_branch_is_reviewed_with_one_command_and_again_for_next_to_nothing() {
     let sandbox = project();
     assert_eq!(sandbox.fails(&["review"]), "2 same_commit");
-    sandbox.sh("git checkout -qb change; printf '1..1\\nnot ok 1 - adds\\n' > unit/a; git commit -qam break");
+
+    sandbox.write("unit/a", "1..1\nnot ok 1 - adds\n");
+    sandbox.sh("git checkout -qb change; git commit -qam break");
     let git_before = files(&sandbox.path(".git"));
     let first = sandbox.ok(&["review"]);
+    assert_eq!(first["headline"], "1 new failure");
+    assert_eq!(ran(&sandbox), "build setup docs unit build unit");
+    assert_eq!(notes(&first), ["reused"]);
     assert_eq!(
-        [text(&first["headline"]), &ran(&sandbox)],
-        ["1 new failure", "build setup docs unit build unit"]
-    );
-    assert_eq!(
-        (
-            notes(&first),
-            sandbox.sh("git --no-optional-locks status --porcelain")
-        ),
-        (vec!["reused"], "?? out/".into())
+        sandbox.sh("git --no-optional-locks status --porcelain"),
+        "?? out/"
     );
     assert!(files(&sandbox.path(".git")) == git_before);
-    sandbox.ok(&[
-        "verify",
-        text(&first["directory"]),
-        "--require-ready",
-        "--expect-head",
-        &sandbox.sh("git rev-parse HEAD"),
-    ]);
+
+    let bundle = text(&first["directory"]);
+    let head = sandbox.sh("git rev-parse HEAD");
+    sandbox.ok(&["verify", bundle, "--require-ready", "--expect-head", &head]);
 
     sandbox.ok(&["review"]);
     assert_eq!(ran(&sandbox), "unit");
+
     sandbox.sh("git checkout -q main -- unit; echo two > docs.txt");
     let dirty = sandbox.ok(&["review", "--export", "../dirty"]);
-    assert_eq!(
-        [text(&dirty["headline"]), &ran(&sandbox)],
-        ["1 file changed", "docs"]
-    );
-    assert!(
-        notes(&dirty).contains(&"dirty") && sandbox.read("../dirty/comment.md").contains("(dirty)")
-    );
+    assert_eq!(dirty["headline"], "1 file changed");
+    assert_eq!(ran(&sandbox), "docs");
+    assert!(notes(&dirty).contains(&"dirty"));
+    assert!(sandbox.read("../dirty/comment.md").contains("(dirty)"));
 }
 
 #[test]
 fn what_a_branch_loosens_is_pointed_out_and_a_check_that_cannot_run_is_a_gap() {
     let sandbox = project();
-    let loosened = CONFIG.split("[checks.docs]").next().unwrap().to_owned()
-        + "[compare]\nrules = ['ansi']\nmasks = [{glob = '*', x = 0, y = 0, width = 9, height = 9}]";
-    sandbox.write("exhibit.toml", loosened);
+    let (without_docs, _) = CONFIG.split_once("[checks.docs]").unwrap();
+    let looser = "[compare]\nrules = ['ansi']\n\
+                  masks = [{glob = '*', x = 0, y = 0, width = 9, height = 9}]";
+    sandbox.write("exhibit.toml", [without_docs, looser].concat());
     sandbox.sh("git checkout -qb change; git commit -qam loosen");
+
     let reply = sandbox.ok(&["review", "--export", "../review"]);
+    assert_eq!(reply["ready"], true, "{reply}");
     assert!(
-        reply["ready"] == true
-            && notes(&reply).starts_with(&["check_dropped", "mask_added", "rule_added"]),
+        notes(&reply).starts_with(&["check_dropped", "mask_added", "rule_added"]),
         "{reply}"
     );
-    assert!(
-        sandbox
-            .read("../review/comment.md")
-            .contains("this branch drops the check `docs`")
-    );
+    let comment = sandbox.read("../review/comment.md");
+    assert!(comment.contains("this branch drops the check `docs`"));
+
     sandbox.write("build.txt", "broken");
     assert_eq!(
         column(&sandbox.ok(&["review"])["gaps"], "code"),
@@ -240,17 +230,19 @@ fn what_a_branch_loosens_is_pointed_out_and_a_check_that_cannot_run_is_a_gap() {
 #[test]
 fn the_base_of_a_merge_in_ci_is_its_first_parent_and_a_shallow_clone_gets_its_cure() {
     let sandbox = project();
-    sandbox.sh("git checkout -qb change; echo two > docs.txt; git commit -qam two; git checkout -q main; git commit -qm later --allow-empty");
-    assert!(
-        sandbox
-            .sh("git clone -q --depth 1 -b change file://$PWD ../shallow; cd ../shallow; exhibit review 2>&1 || true")
-            .contains("git fetch --unshallow")
-    );
+    sandbox.sh("git checkout -qb change; echo two > docs.txt; git commit -qam two");
+    sandbox.sh("git checkout -q main; git commit -qm later --allow-empty");
+
+    sandbox.sh("git clone -q --depth 1 -b change file://$PWD ../shallow");
+    let refusal = sandbox.sh("cd ../shallow; exhibit review 2>&1 || true");
+    assert!(refusal.contains("git fetch --unshallow"));
+
     sandbox.sh("git checkout -q --detach; git merge -q -m merge change");
     let sandbox = sandbox.with("GITHUB_EVENT_NAME", "pull_request");
     sandbox.ok(&["review", "--export", "../review"]);
+    let selection = sandbox.read_json("../review/selection.json");
     assert_eq!(
-        sandbox.read_json("../review/selection.json")["base"]["revision"]["commit"],
+        selection["base"]["revision"]["commit"],
         sandbox.sh("git rev-parse main")
     );
 }

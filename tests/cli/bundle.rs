@@ -1,10 +1,15 @@
 //! Export, and all that `verify` must catch.
 
-use exhibit_cas::canonical;
-use serde_json::{Value, json};
-use sha2::Digest;
+use std::{fs, thread};
 
-use crate::sandbox::{Sandbox, column, files, text};
+use exhibit_cas::canonical;
+use image::{Rgb, RgbImage};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::sandbox::{Sandbox, column, files, list, text};
+
+const RECEIPT: &str = "receipt.json";
 
 /// A small review with a failure, an image and a text, exported to `review`.
 fn exported(more: &[&str]) -> (Sandbox, Value) {
@@ -15,7 +20,7 @@ fn exported(more: &[&str]) -> (Sandbox, Value) {
             format!("1..1\n{point} 1 - pays\n"),
         );
         sandbox.write(&format!("{side}/note.txt"), side);
-        image::RgbImage::from_pixel(4, 4, image::Rgb([shade, 0, 0]))
+        RgbImage::from_pixel(4, 4, Rgb([shade, 0, 0]))
             .save(sandbox.path(&format!("{side}/Shot: 1.PNG")))
             .unwrap();
     }
@@ -24,132 +29,198 @@ fn exported(more: &[&str]) -> (Sandbox, Value) {
     (sandbox, reply)
 }
 
-/// Does what a forger would: makes the receipt agree with the files again, and applies `edit` to it.
-fn fix_up_receipt(sandbox: &Sandbox, edit: impl Fn(&mut Value)) {
-    let mut receipt = sandbox.read_json("review/receipt.json");
-    let subject = |(name, bytes): (String, Vec<u8>)| {
-        let sha256: String = sha2::Sha256::digest(&bytes)
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
-        json!({"name": name, "digest": {"blake3": blake3::hash(&bytes).to_string(), "sha256": sha256}})
-    };
-    receipt["subject"] = files(&sandbox.path("review"))
-        .into_iter()
-        .filter(|(name, _)| !name.starts_with("receipt"))
-        .map(subject)
-        .collect();
-    edit(&mut receipt);
-    sandbox.write("review/receipt.json", canonical::to_vec(&receipt));
+/// Does what a forger would: makes the receipt agree with the files again.
+fn fix_up_receipt(sandbox: &Sandbox) {
+    let mut subjects = Vec::new();
+    for (name, bytes) in files(&sandbox.path("review")) {
+        if !name.starts_with("receipt") {
+            let blake3 = blake3::hash(&bytes).to_string();
+            let sha256: String = Sha256::digest(&bytes)
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect();
+            subjects.push(json!({"name": name, "digest": {"blake3": blake3, "sha256": sha256}}));
+        }
+    }
+    edit_document(sandbox, RECEIPT, |receipt| {
+        receipt["subject"] = subjects.into();
+    });
+}
+
+/// Edits a JSON file of the bundle, and leaves it in the form that an export writes.
+fn edit_document(sandbox: &Sandbox, name: &str, edit: impl FnOnce(&mut Value)) {
+    let path = format!("review/{name}");
+    let mut document = sandbox.read_json(&path);
+    edit(&mut document);
+    sandbox.write(&path, canonical::to_vec(&document));
 }
 
 /// What `verify` says is wrong, which must be something.
+fn problems_in_full(sandbox: &Sandbox, more: &[&str]) -> Value {
+    let (exit, mut reply) = sandbox.attempt(&[&["verify", "review"], more].concat());
+    assert_eq!(exit, 1, "{reply}");
+    assert_eq!(reply["ok"], false, "{reply}");
+    reply["problems"].take()
+}
+
+/// Each problem's code and file, as `missing_file comment.md` or `unsigned -`.
 fn problems(sandbox: &Sandbox, more: &[&str]) -> Vec<String> {
-    let (exit, reply) = sandbox.attempt(&[&["verify", "review"], more].concat());
-    assert_eq!((exit, &reply["ok"]), (1, &json!(false)), "{reply}");
-    reply["problems"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|problem| {
-            format!(
-                "{} {}",
-                text(&problem["code"]),
-                problem["file"].as_str().unwrap_or("-")
-            )
-        })
-        .collect()
+    let mut summaries = Vec::new();
+    for problem in list(&problems_in_full(sandbox, more)) {
+        let file = problem["file"].as_str().unwrap_or("-");
+        summaries.push(format!("{} {file}", text(&problem["code"])));
+    }
+    summaries
+}
+
+#[track_caller]
+fn assert_has_problem(sandbox: &Sandbox, start: &str) {
+    let problems = problems(sandbox, &[]);
+    let is_there = problems.iter().any(|problem| problem.starts_with(start));
+    assert!(is_there, "no `{start}` in {problems:?}");
+}
+
+/// The files that a problem blames: its own and, where that and the receipt disagree, the receipt.
+fn blamed_files(problem: &Value) -> Vec<&str> {
+    let mut blamed = Vec::new();
+    if let Some(file) = problem["file"].as_str() {
+        blamed.push(file);
+    }
+    // A bad signature always mentions the receipt, so that shows nothing.
+    if problem["code"] != "invalid_signature"
+        && text(&problem["message"]).contains("`receipt.json`")
+    {
+        blamed.push(RECEIPT);
+    }
+    blamed
+}
+
+#[track_caller]
+fn assert_blamed(sandbox: &Sandbox, more: &[&str], name: &str) {
+    let problems = problems_in_full(sandbox, more);
+    let mut blamed = list(&problems).iter().flat_map(blamed_files);
+    assert!(blamed.any(|file| file == name), "{name}: {problems}");
+}
+
+/// Whether every file system and artifact upload keeps a path as it is.
+fn is_portable(name: &str) -> bool {
+    let is_hidden = name.split('/').any(|part| part.starts_with('.'));
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_lowercase() || b"0123456789-./".contains(&byte));
+    is_plain && !is_hidden
 }
 
 #[test]
 fn changing_removing_or_adding_any_file_of_a_signed_bundle_fails_and_names_it() {
     let (sandbox, _) = exported(&["--key", "key", "--originals"]);
-    let sound = sandbox.ok(&["verify", "review", "--key", "key.pub"]);
-    assert_eq!(
-        [
-            &sound["signature"],
-            &sound["recomputed"],
-            &sandbox.ok(&["verify", "review"])["signature"]
-        ],
-        ["verified", "all", "unchecked"]
-    );
+    let with_key = sandbox.ok(&["verify", "review", "--key", "key.pub"]);
+    assert_eq!(with_key["signature"], "verified");
+    assert_eq!(with_key["recomputed"], "all");
+    assert_eq!(sandbox.ok(&["verify", "review"])["signature"], "unchecked");
+
     for (name, bytes) in files(&sandbox.path("review")) {
-        assert!(
-            name.split('/').all(|part| !part.starts_with('.'))
-                && name
-                    .bytes()
-                    .all(|byte| byte.is_ascii_lowercase() || b"0123456789-./".contains(&byte)),
-            "{name}"
-        );
-        let (path, mut flipped) = (format!("review/{name}"), bytes.clone());
+        assert!(is_portable(&name), "{name}");
+        let path = format!("review/{name}");
+        let stray = format!("{path}.bak");
+        let mut flipped = bytes.clone();
         flipped[bytes.len() - 12] ^= 1;
+        let mut longer = bytes.clone();
+        longer.push(b'\n');
+
         for key in [&["--key", "key.pub"][..], &[]] {
-            let is_named = |name: &str| {
-                problems(&sandbox, key)
-                    .iter()
-                    .any(|problem| problem.ends_with(name) || name == "receipt.json")
-            };
-            for changed in [&flipped, &[&bytes[..], b"\n"].concat()] {
+            for changed in [&flipped, &longer] {
                 sandbox.write(&path, changed);
-                assert!(is_named(&name), "{name}");
+                assert_blamed(&sandbox, key, &name);
             }
-            std::fs::remove_file(sandbox.path(&path)).unwrap();
-            assert!(is_named(&name), "{name}");
+
+            fs::remove_file(sandbox.path(&path)).unwrap();
+            assert_blamed(&sandbox, key, &name);
+
             sandbox.write(&path, &bytes);
-            sandbox.write(&format!("{path}.bak"), &bytes);
+            sandbox.write(&stray, &bytes);
             assert_eq!(problems(&sandbox, key), [format!("extra_file {name}.bak")]);
-            std::fs::remove_file(sandbox.path(&format!("{path}.bak"))).unwrap();
+            fs::remove_file(sandbox.path(&stray)).unwrap();
         }
     }
 }
 
 #[test]
-fn an_edit_is_caught_though_the_unsigned_receipt_was_fixed_up() {
-    let drop_list = |list: &'static str| {
-        move |sandbox: &Sandbox| {
-            let mut findings = sandbox.read_json("review/findings.json");
-            findings[list] = json!([]);
-            sandbox.write("review/findings.json", canonical::to_vec(&findings));
-        }
+fn where_a_subject_and_its_file_disagree_the_message_names_both() {
+    let (sandbox, _) = exported(&[]);
+    let assert_messages = |field: &str, damaged: &str, expected: &[&str]| {
+        fix_up_receipt(&sandbox);
+        edit_document(&sandbox, RECEIPT, |receipt| {
+            *receipt["subject"][1].pointer_mut(field).unwrap() = damaged.into();
+        });
+        assert_eq!(
+            column(&problems_in_full(&sandbox, &[]), "message"),
+            expected
+        );
     };
-    let script = |script: &'static str| move |sandbox: &Sandbox| drop(sandbox.sh(script));
-    type Edit<'a> = &'a dyn Fn(&Sandbox);
-    let edits: [(Edit, &str); 6] = [
-        (&drop_list("cases"), "not_reproduced findings.json"),
-        (&drop_list("files"), "not_reproduced findings.json"),
+    assert_messages(
+        "/digest/sha256",
+        "00",
+        &["`comment.md` is not what `receipt.json` says"],
+    );
+
+    let unlisted = "`comment.md` is not in `receipt.json`";
+    let missing = "`other.md` is missing, though `receipt.json` lists it";
+    let outside = "`../key` is a subject of `receipt.json` that points outside the bundle";
+    let twice = "`annotations.json` is a subject of `receipt.json` twice";
+    assert_messages("/name", "other.md", &[missing, unlisted]);
+    assert_messages("/name", "../key", &[outside, unlisted]);
+    assert_messages("/name", "annotations.json", &[twice, unlisted]);
+}
+
+/// Forges a bundle with `edit`, and expects a problem that starts with `expected`.
+fn assert_forgery_is_caught(expected: &str, edit: impl FnOnce(&Sandbox)) {
+    let (sandbox, _) = exported(&[]);
+    fix_up_receipt(&sandbox);
+    sandbox.ok(&["verify", "review"]);
+
+    edit(&sandbox);
+    fix_up_receipt(&sandbox);
+    assert_has_problem(&sandbox, expected);
+
+    // To claim a version that cannot be computed again is no way out.
+    for version in ["methodVersion", "templateVersion"] {
+        fix_up_receipt(&sandbox);
+        edit_document(&sandbox, RECEIPT, |receipt| {
+            receipt["predicate"][version] = 9.into();
+        });
+        assert_eq!(problems(&sandbox, &[]), ["unknown_version receipt.json"]);
+    }
+}
+
+#[test]
+fn an_edit_is_caught_though_the_unsigned_receipt_was_fixed_up() {
+    for emptied in ["cases", "files"] {
+        assert_forgery_is_caught("not_reproduced findings.json", |sandbox| {
+            edit_document(sandbox, "findings.json", |findings| {
+                findings[emptied] = json!([]);
+            });
+        });
+    }
+    let scripts = [
         (
-            &script("echo '### All fine' > review/comment.md"),
+            "echo '### All fine' > review/comment.md",
             "not_reproduced comment.md",
         ),
         (
-            &script("echo '<p>' >> review/report.html"),
+            "echo '<p>' >> review/report.html",
             "not_reproduced report.html",
         ),
         (
-            &script("cd review/media; cp report/*base.png *change.png"),
+            "cd review/media; cp report/*base.png *change.png",
             "not_reproduced media/",
         ),
-        (
-            &script("touch review/media/more.png"),
-            "extra_file media/more.png",
-        ),
+        ("touch review/media/more.png", "extra_file media/more.png"),
     ];
-    for (edit, expected) in edits {
-        let (sandbox, _) = exported(&[]);
-        fix_up_receipt(&sandbox, |_| {});
-        sandbox.ok(&["verify", "review"]);
-        edit(&sandbox);
-        fix_up_receipt(&sandbox, |_| {});
-        assert!(
-            problems(&sandbox, &[])
-                .iter()
-                .any(|problem| problem.starts_with(expected)),
-            "{expected}"
-        );
-        for version in ["methodVersion", "templateVersion"] {
-            fix_up_receipt(&sandbox, |receipt| receipt["predicate"][version] = 9.into());
-            assert_eq!(problems(&sandbox, &[]), ["unknown_version receipt.json"]);
-        }
+    for (script, expected) in scripts {
+        assert_forgery_is_caught(expected, |sandbox| {
+            sandbox.sh(script);
+        });
     }
 }
 
@@ -160,31 +231,34 @@ fn verification_fails_closed() {
         problems(&sandbox, &["--key", "key.pub"]),
         ["invalid_signature receipt.dsse.json"]
     );
+
     sandbox.sh("rm review/receipt.dsse.json");
-    fix_up_receipt(&sandbox, |receipt| {
-        receipt["predicate"]["signedBy"] = Value::Null
+    fix_up_receipt(&sandbox);
+    edit_document(&sandbox, RECEIPT, |receipt| {
+        receipt["predicate"]["signedBy"] = Value::Null;
     });
     assert_eq!(problems(&sandbox, &["--key", "key.pub"]), ["unsigned -"]);
-    let edits: [fn(&mut Value); 3] = [
-        |receipt| receipt["subject"] = json!([]),
-        |receipt| receipt["subject"][0]["name"] = "../key".into(),
-        |receipt| receipt["predicateType"] = "https://slsa.dev/provenance/v1".into(),
-    ];
-    sandbox.sh(
-        "mv review/comment.md .; ln -s ../comment.md review/comment.md; echo >> review/report.html",
-    );
+
+    sandbox.sh("mv review/comment.md .; ln -s ../comment.md review/comment.md");
+    sandbox.sh("echo >> review/report.html");
     assert_eq!(
         problems(&sandbox, &[]),
         ["not_a_file comment.md", "changed_file report.html"]
     );
-    for edit in edits {
-        fix_up_receipt(&sandbox, edit);
-        assert!(
-            problems(&sandbox, &[])
-                .iter()
-                .any(|problem| problem.starts_with("invalid_receipt"))
-        );
+
+    let invalid_fields = [
+        ("/subject", json!([])),
+        ("/subject/0/name", json!("../key")),
+        ("/predicateType", json!("https://slsa.dev/provenance/v1")),
+    ];
+    for (field, value) in invalid_fields {
+        fix_up_receipt(&sandbox);
+        edit_document(&sandbox, RECEIPT, |receipt| {
+            *receipt.pointer_mut(field).unwrap() = value;
+        });
+        assert_has_problem(&sandbox, "invalid_receipt");
     }
+
     sandbox.sh("rm -r review; mkdir review");
     assert_eq!(problems(&sandbox, &[]), ["missing_file receipt.json"]);
 }
@@ -230,6 +304,7 @@ fn expectations_make_it_a_gate() {
         "1 gate_closed"
     );
 
+    // An empty report is a gap, and no note makes up for one.
     sandbox.sh("rm -r review; : > base/junit.xml");
     let id = sandbox.ok(&["compare", "base", "base"])["id"].take();
     sandbox.sh(&format!(
@@ -239,109 +314,103 @@ fn expectations_make_it_a_gate() {
         problems(&sandbox, &["--require-ready", "--fail-on", "new-failures"]),
         ["not_ready -", "gate_closed -"]
     );
-    assert!(
-        sandbox
-            .read("review/comment.md")
-            .starts_with("### ⚠️ Evidence is incomplete")
-    );
+    let comment = sandbox.read("review/comment.md");
+    assert!(comment.starts_with("### ⚠️ Evidence is incomplete"));
 }
 
 #[test]
 fn a_claim_that_content_is_the_same_opens_no_gate_until_it_is_proved() {
     let sandbox = Sandbox::new();
-    sandbox.sh(
-        "echo '[1]' > a.json; echo '[ 1 ]' > b.json; exhibit compare a.json b.json --export review",
-    );
+    sandbox.sh("echo '[1]' > a.json; echo '[ 1 ]' > b.json");
+    sandbox.sh("exhibit compare a.json b.json --export review");
     assert_eq!(
         problems(&sandbox, &["--fail-on", "changes"]),
         ["gate_closed -"]
     );
-    sandbox.sh("exhibit compare a.json b.json --export whole --originals; exhibit verify whole --fail-on changes");
+
+    sandbox.sh("exhibit compare a.json b.json --export whole --originals");
+    sandbox.sh("exhibit verify whole --fail-on changes");
 }
 
 #[test]
 fn exports_that_race_leave_one_whole_bundle() {
     let (sandbox, reply) = exported(&[]);
     for round in 0..5 {
-        let export = ["export", text(&reply["id"]), &format!("race{round}")];
-        let mut codes = std::thread::scope(|scope| {
-            [0; 2]
-                .map(|_| scope.spawn(|| sandbox.attempt(&export).1["code"].to_string()))
-                .map(|racer| racer.join().unwrap())
+        let directory = format!("race{round}");
+        let export = || {
+            let (_, outcome) = sandbox.attempt(&["export", text(&reply["id"]), &directory]);
+            outcome["code"].as_str().map(str::to_owned)
+        };
+        let mut codes = thread::scope(|scope| {
+            let first = scope.spawn(export);
+            let second = scope.spawn(export);
+            [first.join().unwrap(), second.join().unwrap()]
         });
         codes.sort();
-        assert_eq!(codes, ["\"output_exists\"", "null"]);
-        assert!(files(&sandbox.path(export[2])) == files(&sandbox.path("review")));
+        assert_eq!(codes, [None, Some("output_exists".into())]);
+        assert!(files(&sandbox.path(&directory)) == files(&sandbox.path("review")));
     }
     assert!(!sandbox.sh("ls -A").contains(".exhibit-part"));
+}
+
+/// A JUnit report of 100,000 cases, each of which holds `inner`.
+fn huge_report(inner: &str) -> String {
+    let cases: String = (0..100_000)
+        .map(|n| format!("<testcase name='t{n}'>{inner}</testcase>"))
+        .collect();
+    format!("<testsuite>{cases}</testsuite>")
 }
 
 #[test]
 fn the_comment_fits_any_budget_and_says_what_it_left_out() {
     let sandbox = Sandbox::new();
-    let report = |inner: &str| {
-        format!(
-            "<testsuite>{}</testsuite>",
-            (0..100_000)
-                .map(|n| format!("<testcase name='t{n}'>{inner}</testcase>"))
-                .collect::<String>()
-        )
-    };
-    sandbox.write("base/junit.xml", report(""));
+    sandbox.write("base/junit.xml", huge_report(""));
     sandbox.write(
         "head/junit.xml",
-        report("<failure message='``` 😀 &lt;/details>'/>"),
+        huge_report("<failure message='``` 😀 &lt;/details>'/>"),
     );
-    let id = sandbox.ok(&[
-        "compare",
-        "base",
-        "head",
-        "--intent",
-        &"Words. ".repeat(3000),
-        "--title",
-        &"`@ ".repeat(200),
-    ])["id"]
-        .take();
+    let intent = "Words. ".repeat(3000);
+    let title = "`@ ".repeat(200);
+    let review = sandbox.ok(&[
+        "compare", "base", "head", "--intent", &intent, "--title", &title,
+    ]);
+    let id = text(&review["id"]);
+
+    let mut with_raw_html = comrak::Options::default();
+    with_raw_html.render.r#unsafe = true;
     for budget in [1000, 65_536] {
+        let directory = format!("within-{budget}");
         sandbox.ok(&[
             "export",
-            text(&id),
-            &budget.to_string(),
+            id,
+            &directory,
             "--max-comment-chars",
             &budget.to_string(),
         ]);
-        let comment = sandbox.read(&format!("{budget}/comment.md"));
+
+        let comment = sandbox.read(&format!("{directory}/comment.md"));
+        assert!(comment.encode_utf16().count() <= budget, "{comment}");
         assert!(
-            comment.encode_utf16().count() <= budget
-                && comment.starts_with("### ❌ 100,000 new failures\n")
-                && comment.contains(" more left out here"),
+            comment.starts_with("### ❌ 100,000 new failures\n"),
             "{comment}"
         );
-        let mut options = comrak::Options::default();
-        options.render.r#unsafe = true;
-        let html = comrak::markdown_to_html(&comment, &options);
-        assert!(
-            html.matches("<details>").count() == html.matches("</details>").count()
-                && html.ends_with("</p>\n<!-- exhibit:review -->\n"),
-            "{html}"
-        );
+        assert!(comment.contains(" more left out here"), "{comment}");
+
+        let html = comrak::markdown_to_html(&comment, &with_raw_html);
+        let opened = html.matches("<details>").count();
+        let closed = html.matches("</details>").count();
+        assert_eq!(opened, closed, "{html}");
+        assert!(html.ends_with("</p>\n<!-- exhibit:review -->\n"), "{html}");
     }
 }
 
 #[test]
 fn no_change_is_three_lines_and_media_links_can_be_absolute() {
     let (sandbox, _) = exported(&["--media-url", "https://example.com/pr/7/"]);
-    assert!(
-        sandbox
-            .read("review/comment.md")
-            .contains("](https://example.com/pr/7/media/shot-1-")
-    );
-    assert_eq!(
-        column(
-            &sandbox.ok(&["compare", "base", "base", "--export", "same"])["gaps"],
-            "code"
-        ),
-        [""; 0]
-    );
+    let comment = sandbox.read("review/comment.md");
+    assert!(comment.contains("](https://example.com/pr/7/media/shot-1-"));
+
+    let same = sandbox.ok(&["compare", "base", "base", "--export", "same"]);
+    assert_eq!(same["gaps"], json!([]));
     assert_eq!(sandbox.read("same/comment.md").lines().count(), 3);
 }

@@ -1,90 +1,81 @@
 //! Real output of four runners, against its ground truth.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, column, files, source, text};
+use crate::sandbox::{Sandbox, column, files, list, source, text};
 
-fn expected() -> Value {
-    serde_json::from_slice(&std::fs::read(source("tests/fixtures/shop/expected.json")).unwrap())
-        .unwrap()
+/// What is known to be true of a runner's two reports.
+fn ground_truth(runner: &str) -> Value {
+    let bytes = fs::read(source("tests/fixtures/shop/expected.json")).unwrap();
+    let mut all: Value = serde_json::from_slice(&bytes).unwrap();
+    all[runner].take()
 }
 
+/// The finding of the desktop project's file `name`, or null.
 fn file<'a>(findings: &'a Value, name: &str) -> &'a Value {
-    findings["files"]
-        .as_array()
-        .unwrap()
+    list(&findings["files"])
         .iter()
         .find(|file| file["name"] == name && file["project"] == "desktop")
         .unwrap_or(&Value::Null)
 }
 
+/// A case's finding, as `fixed [desktop] name`.
+fn transition(case: &Value) -> String {
+    let change = text(&case["change"]);
+    let name = text(&case["name"]);
+    match case["project"].as_str() {
+        Some(project) => format!("{change} [{project}] {name}"),
+        None => format!("{change} {name}"),
+    }
+}
+
+/// The ground truth, in the form that [`transition`] gives.
+fn known_transitions(truth: &Value) -> BTreeSet<String> {
+    let mut transitions = BTreeSet::new();
+    for (change, names) in truth["comparison"].as_object().unwrap() {
+        for name in list(names) {
+            transitions.insert(format!("{change} {}", text(name)));
+        }
+    }
+    transitions
+}
+
 #[test]
 fn all_four_runners_give_the_known_counts_and_transitions() {
-    for runner in ["playwright", "pytest", "nextest", "vitest"] {
-        let (sandbox, expected) = (Sandbox::new(), &expected()[runner]);
-        let folder = source(&if runner == "playwright" {
-            "examples/shop".into()
-        } else {
-            format!("tests/fixtures/shop/{runner}")
-        });
-        let reply = sandbox.ok(&[
-            "compare",
-            &format!("{folder}/base"),
-            &format!("{folder}/head"),
-            "--export",
-            "review",
-        ]);
-        assert_eq!(
-            (&reply["ready"], &reply["counts"]),
-            (&json!(true), &expected["counts"]),
-            "{runner}"
-        );
+    let runners = [
+        ("playwright", "examples/shop"),
+        ("pytest", "tests/fixtures/shop/pytest"),
+        ("nextest", "tests/fixtures/shop/nextest"),
+        ("vitest", "tests/fixtures/shop/vitest"),
+    ];
+    for (runner, folder) in runners {
+        let truth = ground_truth(runner);
+        let base = source(&format!("{folder}/base"));
+        let head = source(&format!("{folder}/head"));
+        let sandbox = Sandbox::new();
+        let reply = sandbox.ok(&["compare", &base, &head, "--export", "review"]);
+        assert_eq!(reply["ready"], true, "{runner}");
+        assert_eq!(reply["counts"], truth["counts"], "{runner}");
 
         let findings = sandbox.read_json("review/findings.json");
-        let describe = |case: &Value| {
-            format!(
-                "{} {}{}",
-                text(&case["change"]),
-                case["project"]
-                    .as_str()
-                    .map(|project| format!("[{project}] "))
-                    .unwrap_or_default(),
-                text(&case["name"])
-            )
-        };
-        let known =
-            expected["comparison"]
-                .as_object()
-                .unwrap()
-                .iter()
-                .flat_map(|(change, names)| {
-                    names
-                        .as_array()
-                        .unwrap()
-                        .iter()
-                        .map(move |name| format!("{change} {}", text(name)))
-                });
-        let cases = findings["cases"].as_array().unwrap();
-        assert_eq!(
-            cases.iter().map(describe).collect::<BTreeSet<_>>(),
-            known.collect(),
-            "{runner}"
-        );
-        let for_another_reason: Vec<_> = cases
+        let cases = list(&findings["cases"]);
+        let transitions: BTreeSet<String> = cases.iter().map(transition).collect();
+        assert_eq!(transitions, known_transitions(&truth), "{runner}");
+
+        let for_another_reason: Vec<Value> = cases
             .iter()
             .filter(|case| case["reasonChanged"] == true)
-            .map(|case| &case["name"])
+            .map(|case| case["name"].clone())
             .collect();
-        assert_eq!(
-            json!(for_another_reason),
-            expected
-                .get("still_failing_for_a_different_reason")
-                .cloned()
-                .unwrap_or(json!([])),
-            "{runner}"
-        );
+        let known = truth
+            .get("still_failing_for_a_different_reason")
+            .map(list)
+            .unwrap_or_default();
+        assert_eq!(for_another_reason, known, "{runner}");
+
         assert_eq!(sandbox.ok(&["verify", "review"])["recomputed"], "manifests");
     }
 }
@@ -105,6 +96,7 @@ fn playwright_has_exactly_its_eighteen_file_findings() {
         "cart",
         "footer",
     ];
+    // Each is there once for each of the two projects.
     assert_eq!(
         column(&findings["files"], "name"),
         names.map(|name| [name; 2]).concat()
@@ -122,28 +114,17 @@ fn playwright_has_exactly_its_eighteen_file_findings() {
         file(&findings, "product-page")["image"]["differingPixels"],
         5694
     );
-    let list = &file(&findings, "product-list")["image"];
+    let shifted = &file(&findings, "product-list")["image"];
+    assert_eq!(shifted["shifts"], json!([{"y": 0, "rows": 64}]));
     assert_eq!(
-        (&list["shifts"], &list["regions"]),
-        (
-            &json!([{"y": 0, "rows": 64}]),
-            &json!([{"x": 0, "y": 0, "width": 1280, "height": 64}])
-        )
+        shifted["regions"],
+        json!([{"x": 0, "y": 0, "width": 1280, "height": 64}])
     );
-    assert_eq!(
-        [
-            &file(&findings, "cart")["reason"],
-            &file(&findings, "footer")["reason"]
-        ],
-        ["test_skipped", "test_removed"]
-    );
-    assert_eq!(
-        reply["selectionHash"],
-        format!(
-            "blake3:{}",
-            blake3::hash(sandbox.read("review/selection.json").as_bytes())
-        )
-    );
+    assert_eq!(file(&findings, "cart")["reason"], "test_skipped");
+    assert_eq!(file(&findings, "footer")["reason"], "test_removed");
+
+    let hash = blake3::hash(sandbox.read("review/selection.json").as_bytes());
+    assert_eq!(reply["selectionHash"], format!("blake3:{hash}"));
 }
 
 #[test]
@@ -157,21 +138,16 @@ fn a_mask_hides_the_clock_and_is_disclosed() {
         "--export",
         "review",
     ]);
-    assert!(file(&sandbox.read_json("review/findings.json"), "confirmation").is_null());
-    assert_eq!(
-        (
-            reply["changes"]["files"].as_u64(),
-            column(&reply["notes"], "code")
-        ),
-        (Some(16), vec!["mask_unused"])
-    );
+    let findings = sandbox.read_json("review/findings.json");
+    assert!(file(&findings, "confirmation").is_null());
+    assert_eq!(reply["changes"]["files"], 16);
+    assert_eq!(column(&reply["notes"], "code"), ["mask_unused"]);
+
     let hidden = reply["masks"][0]["hiddenPixels"].as_u64().unwrap();
-    assert!(
-        hidden > 0
-            && sandbox.read("review/comment.md").contains(&format!(
-                "`confirmation:16,400,300,32` hid {hidden} differing pixels in 2 images"
-            ))
-    );
+    assert!(hidden > 0);
+    let disclosure =
+        format!("`confirmation:16,400,300,32` hid {hidden} differing pixels in 2 images");
+    assert!(sandbox.read("review/comment.md").contains(&disclosure));
     sandbox.ok(&["verify", "review"]);
 }
 
@@ -183,13 +159,8 @@ fn coverage_is_followed_through_the_source_diff() {
         sandbox.copy(source(&format!("tests/fixtures/shop/source/{side}")), ".");
         sandbox.sh("git add -A; git commit -qm step");
         for runner in ["pytest", "vitest"] {
-            sandbox.record(&[
-                &source(&format!("tests/fixtures/shop/{runner}/{side}")),
-                "--check",
-                runner,
-                "--commit",
-                "HEAD",
-            ]);
+            let reports = source(&format!("tests/fixtures/shop/{runner}/{side}"));
+            sandbox.record(&[&reports, "--check", runner, "--commit", "HEAD"]);
         }
     }
     sandbox.ok(&[
@@ -201,9 +172,7 @@ fn coverage_is_followed_through_the_source_diff() {
         "--originals",
     ]);
     let coverage = sandbox.read_json("../review/findings.json")["coverage"].take();
-    let lines: Vec<_> = coverage
-        .as_array()
-        .unwrap()
+    let lines: Vec<_> = list(&coverage)
         .iter()
         .map(|file| json!([file["path"], file["lost"], file["newUncovered"]]))
         .collect();
@@ -222,6 +191,8 @@ fn coverage_is_followed_through_the_source_diff() {
         sandbox.fails(&["compare", "HEAD", "lib"]),
         "2 invalid_argument"
     );
+
+    // The bundle holds no source code, and verifies without it.
     assert!(!sandbox.read("../review/line-map.json").contains("def "));
     sandbox.sh("rm -rf .git ../store; exhibit verify ../review");
 }
@@ -229,16 +200,14 @@ fn coverage_is_followed_through_the_source_diff() {
 #[test]
 fn coverage_follows_a_rename_that_is_not_committed() {
     let sandbox = Sandbox::new();
-    let report = |file, hits| {
-        sandbox.write(
-            "out/lcov.info",
-            format!("SF:/ci/{file}\nDA:1,1\nDA:2,{hits}\nend_of_record\n"),
-        )
+    let write_report = |file: &str, hits: u32| {
+        let lcov = format!("SF:/ci/{file}\nDA:1,1\nDA:2,{hits}\nend_of_record\n");
+        sandbox.write("out/lcov.info", lcov);
     };
     sandbox.sh("git init -q -b main; mkdir src; seq 9 > src/a.py; git add .; git commit -qm one");
-    report("src/a.py", 1);
+    write_report("src/a.py", 1);
     sandbox.sh("exhibit record out; git mv src/a.py src/b.py");
-    report("src/b.py", 0);
+    write_report("src/b.py", 0);
     sandbox.ok(&["compare", "main", "out", "--export", "../review"]);
     assert_eq!(
         sandbox.read_json("../review/findings.json")["coverage"][0]["lost"],
@@ -254,52 +223,49 @@ fn findings_are_the_same_bytes_in_another_store_with_other_threads() {
         .with("RAYON_NUM_THREADS", "7")
         .with("TZ", "Asia/Tokyo")
         .with("LC_ALL", "tr_TR.UTF-8");
-    elsewhere.ok(&[
-        "unpack",
-        sandbox.path("first/originals.tar.zst").to_str().unwrap(),
-    ]);
+    let pack = sandbox.path("first/originals.tar.zst");
+    elsewhere.ok(&["unpack", pack.to_str().unwrap()]);
     elsewhere.ok(&["export", text(&id), "second", "--originals"]);
     assert!(files(&sandbox.path("first")) == files(&elsewhere.path("second")));
+}
+
+/// Checks the bundle's `{document}.json` against a schema, which must not take just anything.
+fn assert_valid(sandbox: &Sandbox, schema_name: &str, document: &str) {
+    let schema = sandbox.read_json(&source(&format!("schemas/{schema_name}.schema.json")));
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    let document = sandbox.read_json(&format!("review/{document}.json"));
+    let errors: Vec<String> = validator
+        .iter_errors(&document)
+        .map(|error| error.to_string())
+        .collect();
+    assert!(errors.is_empty(), "{schema_name}: {errors:?}");
+    assert!(!validator.is_valid(&json!({})), "{schema_name}");
 }
 
 #[test]
 fn real_documents_are_valid_under_their_schemas() {
     let sandbox = Sandbox::new();
     sandbox.write("pages/a.md", "# A");
-    let knowledge = sandbox.ok(&["knowledge", "freeze", "pages"])["id"].take();
-    let id = sandbox.compare_shop(&[
+    let frozen = sandbox.ok(&["knowledge", "freeze", "pages"]);
+    let knowledge = text(&frozen["id"]);
+    let review = sandbox.compare_shop(&[
         "--mask",
         "a:1,1,1,1",
         "--threshold",
         "0.1",
         "--head-knowledge",
-        text(&knowledge),
-    ])["id"]
-        .take();
-    sandbox.sh(&format!(
-        "exhibit annotate {id} --comment fine; exhibit key new key; exhibit export {id} review --key key"
-    ));
-    let run = sandbox.read_json("review/selection.json")["runs"][1]["id"].take();
-    let manifests = [
-        ("publication", format!("manifests/{}", text(&run))),
-        ("knowledge", format!("manifests/{}", text(&knowledge))),
-    ];
-    for (schema, name) in ["selection", "findings", "annotations", "receipt"]
-        .map(|name| (name, name.to_owned()))
-        .into_iter()
-        .chain(manifests)
-    {
-        let validator = jsonschema::validator_for(
-            &sandbox.read_json(&source(&format!("schemas/{schema}.schema.json"))),
-        )
-        .unwrap();
-        let errors: Vec<_> = validator
-            .iter_errors(&sandbox.read_json(&format!("review/{name}.json")))
-            .map(|error| error.to_string())
-            .collect();
-        assert!(
-            errors.is_empty() && !validator.is_valid(&json!({})),
-            "{schema}: {errors:?}"
-        );
+        knowledge,
+    ]);
+    let id = text(&review["id"]);
+    sandbox.ok(&["annotate", id, "--comment", "fine"]);
+    sandbox.ok(&["key", "new", "key"]);
+    sandbox.ok(&["export", id, "review", "--key", "key"]);
+
+    for name in ["selection", "findings", "annotations", "receipt"] {
+        assert_valid(&sandbox, name, name);
     }
+    let selection = sandbox.read_json("review/selection.json");
+    let run = text(&selection["runs"][1]["id"]);
+    assert_valid(&sandbox, "publication", &format!("manifests/{run}"));
+    assert_valid(&sandbox, "knowledge", &format!("manifests/{knowledge}"));
 }

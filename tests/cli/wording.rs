@@ -1,36 +1,29 @@
 //! What people read in a terminal.
 
-use crate::sandbox::{Sandbox, source};
+use std::fs;
+
+use crate::sandbox::{ID, Sandbox, source};
 
 #[test]
 fn compare_prints_a_short_summary() {
-    let [base, head] = ["base", "head"].map(|side| source(&format!("examples/shop/{side}")));
-    let arguments = [
-        "compare",
-        &base,
-        &head,
-        "--id",
-        "11111111-2222-4333-8444-555555555555",
-        "--export",
-        "review",
-    ];
+    let base = source("examples/shop/base");
+    let head = source("examples/shop/head");
+    let arguments = ["compare", &base, &head, "--id", ID, "--export", "review"];
     let summary = Sandbox::new().transcript(&arguments);
-    let readme = std::fs::read_to_string(source("README.md")).unwrap();
-    let shown = readme
-        .split("```text\n")
-        .nth(1)
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
-    assert!(
-        shown.lines().count() > 5
-            && shown
-                .lines()
-                .all(|line| line.trim() == "…" || summary.contains(line)),
-        "{summary}"
-    );
-    assert!(summary.ends_with("Review 11111111 is ready: no evidence is missing\nWrote 40 files; start with review/comment.md\n--- stderr\n"), "{summary}");
+
+    // The README's first block of text is an excerpt of this summary.
+    let readme = fs::read_to_string(source("README.md")).unwrap();
+    let (_, from_block) = readme.split_once("```text\n").unwrap();
+    let (excerpt, _) = from_block.split_once("```").unwrap();
+    assert!(excerpt.lines().count() > 5);
+    for line in excerpt.lines() {
+        assert!(line.trim() == "…" || summary.contains(line), "{summary}");
+    }
+
+    let ending = "Review 11111111 is ready: no evidence is missing\n\
+                  Wrote 40 files; start with review/comment.md\n\
+                  --- stderr\n";
+    assert!(summary.ends_with(ending), "{summary}");
 }
 
 #[test]
@@ -49,7 +42,9 @@ fn bad_input_gets_one_message_with_a_hint_and_leaves_the_store_as_it_was() {
         &["publish", "selection.json"],
         &["verify", "out", "--key", "selection.json"],
     ];
-    insta::assert_snapshot!(commands.map(|command| sandbox.transcript(command).replace("--- stdout\n--- stderr\n", "")).concat(), @r"
+    let transcripts = commands.map(|command| sandbox.transcript(command)).concat();
+    let messages = transcripts.replace("--- stdout\n--- stderr\n", "");
+    insta::assert_snapshot!(messages, @r"
     exit 2
     error: `junit.xml` is named or begins like a report, and cannot be read as one
     hint: check the runner's reporter, or record the file's directory to keep it with a gap
@@ -76,12 +71,10 @@ fn bad_input_gets_one_message_with_a_hint_and_leaves_the_store_as_it_was() {
     hint: make a key pair with `exhibit key new FILE`; sign with `FILE`, and verify with `FILE.pub`
     ");
     assert_eq!(sandbox.ok(&["store", "check"])["objects"], 0);
+    assert_eq!(sandbox.fails(&["record"]), "2 invalid_argument");
     assert_eq!(
-        [
-            sandbox.fails(&["record"]),
-            sandbox.fails(&["record", "out", "--shard", "5/4"])
-        ],
-        ["2 invalid_argument"; 2]
+        sandbox.fails(&["record", "out", "--shard", "5/4"]),
+        "2 invalid_argument"
     );
 }
 
@@ -93,19 +86,15 @@ fn a_broken_report_among_good_files_is_kept_and_is_a_gap() {
         "<testsuite><testcase name='a\u{202e}\x1b]0;title\x07b\x08'><failure/></testcase><testc",
     );
     sandbox.write("out/a.txt", "1");
-    let id = "11111111-2222-4333-8444-555555555555";
-    insta::assert_snapshot!(sandbox.transcript(&["record", "out", "--id", id]), @r"
+    insta::assert_snapshot!(sandbox.transcript(&["record", "out", "--id", ID]), @r"
     exit 0
     --- stdout
     Run 11111111 of tests failed: 1 failed, 2 originals
       gap            `junit.xml` is cut short, so the cases after the cut are missing
     --- stderr
     ");
-    assert!(
-        sandbox
-            .transcript(&["show", "11111111"])
-            .contains(r"a\u{202e}b\u{8}")
-    );
+    let shown = sandbox.transcript(&["show", "11111111"]);
+    assert!(shown.contains(r"a\u{202e}b\u{8}"));
     assert_eq!(sandbox.ok(&["ls", "11111111"])["resolved_from"], "11111111");
 }
 
@@ -114,25 +103,23 @@ fn colour_is_only_for_those_who_want_it_and_a_closed_pipe_is_no_error() {
     let sandbox = Sandbox::new();
     sandbox.write("a.txt", "a line\n".repeat(500_000));
     let run = sandbox.record(&["a.txt"]);
+
     let has_colour = |variables: &str| {
-        sandbox
-            .sh(&format!("{variables} exhibit show {run}"))
-            .contains('\x1b')
+        let shown = sandbox.sh(&format!("{variables} exhibit show {run}"));
+        shown.contains('\x1b')
     };
-    assert_eq!(
-        ["", "CLICOLOR_FORCE=1", "CLICOLOR_FORCE=1 NO_COLOR=1"].map(has_colour),
-        [false, true, false]
-    );
+    assert!(!has_colour(""));
+    assert!(has_colour("CLICOLOR_FORCE=1"));
+    assert!(!has_colour("CLICOLOR_FORCE=1 NO_COLOR=1"));
+
     for command in [
         format!("cat {run} a.txt"),
         format!("grep {run} line --limit 99999"),
         "completions zsh".into(),
     ] {
-        assert_eq!(
-            sandbox.sh(&format!(
-                "{{ {{ exhibit {command} 2>&3; echo $? >&3; }} | true; }} 3>&1 | grep -v 'there are more'"
-            )),
-            "0"
-        );
+        // `true` closes the pipe. Stderr and the exit code get past it on descriptor 3.
+        let piped = format!("{{ exhibit {command} 2>&3; echo $? >&3; }} | true");
+        let script = format!("{{ {piped}; }} 3>&1 | grep -v 'there are more'");
+        assert_eq!(sandbox.sh(&script), "0");
     }
 }

@@ -1,0 +1,5 @@
+//! The MCP server, spoken to line by line. `tests/interop` has the official clients.
+
+mod client;
+mod protocol;
+mod tools;
