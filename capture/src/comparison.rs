@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use regex::bytes::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -45,15 +46,18 @@ pub struct Comparison {
 impl Comparison {
     /// What is wrong with it.
     pub fn validate(&self) -> Result<(), String> {
-        self.masks.iter().try_for_each(Mask::validate)?;
-        self.rules
-            .iter()
-            .try_for_each(|rule| rule.regex().map(drop))?;
-        self.threshold
-            .filter(|threshold| !(0.0..=1.0).contains(threshold))
-            .map_or(Ok(()), |threshold| {
-                Err(format!("the threshold {threshold} is not from 0 to 1"))
-            })
+        for mask in &self.masks {
+            mask.validate()?;
+        }
+        for rule in &self.rules {
+            rule.validate()?;
+        }
+        if let Some(threshold) = self.threshold
+            && !(0.0..=1.0).contains(&threshold)
+        {
+            return Err(format!("the threshold {threshold} is not from 0 to 1"));
+        }
+        Ok(())
     }
 }
 
@@ -76,14 +80,13 @@ pub struct Mask {
 
 impl Mask {
     pub(crate) fn validate(&self) -> Result<(), String> {
-        self.glob
-            .parse::<NamePattern>()
-            .map_err(|error| error.to_string())?;
-        if self.width == 0 || self.height == 0 || self.glob.is_empty() {
-            Err(format!("the mask `{self}` is empty"))
-        } else {
-            Ok(())
+        if let Err(error) = self.glob.parse::<NamePattern>() {
+            return Err(error.to_string());
         }
+        if self.width == 0 || self.height == 0 || self.glob.is_empty() {
+            return Err(format!("the mask `{self}` is empty"));
+        }
+        Ok(())
     }
 }
 
@@ -118,7 +121,8 @@ impl FromStr for Mask {
             width,
             height,
         };
-        mask.validate().map(|()| mask).map_err(Error::Invalid)
+        mask.validate().map_err(Error::Invalid)?;
+        Ok(mask)
     }
 }
 
@@ -144,33 +148,36 @@ pub enum Rule {
 
 impl Rule {
     /// What matches the text to overlook.
-    pub fn regex(&self) -> Result<regex::bytes::Regex, String> {
+    pub fn regex(&self) -> Result<Regex, String> {
         let pattern = match self {
             Self::Custom { pattern, .. } => pattern.clone(),
-            Self::BuiltIn(name) => {
-                let known = BUILT_IN.iter().find(|(known, _)| known == name);
-                let unknown = || {
-                    format!(
-                        "`{name}` is not one of the built-in rules: {}",
-                        BUILT_IN.map(|(name, _)| name).join(", ")
-                    )
-                };
-                format!("(?-u){}", known.ok_or_else(unknown)?.1)
-            }
+            Self::BuiltIn(name) => built_in_pattern(name)?,
         };
-        let invalid = |error: regex::Error| {
-            format!(
-                "`{pattern}` is not a regular expression: {}",
-                error
-                    .to_string()
-                    .lines()
-                    .last()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: ")
-            )
-        };
-        regex::bytes::Regex::new(&pattern).map_err(invalid)
+        Regex::new(&pattern).map_err(|error| {
+            // The lines before the last only draw the pattern, with a mark under the fault.
+            let explanation = error.to_string();
+            let last_line = explanation.lines().last().unwrap_or_default();
+            let fault = last_line.trim_start_matches("error: ");
+            format!("`{pattern}` is not a regular expression: {fault}")
+        })
     }
+
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        self.regex()?;
+        Ok(())
+    }
+}
+
+fn built_in_pattern(name: &str) -> Result<String, String> {
+    for (known, pattern) in BUILT_IN {
+        if known == name {
+            return Ok(format!("(?-u){pattern}"));
+        }
+    }
+    let names = BUILT_IN.map(|(known, _)| known).join(", ");
+    Err(format!(
+        "`{name}` is not one of the built-in rules: {names}"
+    ))
 }
 
 impl fmt::Display for Rule {

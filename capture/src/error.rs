@@ -1,13 +1,13 @@
 //! Why a run could not be recorded. What is merely missing from one is a gap, not an error.
 
-use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
-use exhibit_cas::Digest;
-
-use crate::Problem;
-
-use exhibit_cas::ErrorCode;
+use exhibit_cas::{Digest, ErrorCode};
+use exhibit_evidence::Gap;
+use exhibit_evidence::limits::Limit;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -37,7 +37,7 @@ pub enum Error {
     Git(String),
     #[error("there is no `exhibit.toml` with checks in `{}`", .0.display())]
     NoChecks(PathBuf),
-    #[error("`exhibit.toml` has errors:{}", .0.iter().map(|problem| format!("\n  {problem}")).collect::<String>())]
+    #[error("`exhibit.toml` has errors:{}", indented_lines(.0))]
     Config(Vec<Problem>),
     #[error("no check is named `{name}`; the checks are {known}")]
     UnknownCheck { name: String, known: String },
@@ -68,7 +68,12 @@ impl Error {
         }
     }
 
-    pub(crate) fn limit(limit: crate::limits::Limit, what: impl Into<String>) -> Self {
+    /// The gap that stands for this failure in a run that is kept all the same.
+    pub(crate) fn to_gap(&self) -> Gap {
+        Gap::new(self.code(), self.to_string())
+    }
+
+    pub(crate) fn limit(limit: Limit, what: impl Into<String>) -> Self {
         Self::Limit {
             name: limit.name,
             limit: limit.most as u64,
@@ -76,10 +81,34 @@ impl Error {
         }
     }
 
-    pub(crate) fn path(path: &std::path::Path) -> impl Fn(io::Error) -> Self + '_ {
+    /// For `map_err`, where reading `path` has failed.
+    pub(crate) fn path(path: &Path) -> impl Fn(io::Error) -> Self + '_ {
         move |cause| Self::Path {
             path: path.into(),
             cause,
         }
     }
+}
+
+/// Something wrong in `exhibit.toml`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Problem {
+    /// Its line, counting from 1.
+    pub line: usize,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: {}", self.line, self.message)
+    }
+}
+
+fn indented_lines(problems: &[Problem]) -> String {
+    problems
+        .iter()
+        .map(|problem| format!("\n  {problem}"))
+        .collect()
 }

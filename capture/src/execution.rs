@@ -3,25 +3,32 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use exhibit_cas::{Digest, Draft, Id, Lease, Store, Timestamp};
+use exhibit_evidence::GapCode;
 
-use crate::collect::{self, Found, Harvest, Stamp, Tidier};
+use crate::collect::{self, CollectedFiles, FileStamp, ListedFile, Places, Tidier};
+use crate::conclusion::{Ending, conclude};
+use crate::options::working_directory;
+use crate::pattern::{PathPattern, any_matches};
 use crate::privacy::Policy;
-use crate::process::{self, Outcome, Watch};
-use crate::recorder::{conclude, working_directory};
-use crate::{Echo, Error, Gap, Git, GitFacts, Options, Result, Run, Status, pattern, runs};
+use crate::process::{self, CommandOutcome, Supervision};
+use crate::request::Subject;
+use crate::{Echo, Error, Gap, Git, GitFacts, Options, Result, Run, runs};
 
 /// The longest wait for another process's run or apply.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(24 * 60 * 60);
+pub(crate) const LEASE_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// How often the store is asked whether another process has cancelled the run.
 const CANCEL_POLL: Duration = Duration::from_millis(200);
+
+/// A run that another process cancels ends as if by this signal.
 const SIGINT: i32 = 2;
 
 /// A command to run, and what to collect after it.
@@ -47,23 +54,40 @@ pub struct Execution {
 /// Runs a command and records it. Repeated under one id, it returns the first run and starts nothing.
 pub fn run(store: &Store, execution: &Execution, options: &Options) -> Result<Run> {
     let id = options.id.unwrap_or_else(Id::random);
-    let mut started = Started::new(store, id, execution.clone(), options.clone(), None)?;
-    started.is_declared = false;
+    let active = ActiveRun::new(
+        store,
+        id,
+        execution.clone(),
+        options.clone(),
+        CommandSource::Caller,
+    )?;
     let is_retry = Run::admit(store, id)?;
-    store.commit(started.draft())?;
+    store.commit(active.start_draft())?;
     if is_retry {
-        drop(started);
+        // While we hold the lease, a first run that was interrupted would read as running.
+        drop(active);
         return Run::load(store, id);
     }
-    started.execute(store, &|_, _| {})
+    let finished = active.run_command(store)?;
+    active.collect_and_end(store, finished, Vec::new())
 }
 
-/// A run that shows as running from when its draft is committed until this is dropped.
-pub(crate) struct Started {
+/// Who chose a run's command.
+pub(crate) enum CommandSource<'a> {
+    /// A person at a shell, or a program.
+    Caller,
+    /// `exhibit.toml`. Its checks share one look at the checkout.
+    Config { facts: &'a GitFacts },
+}
+
+/// A run that shows as running from when its start is committed until this is dropped.
+pub(crate) struct ActiveRun {
     pub run: Run,
+    /// Where its command runs.
+    pub directory: PathBuf,
     execution: Execution,
-    declared: Option<Status>,
-    outputs: Vec<Output>,
+    options: Options,
+    outputs: Vec<PathPattern>,
     policy: Policy,
     root: PathBuf,
     checkout: Option<Git>,
@@ -73,276 +97,281 @@ pub(crate) struct Started {
     _lease: Lease,
 }
 
-/// One path or pattern to collect.
-pub(crate) struct Output {
-    given: String,
-    pub start: PathBuf,
-    rest: Option<globset::GlobSet>,
+/// A run's command that has ended, and whose files are not yet collected.
+pub(crate) struct FinishedCommand {
+    outcome: CommandOutcome,
+    /// What lay at the outputs before it started.
+    earlier_files: HashMap<PathBuf, Option<FileStamp>>,
 }
 
-impl Output {
-    pub(crate) fn new(given: &str, directory: &Path) -> Result<Self> {
-        let literal = if directory.join(given).exists() {
-            given
-        } else {
-            pattern::literal_start(given)
-        };
-        let rest = given[literal.len()..].trim_start_matches('/');
-        let rest = (!rest.is_empty())
-            .then(|| pattern::anchored(&[rest.to_owned()]))
-            .transpose()
-            .map_err(Error::Invalid)?;
-        // It may not exist yet, so only the part that does can be resolved.
-        let start = directory.join(literal);
-        let resolved = start.ancestors().find_map(|part| {
-            Some(
-                part.canonicalize()
-                    .ok()?
-                    .join(start.strip_prefix(part).ok()?),
-            )
-        });
-        Ok(Self {
-            given: given.to_owned(),
-            start: resolved.unwrap_or(start).components().collect(),
-            rest,
-        })
-    }
-
-    pub(crate) fn holds(&self, path: &Path) -> bool {
-        path.strip_prefix(&self.start)
-            .is_ok_and(|inside| self.rest.as_ref().is_none_or(|rest| rest.is_match(inside)))
-    }
-}
-
-impl Started {
-    /// Takes the run's lease, after any process that has it. `facts` saves looking at the checkout.
+impl ActiveRun {
+    /// Takes the run's lease, after any process that has it.
     pub(crate) fn new(
         store: &Store,
         id: Id,
-        mut execution: Execution,
+        execution: Execution,
         options: Options,
-        facts: Option<GitFacts>,
+        source: CommandSource,
     ) -> Result<Self> {
+        options.validate()?;
         let policy = options.policy(&execution.env)?;
         if execution.command.is_empty() {
             return Err(Error::Invalid("there is no command to run".into()));
         }
-        let directory = execution
-            .directory
-            .take()
-            .map_or_else(working_directory, |path| {
-                Ok(path.canonicalize().unwrap_or(path))
-            })?;
-        let outputs = execution
-            .collect
-            .iter()
-            .map(|given| Output::new(given, &directory))
-            .collect::<Result<Vec<_>>>()?;
-        let root = options.root_for(
-            &outputs
-                .iter()
-                .map(|output| output.start.clone())
-                .collect::<Vec<_>>(),
-            &directory,
-        )?;
-        let checkout = Git::discover(&directory);
-        let is_output = |path: &Path| {
-            path.starts_with(store.path()) || outputs.iter().any(|output| output.holds(path))
+        let directory = match &execution.directory {
+            // One that does not exist becomes a gap of the run, and not an error.
+            Some(path) => path.canonicalize().unwrap_or_else(|_| path.clone()),
+            None => working_directory()?,
         };
-        let facts = facts.map_or_else(
-            || options.facts(checkout.as_ref(), &directory, &is_output),
-            Ok,
+        let outputs = PathPattern::all(&execution.collect, &directory)?;
+        let starts: Vec<PathBuf> = outputs.iter().map(|output| output.start.clone()).collect();
+        let root = options.root_for(&starts, &directory)?;
+
+        let checkout = options.checkout_of(&directory);
+        let is_output = |path: &Path| path.starts_with(store.path()) || any_matches(&outputs, path);
+        let facts = match source {
+            CommandSource::Caller => options.facts(checkout.as_ref(), &directory, &is_output)?,
+            CommandSource::Config { facts } => facts.clone(),
+        };
+
+        let tidier = Tidier::new(
+            &policy.redactor,
+            &[&root, &directory],
+            options.environment.home(),
+        );
+        let command = shareable_words(&execution.command, &tidier);
+        let request = options.request(Subject::Command(&command, &execution.collect));
+        let mut run = options.start_run(id, facts, &policy.redactor);
+        run.command = Some(command);
+
+        let lease = store.lease(
+            &runs::lease_name(&id),
+            "another process's run under this id",
+            LEASE_TIMEOUT,
         )?;
-        let tidier = Tidier::new(&policy.redactor, [&root, &directory]);
-        let mut command: Vec<String> = execution
-            .command
-            .iter()
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect();
-        command.iter_mut().for_each(|word| tidier.name(word));
         Ok(Self {
-            request: options.request(&(&command, &execution.collect)),
-            run: options.start(id, facts, Some(command), &policy.redactor),
-            execution: Execution {
-                directory: Some(directory),
-                ..execution
-            },
-            declared: options.status,
+            run,
+            directory,
+            execution,
+            options,
             outputs,
             policy,
             root,
             checkout,
-            is_declared: true,
-            _lease: store.lease(
-                &runs::lease_name(&id),
-                "another process's run under this id",
-                PATIENCE,
-            )?,
+            request,
+            is_declared: matches!(source, CommandSource::Config { .. }),
+            _lease: lease,
         })
     }
 
-    pub(crate) fn draft(&self) -> Draft {
+    pub(crate) fn start_draft(&self) -> Draft {
         self.run.draft().requested_by(self.request)
     }
 
-    pub(crate) fn directory(&self) -> &Path {
-        self.execution.directory.as_deref().unwrap_or(&self.root)
+    pub(crate) fn is_cancelled(&self, store: &Store) -> bool {
+        self.received_signal().is_some() || Run::is_cancelled(store, self.run.id)
     }
 
-    pub(crate) fn is_cancelled(&self, store: &Store) -> bool {
-        self.execution.cancel.load(Ordering::Relaxed) != 0 || Run::is_cancelled(store, self.run.id)
+    fn received_signal(&self) -> Option<i32> {
+        match self.execution.cancel.load(Ordering::Relaxed) {
+            0 => None,
+            signal => Some(signal as i32),
+        }
+    }
+
+    /// Runs the run's own command.
+    pub(crate) fn run_command(&self, store: &Store) -> Result<FinishedCommand> {
+        let mut earlier_files = HashMap::new();
+        for file in self.list_outputs(store, &mut Vec::new())? {
+            let stamp = FileStamp::at(&file.path);
+            earlier_files.insert(file.path, stamp);
+        }
+        let outcome = self.execute(store, &self.execution.command)?;
+        Ok(FinishedCommand {
+            outcome,
+            earlier_files,
+        })
     }
 
     /// Runs `words` in the run's directory and environment.
-    pub(crate) fn spawn(&self, store: &Store, words: &[OsString]) -> Result<Outcome> {
+    pub(crate) fn execute(&self, store: &Store, words: &[OsString]) -> Result<CommandOutcome> {
+        let store_asked_at = Cell::new(Instant::now());
+        let cancelling_signal = || {
+            if let Some(signal) = self.received_signal() {
+                return Some(signal);
+            }
+            if store_asked_at.get().elapsed() < CANCEL_POLL {
+                return None;
+            }
+            store_asked_at.set(Instant::now());
+            if Run::is_cancelled(store, self.run.id) {
+                Some(SIGINT)
+            } else {
+                None
+            }
+        };
+        let echo = |stream, bytes: &[u8]| {
+            if let Some(echo) = &self.execution.echo {
+                echo(&self.run.check, stream, bytes);
+            }
+        };
+        let supervision = Supervision {
+            timeout: self.execution.timeout,
+            cancelling_signal: &cancelling_signal,
+            echo: &echo,
+            redactor: &self.policy.redactor,
+        };
+        process::execute(store, self.command_of(words), &supervision)
+    }
+
+    fn command_of(&self, words: &[OsString]) -> Command {
         let mut command = Command::new(&words[0]);
         command
             .args(&words[1..])
             .envs(&self.execution.env)
-            .current_dir(self.directory());
+            .current_dir(&self.directory);
         if self.is_declared {
             // A declared check is the pull request's code, and must not be able to sign.
             command.env_remove("EXHIBIT_SIGNING_KEY");
         }
-        let asked = Cell::new(Instant::now());
-        let cancelled = || match self.execution.cancel.load(Ordering::Relaxed) {
-            0 if asked.get().elapsed() < CANCEL_POLL => None,
-            0 => {
-                asked.set(Instant::now());
-                Run::is_cancelled(store, self.run.id).then_some(SIGINT)
-            }
-            signal => Some(signal as i32),
-        };
-        let echo = |stream, bytes: &[u8]| {
-            self.execution
-                .echo
-                .iter()
-                .for_each(|echo| echo(&self.run.check, stream, bytes))
-        };
-        let watch = Watch {
-            timeout: self.execution.timeout,
-            cancelled: &cancelled,
-            echo: &echo,
-            redactor: &self.policy.redactor,
-        };
-        process::execute(store, command, !self.is_declared, &watch)
+        // Outside the terminal's foreground group, a read from it would stop the command for good.
+        if self.is_declared || io::stdin().is_terminal() {
+            command.stdin(Stdio::null());
+        } else {
+            command.stdin(Stdio::inherit());
+        }
+        command
     }
 
-    /// Runs the command and ends the run. `afterwards` is called in between.
-    pub(crate) fn execute(
-        mut self,
+    /// Collects what the command wrote, and ends the run. `gaps` are those that the caller knows of.
+    pub(crate) fn collect_and_end(
+        self,
         store: &Store,
-        afterwards: &dyn Fn(&mut Run, &mut Vec<Gap>),
+        finished: FinishedCommand,
+        gaps: Vec<Gap>,
     ) -> Result<Run> {
-        let stamp = |file: &Found| {
-            file.path
-                .symlink_metadata()
-                .ok()
-                .map(|metadata| Stamp::of(&metadata))
-        };
-        let before: HashMap<_, _> = self
-            .list(store, &mut Vec::new())?
-            .iter()
-            .map(|file| (file.path.clone(), stamp(file)))
-            .collect();
-        let outcome = self.spawn(store, &self.execution.command)?;
-
-        let mut harvest = Harvest {
+        let FinishedCommand {
+            outcome,
+            earlier_files,
+        } = finished;
+        let mut collected = CollectedFiles {
             logs: outcome.logs,
-            ..Harvest::default()
+            gaps,
+            ..CollectedFiles::default()
         };
-        afterwards(&mut self.run, &mut harvest.gaps);
-        let files = self.list(store, &mut harvest.gaps).unwrap_or_else(|error| {
-            harvest.gaps.push(Gap::new(error.code(), error.to_string()));
-            Vec::new()
-        });
-        let (untouched, fresh): (Vec<_>, Vec<_>) = files
-            .into_iter()
-            .partition(|file| before.get(&file.path) == Some(&stamp(file)));
-        harvest.files = fresh;
-        // Committed snapshots are evidence though the run did not write them. A committed report is not.
-        let tracked: HashSet<PathBuf> = self
-            .checkout
-            .iter()
-            .filter(|_| !untouched.is_empty())
-            .flat_map(Git::tracked)
-            .flatten()
-            .collect();
-        for file in untouched {
-            if tracked.contains(&file.path) && !collect::is_report(&file) {
-                harvest.files.push(file);
-            } else {
-                harvest.stale.insert(file.name);
+        match self.list_outputs(store, &mut collected.gaps) {
+            Ok(files) => self.sort_out_stale(files, &earlier_files, &mut collected),
+            Err(error) => collected.gaps.push(error.to_gap()),
+        }
+        for output in &self.outputs {
+            if !collected
+                .files
+                .iter()
+                .any(|file| output.matches(&file.path))
+            {
+                let message = format!("the command wrote nothing at `{}`", output.given);
+                collected
+                    .gaps
+                    .push(Gap::of(GapCode::NothingCollected, message));
             }
         }
-        harvest.files.sort_by(|a, b| a.name.cmp(&b.name));
-        for output in self
-            .outputs
-            .iter()
-            .filter(|output| !harvest.files.iter().any(|file| output.holds(&file.path)))
-        {
-            harvest.gaps.push(Gap::of(
-                crate::GapCode::NothingCollected,
-                format!("the command wrote nothing at `{}`", output.given),
-            ));
+        if let Some(error) = outcome.start_error {
+            let program = self.execution.command[0].display();
+            let message = format!("cannot start `{program}`: {error}");
+            collected
+                .gaps
+                .push(Gap::of(GapCode::CommandNotStarted, message));
         }
-        let program = self.execution.command[0].display();
-        harvest.gaps.extend(outcome.start_error.map(|error| {
-            Gap::of(
-                crate::GapCode::CommandNotStarted,
-                format!("cannot start `{program}`: {error}"),
-            )
-        }));
-        let declared = outcome.stopped.or(self.declared);
-        self.end(store, harvest, declared, Some(outcome.exit_code))
+        let ending = Ending {
+            declared: outcome.stopped.or(self.options.status),
+            exit_code: Some(outcome.exit_code),
+        };
+        self.end(store, collected, ending)
     }
 
-    fn list(&self, store: &Store, gaps: &mut Vec<Gap>) -> Result<Vec<Found>> {
+    fn list_outputs(&self, store: &Store, gaps: &mut Vec<Gap>) -> Result<Vec<ListedFile>> {
         let starts: Vec<PathBuf> = self
             .outputs
             .iter()
             .map(|output| output.start.clone())
             .filter(|start| start.symlink_metadata().is_ok())
             .collect();
-        let wanted = |path: &Path| self.outputs.iter().any(|output| output.holds(path));
-        collect::walk(&starts, &self.root, store.path(), &wanted, gaps)
+        let is_wanted = |path: &Path| any_matches(&self.outputs, path);
+        collect::walk(&starts, &self.root, store.path(), &is_wanted, gaps)
     }
 
+    /// Adds each of `files` to `collected`, as evidence or as what an earlier run left.
+    fn sort_out_stale(
+        &self,
+        files: Vec<ListedFile>,
+        earlier_files: &HashMap<PathBuf, Option<FileStamp>>,
+        collected: &mut CollectedFiles,
+    ) {
+        let (untouched, written): (Vec<_>, Vec<_>) = files
+            .into_iter()
+            .partition(|file| earlier_files.get(&file.path) == Some(&FileStamp::at(&file.path)));
+        collected.files = written;
+        if untouched.is_empty() {
+            return;
+        }
+        let mut tracked = HashSet::new();
+        if let Some(git) = &self.checkout {
+            tracked.extend(git.tracked().unwrap_or_default());
+        }
+        for file in untouched {
+            // Committed snapshots are evidence though the run did not write them. A committed report is not.
+            if tracked.contains(&file.path) && !collect::is_report(&file) {
+                collected.files.push(file);
+            } else {
+                collected.stale.insert(file.name);
+            }
+        }
+        collected.files.sort_by(|a, b| a.name.cmp(&b.name));
+    }
+
+    /// Stores what was `collected`, and commits the run's end.
     pub(crate) fn end(
         mut self,
         store: &Store,
-        mut harvest: Harvest,
-        declared: Option<Status>,
-        exit_code: Option<i32>,
+        mut collected: CollectedFiles,
+        ending: Ending,
     ) -> Result<Run> {
         let writer = store.writer()?;
-        let mut collect = |harvest: &Harvest| {
-            collect::collect(
-                &writer,
-                &mut self.policy,
-                &self.root,
-                self.execution.directory.as_deref(),
-                harvest,
-            )
+        let places = Places {
+            root: &self.root,
+            checkout: Some(&self.directory),
+            home: self.options.environment.home(),
         };
-        let mut evidence = match collect(&harvest) {
+        let mut evidence = match collect::collect(&writer, &mut self.policy, places, &collected) {
+            Ok(evidence) => evidence,
             // The command has run, so its output is kept even when its files are past a limit.
             Err(error @ Error::Limit { .. }) => {
-                harvest.files.clear();
-                harvest.gaps.push(Gap::new(error.code(), error.to_string()));
-                collect(&harvest)?
+                collected.files.clear();
+                collected.gaps.push(error.to_gap());
+                collect::collect(&writer, &mut self.policy, places, &collected)?
             }
-            evidence => evidence?,
+            Err(error) => return Err(error),
         };
-        let status = conclude(&mut evidence, declared, exit_code);
+        let status = conclude(&mut evidence, ending);
         let run = Run {
             ended_at: Some(Timestamp::now()),
             evidence,
-            exit_code,
+            exit_code: ending.exit_code,
             status,
             ..self.run
         };
         writer.commit(vec![run.draft().requested_by(self.request)])?;
         Ok(run)
     }
+}
+
+/// The words of a command, without secrets or local paths.
+fn shareable_words(command: &[OsString], tidier: &Tidier) -> Vec<String> {
+    let mut words = Vec::new();
+    for word in command {
+        let mut word = word.to_string_lossy().into_owned();
+        tidier.tidy_name(&mut word);
+        words.push(word);
+    }
+    words
 }

@@ -21,25 +21,31 @@
 mod checks;
 mod collect;
 mod comparison;
+mod conclusion;
+mod environment;
 mod error;
 mod evidence;
 mod execution;
 mod git;
+mod options;
 mod pattern;
 mod privacy;
 mod process;
 mod record_kind;
 mod recorder;
+mod request;
 mod runs;
 
-use exhibit_evidence::{GapCode, content_type, formats, limits, text};
+use exhibit_evidence::formats::NativeReport;
 
 pub use checks::{
     Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck,
-    Problem, Project,
+    Project,
 };
 pub use comparison::{Comparison, Mask, Rule};
-pub use error::{Error, Result};
+#[doc(hidden)]
+pub use environment::Environment;
+pub use error::{Error, Problem, Result};
 pub use evidence::{Evidence, Original, Privacy, Redaction, Withheld, WithheldReason};
 pub use execution::{Execution, run};
 pub use exhibit_evidence::{
@@ -47,17 +53,18 @@ pub use exhibit_evidence::{
     MaskMatch, ReportSource, Role, Step, StepStatus,
 };
 pub use git::{Git, GitFacts, is_commit_id};
+pub use options::Options;
 pub use pattern::NamePattern;
 pub use process::{Echo, Stream};
 #[doc(hidden)]
 pub use record_kind::RecordKind;
-pub use recorder::{Options, record};
+pub use recorder::record;
 pub use runs::{Origin, Run, RunFilter, RunSummary, Shard, Status};
 
 /// The JSON Schemas of the files that this crate reads, by name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
     vec![
-        ("report", schemars::schema_for!(formats::NativeReport)),
+        ("report", schemars::schema_for!(NativeReport)),
         ("config", schemars::schema_for!(Config)),
     ]
 }

@@ -6,22 +6,31 @@ use exhibit_cas::{Query, RecordKey};
 use strum::{EnumString, IntoStaticStr};
 
 /// A kind of record. Its name is part of the stored format.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum RecordKind {
     /// The start of a run.
     Run,
+    /// The end of a run, with its evidence.
     RunEnd,
     /// A request to stop a run.
     RunCancel,
     /// A request to apply a plan.
     Apply,
+    /// A request that a check run again, whatever evidence there is.
     Taint,
+    /// A publication whose manifest is fixed, and which is not yet published.
     Reservation,
+    /// A run that is shared.
     Publication,
+    /// A base and a head, chosen to be compared.
     Review,
+    /// What changed between the sides of a review.
     Findings,
+    /// A note on a review.
     Annotation,
+    /// A revision of a piece of knowledge.
     Knowledge,
     /// A request to compare, which tells its retry from a conflict once newer runs exist.
     Comparison,

@@ -3,19 +3,17 @@
 //! The request's record and the start of each run are committed together before anything executes,
 //! so a repeated request finds them and starts nothing.
 
-use std::collections::HashMap;
-use std::ffi::OsString;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
-use exhibit_cas::{Digest, Draft, Id, Lease, RecordKey, Store, canonical};
-use serde::{Deserialize, Serialize};
+use exhibit_cas::{Digest, Draft, Id, Lease, Store, canonical};
 
-use super::inputs::{Inputs, Sources, State};
-use super::{Decision, Plan, Project};
-use crate::collect::Harvest;
-use crate::execution::{PATIENCE, Started};
-use crate::{Echo, Error, Execution, Gap, Options, Result, Run, Status};
+use super::inputs::ProjectFiles;
+use super::planner::PlanWithInputs;
+use super::task::{self, Task};
+use super::{Application, Check, CommandLine, Decision, PlannedCheck, Project};
+use crate::execution::{ActiveRun, CommandSource, LEASE_TIMEOUT};
+use crate::{Echo, Error, Execution, Options, RecordKind, Result};
 
 /// How to apply a plan.
 #[derive(Clone, Default)]
@@ -35,44 +33,12 @@ pub struct ApplyOptions {
     pub cancel: Arc<AtomicUsize>,
 }
 
-/// A plan that was taken on, with the id of each check's run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Application {
-    /// The request's id.
-    pub request_id: Id,
-    /// The plan.
-    #[serde(flatten)]
-    pub plan: Plan,
-}
-
-impl Application {
-    /// The kind of its record.
-    pub const KIND: &str = "apply";
-
-    /// Reads what the request `id` took on.
-    pub fn load(store: &Store, id: Id) -> Result<Self> {
-        Ok(store
-            .record(&RecordKey::new(Self::KIND, id))?
-            .parse_manifest(store)?)
-    }
-}
-
 /// An [`Application`] whose runs show as running, and have yet to execute.
 pub struct Admission {
     application: Application,
     project: Project,
     tasks: Vec<Task>,
     jobs: usize,
-}
-
-struct Task {
-    started: Started,
-    needs: Vec<String>,
-    blocked: Option<String>,
-    setup: Option<Vec<OsString>>,
-    inputs: (Inputs, State),
 }
 
 impl Project {
@@ -82,112 +48,140 @@ impl Project {
         self.admit(store, options)?.execute_in_turn(store)
     }
 
-    fn take_turn(&self, store: &Store) -> Result<Lease> {
-        Ok(store.lease(
-            &format!("checkout {}", self.root.display()),
-            "another apply in this checkout",
-            PATIENCE,
-        )?)
-    }
-
     /// Plans, and records the start of each run at once. A request that was admitted before has nothing
     /// left to execute.
     pub fn admit(&self, store: &Store, options: &ApplyOptions) -> Result<Admission> {
         let request_id = options.request_id.unwrap_or_else(Id::random);
-        let key = RecordKey::new(Application::KIND, request_id);
+        let key = RecordKind::Apply.key(request_id);
         let request = canonical::digest(&(self.key(), &options.only, options.fingerprint));
         let _admitting = store.lease(
             &key.to_string(),
             "another process with this request",
-            PATIENCE,
+            LEASE_TIMEOUT,
         )?;
-        let admission = |application, tasks| Admission {
+        if let Some(first) = store.find(&key)? {
+            if first.request != request {
+                return Err(exhibit_cas::Error::Conflict(key).into());
+            }
+            return Ok(self.admission(first.parse_manifest(store)?, Vec::new(), options));
+        }
+
+        let admission = self.prepare(store, request_id, options)?;
+        let mut drafts = Vec::new();
+        let mut ran_labels = Vec::new();
+        for task in &admission.tasks {
+            drafts.push(task.active.start_draft());
+            ran_labels.push(self.ran_label(task.check()));
+        }
+        let record = Draft::new(key, canonical::to_vec(&admission.application));
+        drafts.push(record.requested_by(request).labelled("ran", ran_labels));
+        store.writer()?.commit(drafts)?;
+        Ok(admission)
+    }
+
+    /// Plans, and makes a task of each check that is not reused. Nothing is committed yet.
+    fn prepare(&self, store: &Store, request_id: Id, options: &ApplyOptions) -> Result<Admission> {
+        let config = self.config()?;
+        let files = ProjectFiles::list(self, &config, store)?;
+        let PlanWithInputs { mut plan, inputs } =
+            self.plan_with(store, &config, &files, &options.only)?;
+        if let Some(expected) = options.fingerprint
+            && expected != plan.fingerprint
+        {
+            return Err(Error::PlanChanged(plan.fingerprint));
+        }
+
+        let facts = self.facts_with(&files)?;
+        let mut tasks = Vec::new();
+        for (planned, inputs) in plan.checks.iter_mut().zip(inputs) {
+            if planned.decision == Decision::Reuse {
+                continue;
+            }
+            store.admit()?;
+            let check = &config.checks[&planned.check];
+            let run_id = Id::derived(&[&request_id.to_string(), &planned.check]);
+            planned.run_id = Some(run_id);
+            let mut active = ActiveRun::new(
+                store,
+                run_id,
+                self.execution_of(check, options)?,
+                self.recording_of(&planned.check, check),
+                CommandSource::Config { facts: &facts },
+            )?;
+            active.run.fingerprint = Some(planned.fingerprint);
+            tasks.push(Task {
+                active,
+                needs: check.needs.clone(),
+                blocked: reason_if_blocked(planned),
+                setup: self.setup_of(check).map(CommandLine::words),
+                inputs,
+            });
+        }
+        Ok(self.admission(Application { request_id, plan }, tasks, options))
+    }
+
+    fn admission(
+        &self,
+        application: Application,
+        tasks: Vec<Task>,
+        options: &ApplyOptions,
+    ) -> Admission {
+        Admission {
             application,
             project: self.clone(),
             tasks,
             jobs: options.jobs.max(1),
-        };
-        match store.find(&key)? {
-            Some(first) if first.request == request => {
-                return Ok(admission(first.parse_manifest(store)?, Vec::new()));
-            }
-            Some(_) => return Err(exhibit_cas::Error::Conflict(key).into()),
-            None => {}
         }
-        let config = self.config()?;
-        let sources = Sources::of(self, &config, store)?;
-        let (mut plan, inputs) = self.plan_with(store, &config, &sources, &options.only)?;
-        if options
-            .fingerprint
-            .is_some_and(|expected| expected != plan.fingerprint)
-        {
-            return Err(Error::PlanChanged(plan.fingerprint));
+    }
+
+    fn execution_of(&self, check: &Check, options: &ApplyOptions) -> Result<Execution> {
+        let command = check.command.as_ref().map(CommandLine::words);
+        Ok(Execution {
+            command: command.unwrap_or_default(),
+            directory: Some(self.directory_of(check)),
+            env: check.env.clone(),
+            collect: check.collect.clone(),
+            timeout: check.time_allowed().map_err(Error::Invalid)?,
+            echo: options.echo.clone(),
+            cancel: options.cancel.clone(),
+        })
+    }
+
+    fn recording_of(&self, name: &str, check: &Check) -> Options {
+        Options {
+            check: Some(name.to_owned()),
+            id: None,
+            root: Some(self.root.clone()),
+            commit: None,
+            detached: false,
+            status: None,
+            shard: None,
+            partial: false,
+            redact_env: check.redact_env.clone(),
+            withhold: check.withhold.clone(),
+            environment: self.environment.clone(),
         }
-        let (facts, mut tasks) = (self.facts_with(&sources)?, Vec::new());
-        for (planned, inputs) in plan
-            .checks
-            .iter_mut()
-            .zip(inputs)
-            .filter(|(planned, _)| planned.decision != Decision::Reuse)
-        {
-            store.admit()?;
-            let check = &config.checks[&planned.check];
-            let execution = Execution {
-                command: check
-                    .command
-                    .iter()
-                    .flat_map(|command| command.words())
-                    .collect(),
-                directory: Some(self.directory_of(check)),
-                env: check.env.clone(),
-                collect: check.collect.clone(),
-                timeout: check.time_allowed().map_err(Error::Invalid)?,
-                echo: options.echo.clone(),
-                cancel: options.cancel.clone(),
-            };
-            let recording = Options {
-                check: Some(planned.check.clone()),
-                root: Some(self.root.clone()),
-                redact_env: check.redact_env.clone(),
-                withhold: check.withhold.clone(),
-                ..Options::default()
-            };
-            let id = *planned
-                .run_id
-                .insert(Id::derived(&[&request_id.to_string(), &planned.check]));
-            let mut started = Started::new(store, id, execution, recording, Some(facts.clone()))?;
-            started.run.fingerprint = Some(planned.fingerprint);
-            let blocked = (planned.decision == Decision::Blocked).then(|| planned.reason.clone());
-            let setup = check
-                .setup
-                .as_ref()
-                .filter(|_| self.copy_of.is_some())
-                .map(|setup| setup.words());
-            tasks.push(Task {
-                started,
-                needs: check.needs.clone(),
-                blocked,
-                setup,
-                inputs,
-            });
+    }
+
+    /// Only a temporary copy is set up. The user's own checkout is as they have installed it.
+    fn setup_of<'a>(&self, check: &'a Check) -> Option<&'a CommandLine> {
+        if self.copy_of.is_some() {
+            check.setup.as_ref()
+        } else {
+            None
         }
-        let application = Application { request_id, plan };
-        let record = Draft::new(key, canonical::to_vec(&application))
-            .requested_by(request)
-            .labelled(
-                "ran",
-                tasks
-                    .iter()
-                    .map(|task| self.ran_label(&task.started.run.check)),
-            );
-        store.writer()?.commit(
-            tasks
-                .iter()
-                .map(|task| task.started.draft())
-                .chain([record])
-                .collect(),
-        )?;
-        Ok(admission(application, tasks))
+    }
+
+    fn take_turn(&self, store: &Store) -> Result<Lease> {
+        let name = format!("checkout {}", self.root.display());
+        Ok(store.lease(&name, "another apply in this checkout", LEASE_TIMEOUT)?)
+    }
+}
+
+fn reason_if_blocked(planned: &PlannedCheck) -> Option<String> {
+    match planned.decision {
+        Decision::Blocked => Some(planned.reason.clone()),
+        Decision::Run | Decision::Reuse => None,
     }
 }
 
@@ -199,126 +193,15 @@ impl Admission {
 
     /// Waits for its turn in the checkout, and runs the checks.
     pub fn execute(self, store: &Store) -> Result<Application> {
-        let _turn = (!self.tasks.is_empty())
-            .then(|| self.project.take_turn(store))
-            .transpose()?;
+        if self.tasks.is_empty() {
+            return Ok(self.application);
+        }
+        let _turn = self.project.take_turn(store)?;
         self.execute_in_turn(store)
     }
 
-    fn execute_in_turn(mut self, store: &Store) -> Result<Application> {
-        let reused = self
-            .application
-            .plan
-            .checks
-            .iter()
-            .filter(|planned| planned.decision == Decision::Reuse);
-        let mut passed: HashMap<String, bool> = reused
-            .map(|planned| (planned.check.clone(), true))
-            .collect();
-        let (set_up, (sender, ended)) = (&Mutex::default(), mpsc::channel());
-        let (mut running, mut failure) = (0, None);
-        std::thread::scope(|scope| {
-            loop {
-                let ready = self
-                    .tasks
-                    .iter()
-                    .position(|task| task.needs.iter().all(|need| passed.contains_key(need)));
-                if let Some(mut task) = ready
-                    .filter(|_| running < self.jobs)
-                    .map(|position| self.tasks.remove(position))
-                {
-                    let unmet = task.needs.iter().find(|need| !passed[*need]);
-                    task.blocked = task
-                        .blocked
-                        .or(unmet.map(|need| format!("it needs `{need}`, which did not pass")));
-                    let sender = sender.clone();
-                    scope.spawn(move || {
-                        sender
-                            .send((
-                                task.started.run.check.clone(),
-                                task.execute(store, set_up).map(|run| run.status),
-                            ))
-                            .is_ok()
-                    });
-                    running += 1;
-                } else if let Some((check, run)) =
-                    (running > 0).then(|| ended.recv().ok()).flatten()
-                {
-                    passed.insert(check, matches!(run, Ok(Status::Passed)));
-                    failure = failure.take().or(run.err());
-                    running -= 1;
-                } else {
-                    break;
-                }
-            }
-        });
-        failure.map_or(Ok(self.application), Err)
-    }
-}
-
-impl Task {
-    /// `set_up` has the setup commands that have succeeded, so that checks which share one run it once.
-    fn execute(
-        self,
-        store: &Store,
-        set_up: &Mutex<Vec<(Vec<OsString>, std::path::PathBuf)>>,
-    ) -> Result<Run> {
-        let Self {
-            started,
-            blocked,
-            setup,
-            inputs: (inputs, planned),
-            ..
-        } = self;
-        let gap = |code, message| Harvest {
-            gaps: vec![Gap::new(code, message)],
-            ..Harvest::default()
-        };
-        if started.is_cancelled(store) {
-            return started.end(store, Harvest::default(), Some(Status::Cancelled), None);
-        }
-        if let Some(reason) = blocked {
-            return started.end(
-                store,
-                gap("blocked", format!("the check did not run: {reason}")),
-                Some(Status::Skipped),
-                None,
-            );
-        }
-        // They may have been edited while the check waited for its turn.
-        let (at_start, has_setup) = (inputs.state(), setup.is_some());
-        if let Some(setup) = setup.map(|words| (words, started.directory().to_owned())) {
-            let mut set_up = set_up.lock().unwrap_or_else(PoisonError::into_inner);
-            if !set_up.contains(&setup) {
-                let outcome = started.spawn(store, &setup.0)?;
-                if outcome.exit_code != 0 {
-                    let harvest = Harvest {
-                        logs: outcome.logs,
-                        ..gap(
-                            "setup_failed",
-                            format!("the setup command exited with {}", outcome.exit_code),
-                        )
-                    };
-                    return started.end(
-                        store,
-                        harvest,
-                        outcome.stopped.or(Some(Status::Skipped)),
-                        None,
-                    );
-                }
-                set_up.push(setup);
-            }
-        }
-        // What setup does to tracked files, as to a lockfile, is how the project is installed.
-        let before = if has_setup { inputs.state() } else { planned };
-        started.execute(store, &|run, gaps| {
-            let after = inputs.state();
-            run.fingerprint = run.fingerprint.filter(|_| at_start == planned && after == planned);
-            if at_start.tracked != planned.tracked || after.tracked != before.tracked {
-                gaps.push(Gap::of(crate::GapCode::InputsChanged,
-                    "tracked inputs changed while the check ran, so it did not test the checkout as it was",
-                ));
-            }
-        })
+    fn execute_in_turn(self, store: &Store) -> Result<Application> {
+        task::execute_all(store, &self.application.plan, self.tasks, self.jobs)?;
+        Ok(self.application)
     }
 }

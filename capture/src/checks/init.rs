@@ -4,9 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use exhibit_cas::NewFile;
+use exhibit_evidence::text;
 
 use super::{CONFIG_NAME, Project};
-use crate::{Result, text};
+use crate::Result;
 
 const HEADER: &str = "# The checks that `exhibit review` runs. Have Git ignore what they collect.
 # A check reruns when any file changes, unless it lists its `inputs`.
@@ -64,74 +65,115 @@ command = "mkdir -p test-results && go test -json ./... > test-results/go.json"
 collect = ["test-results/go.json"]
 "#;
 
+/// A test runner for Node.
+struct NodeRunner {
+    /// How the name of its config file starts.
+    tool: &'static str,
+    package: &'static str,
+    check: &'static str,
+}
+
+const NODE_RUNNERS: [NodeRunner; 3] = [
+    NodeRunner {
+        tool: "playwright",
+        package: "@playwright/test",
+        check: PLAYWRIGHT,
+    },
+    NodeRunner {
+        tool: "vitest",
+        package: "vitest",
+        check: VITEST,
+    },
+    NodeRunner {
+        tool: "jest",
+        package: "jest",
+        check: JEST,
+    },
+];
+
+const NODE_CONFIG_EXTENSIONS: [&str; 5] = ["js", "ts", "mjs", "mts", "cjs"];
+
+/// A file that tells how packages are installed, and the command. The first that exists decides.
+const NODE_INSTALLERS: [(&str, &str); 4] = [
+    ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
+    ("yarn.lock", "yarn install"),
+    ("package-lock.json", "npm ci"),
+    ("package.json", "npm install"),
+];
+
+/// Where a Python project may mention pytest.
+const PYTHON_MANIFESTS: [&str; 5] = [
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "requirements.txt",
+    "requirements-dev.txt",
+];
+
 impl Project {
     /// Writes a first `exhibit.toml`, and returns its path. One that exists is left alone.
     pub fn init(&self) -> Result<PathBuf> {
-        let has = |name: &str| self.root.join(name).exists();
-        let says = |name: &str, word: &str| {
-            std::fs::read(self.root.join(name))
-                .is_ok_and(|bytes| text::decode(&bytes).contains(word))
-        };
-        let configures = |tool: &str| {
-            ["js", "ts", "mjs", "mts", "cjs"]
-                .iter()
-                .any(|extension| has(&format!("{tool}.config.{extension}")))
-        };
-        let installers = [
-            ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
-            ("yarn.lock", "yarn install"),
-            ("package-lock.json", "npm ci"),
-            ("package.json", "npm install"),
-        ];
-        let setup = installers
-            .iter()
-            .find(|(lock, _)| has(lock))
-            .map(|(_, command)| format!("setup = \"{command}\"\n"))
-            .unwrap_or_default();
-
-        let mut checks = String::new();
-        for (tool, package, check) in [
-            ("playwright", "\"@playwright/test\"", PLAYWRIGHT),
-            ("vitest", "\"vitest\"", VITEST),
-            ("jest", "\"jest\"", JEST),
-        ] {
-            if configures(tool) || says("package.json", package) {
-                checks.extend([check, &setup]);
-            }
+        let mut checks = self.recognised_checks();
+        if checks.is_empty() {
+            checks.push_str(EXAMPLE);
         }
-        let mentions_pytest = [
-            "pyproject.toml",
-            "setup.cfg",
-            "tox.ini",
-            "requirements.txt",
-            "requirements-dev.txt",
-        ]
-        .iter()
-        .any(|name| says(name, "pytest"));
-        let others = [
-            (
-                mentions_pytest || has("pytest.ini") || has("conftest.py"),
-                PYTEST,
-            ),
-            (has("Cargo.toml"), CARGO),
-            (has("go.mod"), GO),
-        ];
-        checks.extend(
-            others
-                .iter()
-                .filter(|(is_used, _)| *is_used)
-                .map(|(_, check)| *check),
-        );
-
         let path = self.root.join(CONFIG_NAME);
         let mut file = NewFile::create(&path, 0o666)?;
-        write!(
-            file,
-            "{HEADER}{}",
-            if checks.is_empty() { EXAMPLE } else { &checks }
-        )
-        .map_err(exhibit_cas::Error::io("write", &path))?;
+        write!(file, "{HEADER}{checks}").map_err(exhibit_cas::Error::io("write", &path))?;
         file.finish()?;
         Ok(path)
+    }
+
+    /// The TOML of a check for each runner that the project uses.
+    fn recognised_checks(&self) -> String {
+        let mut checks = String::new();
+        let node_setup = self.node_setup_line();
+        for runner in &NODE_RUNNERS {
+            if self.uses_node_runner(runner) {
+                checks.push_str(runner.check);
+                checks.push_str(&node_setup);
+            }
+        }
+        if self.uses_pytest() {
+            checks.push_str(PYTEST);
+        }
+        if self.has_file("Cargo.toml") {
+            checks.push_str(CARGO);
+        }
+        if self.has_file("go.mod") {
+            checks.push_str(GO);
+        }
+        checks
+    }
+
+    fn node_setup_line(&self) -> String {
+        for (file, command) in NODE_INSTALLERS {
+            if self.has_file(file) {
+                return format!("setup = \"{command}\"\n");
+            }
+        }
+        String::new()
+    }
+
+    fn uses_node_runner(&self, runner: &NodeRunner) -> bool {
+        let has_config = NODE_CONFIG_EXTENSIONS
+            .iter()
+            .any(|extension| self.has_file(&format!("{}.config.{extension}", runner.tool)));
+        has_config || self.file_mentions("package.json", &format!("\"{}\"", runner.package))
+    }
+
+    fn uses_pytest(&self) -> bool {
+        let is_mentioned = PYTHON_MANIFESTS
+            .iter()
+            .any(|name| self.file_mentions(name, "pytest"));
+        is_mentioned || self.has_file("pytest.ini") || self.has_file("conftest.py")
+    }
+
+    fn has_file(&self, name: &str) -> bool {
+        self.root.join(name).exists()
+    }
+
+    fn file_mentions(&self, name: &str, word: &str) -> bool {
+        std::fs::read(self.root.join(name)).is_ok_and(|bytes| text::decode(&bytes).contains(word))
     }
 }

@@ -2,17 +2,25 @@
 
 mod apply;
 mod config;
+mod config_reader;
+mod fingerprint;
 mod init;
 mod inputs;
 mod plan;
+mod planner;
+mod task;
 
+use std::io;
 use std::path::{Path, PathBuf};
 
-pub use apply::{Admission, Application, ApplyOptions};
-pub use config::{Check, CommandLine, Config, Problem};
-pub use plan::{Decision, Plan, PlannedCheck};
+use exhibit_cas::Store;
 
-use crate::{Error, Git, Result};
+pub use apply::{Admission, ApplyOptions};
+pub use config::{Check, CommandLine, Config};
+pub use plan::{Application, Decision, Plan, PlannedCheck};
+
+use crate::{Environment, Error, Git, GitFacts, Result};
+use inputs::ProjectFiles;
 
 const CONFIG_NAME: &str = "exhibit.toml";
 
@@ -21,18 +29,38 @@ const CONFIG_NAME: &str = "exhibit.toml";
 pub struct Project {
     root: PathBuf,
     git: Option<Git>,
+    environment: Environment,
     /// Set for a temporary copy of a commit.
-    copy_of: Option<Box<(Project, Config)>>,
+    copy_of: Option<Box<CopySource>>,
+}
+
+/// What a temporary copy takes from the project that it was made of.
+#[derive(Clone, Debug)]
+struct CopySource {
+    project: Project,
+    /// What the copy declares, in place of its own `exhibit.toml`.
+    config: Config,
 }
 
 impl Project {
     /// The checkout that holds `directory` or, outside any, the directory itself.
     pub fn open(directory: &Path) -> Result<Self> {
+        Self::open_in(directory, &Environment::default())
+    }
+
+    /// As [`Project::open`], with variables looked up in `environment`.
+    #[doc(hidden)]
+    pub fn open_in(directory: &Path, environment: &Environment) -> Result<Self> {
         let directory = directory.canonicalize().map_err(Error::path(directory))?;
-        let git = Git::discover(&directory);
+        let git = Git::discover_in(&directory, environment);
+        let root = match &git {
+            Some(git) => git.root().to_owned(),
+            None => directory,
+        };
         Ok(Self {
-            root: git.as_ref().map_or(directory, |git| git.root().to_owned()),
+            root,
             git,
+            environment: environment.clone(),
             copy_of: None,
         })
     }
@@ -49,47 +77,68 @@ impl Project {
 
     /// Its `exhibit.toml` as it is now. Without the file, nothing is declared.
     pub fn config(&self) -> Result<Config> {
-        if let Some(copy_of) = &self.copy_of {
-            return Ok(copy_of.1.clone());
+        if let Some(source) = &self.copy_of {
+            return Ok(source.config.clone());
         }
         let path = self.root.join(CONFIG_NAME);
         match std::fs::read(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Config::default()),
-            read => Config::parse(&read.map_err(Error::path(&path))?),
+            Ok(bytes) => Config::parse(&bytes),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Config::default()),
+            Err(cause) => Err(Error::Path { path, cause }),
         }
     }
 
     /// Its `exhibit.toml` at `commit`, if it had one there.
     pub fn config_at(&self, commit: &str) -> Option<Result<Config>> {
-        Some(Config::parse(
-            &self.git.as_ref()?.read(commit, CONFIG_NAME)?,
-        ))
+        let bytes = self.git()?.read(commit, CONFIG_NAME)?;
+        Some(Config::parse(&bytes))
     }
 
     /// Checks `commit` out in the empty `directory`, as a project that declares `config`. Each check
     /// runs its `setup` there first.
     pub fn copy(&self, commit: &str, directory: &Path, config: Config) -> Result<Self> {
-        let git = self
-            .git
-            .as_ref()
-            .ok_or_else(|| Error::Git("the project is not a Git checkout".into()))?
-            .copy(commit, directory)?;
+        let Some(git) = &self.git else {
+            return Err(Error::Git("the project is not a Git checkout".into()));
+        };
+        let copy = git.copy(commit, directory)?;
         Ok(Self {
-            root: git.root().to_owned(),
-            git: Some(git),
-            copy_of: Some(Box::new((self.clone(), config))),
+            root: copy.root().to_owned(),
+            git: Some(copy),
+            environment: self.environment.clone(),
+            copy_of: Some(Box::new(CopySource {
+                project: self.clone(),
+                config,
+            })),
         })
+    }
+
+    /// The facts of its checkout now. What its checks collect does not make it dirty.
+    pub fn facts(&self, store: &Store) -> Result<GitFacts> {
+        let files = ProjectFiles::list(self, &self.config()?, store)?;
+        self.facts_with(&files)
+    }
+
+    fn facts_with(&self, files: &ProjectFiles) -> Result<GitFacts> {
+        let mut facts = match &self.git {
+            Some(git) => git.facts(&|path| files.is_output(path))?,
+            None => GitFacts::default(),
+        };
+        if let Some(source) = &self.copy_of {
+            // A copy has no remote, and is on no branch whatever CI says.
+            facts.branch = None;
+            facts.repository = source.project.git().and_then(Git::repository);
+        }
+        Ok(facts)
     }
 
     /// What tells this project's evidence from another's in one store.
     fn key(&self) -> String {
-        match &self.copy_of {
-            Some(copy_of) => copy_of.0.key(),
-            None => self
-                .git
-                .as_ref()
-                .and_then(Git::repository)
-                .unwrap_or_else(|| self.root.to_string_lossy().into_owned()),
+        if let Some(source) = &self.copy_of {
+            return source.project.key();
+        }
+        match self.git().and_then(Git::repository) {
+            Some(repository) => repository,
+            None => self.root.to_string_lossy().into_owned(),
         }
     }
 

@@ -4,11 +4,13 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 
 use exhibit_cas::{Digest, Writer};
+use exhibit_evidence::formats::{self, Format, HEAD_BYTES, Report};
+use exhibit_evidence::limits::{self, Limit};
+use exhibit_evidence::{GapCode, content_type, text};
 
-use super::walk::{self, Found, Stamp};
-use crate::formats::{self, Format, HEAD_BYTES, Report};
+use super::walk::{self, FileStamp, ListedFile};
 use crate::privacy::Policy;
-use crate::{Error, Gap, Kind, Result, WithheldReason, content_type, limits, text};
+use crate::{Error, Gap, Kind, Result, Role, WithheldReason};
 
 /// A file up to this size is read in one call.
 const SMALL_BYTES: u64 = 256 * 1024;
@@ -16,8 +18,9 @@ const SMALL_BYTES: u64 = 256 * 1024;
 /// With secrets to keep out, a document up to this size is searched whole, escapes and bodies included.
 const SEARCHED_BYTES: u64 = 64 << 20;
 
+/// Whether some bytes went into the store.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Kept {
+pub(super) enum StoreOutcome {
     Stored {
         digest: Digest,
         size_bytes: u64,
@@ -27,13 +30,127 @@ pub(super) enum Kept {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Ingested {
-    /// `None` if the file could not be read.
-    pub kept: Option<Kept>,
-    pub report: Option<Box<(Format, Report)>>,
+pub(super) struct IngestedFile {
+    /// `None` if the file could not be read, or was only parsed.
+    pub outcome: Option<StoreOutcome>,
+    /// Boxed, since few files have one.
+    pub report: Option<Box<ParsedReport>>,
     pub gaps: Vec<Gap>,
     /// Whether it is the page of a runner's own HTML report.
     pub is_html_report: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct ParsedReport {
+    pub format: Format,
+    pub report: Report,
+}
+
+impl IngestedFile {
+    fn unread(gap: Gap) -> Self {
+        Self {
+            gaps: vec![gap],
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn report_format(&self) -> Option<Format> {
+        self.report.as_ref().map(|parsed| parsed.format)
+    }
+}
+
+/// What the start of a file says of the report in it.
+#[derive(Clone, Copy)]
+struct ReportStart {
+    format: Format,
+    /// How many lines a script printed before the report.
+    banner_lines: usize,
+}
+
+/// An open regular file, and as much of it as has been read.
+struct OpenFile<'a> {
+    file: &'a File,
+    name: &'a str,
+    size_bytes: u64,
+    content_type: &'static str,
+    bytes: Vec<u8>,
+}
+
+impl<'a> OpenFile<'a> {
+    /// Reads a small file whole, and enough of a large one to tell what it is.
+    fn read_start(mut file: &'a File, name: &'a str, size_bytes: u64) -> io::Result<Self> {
+        let start_bytes = if size_bytes <= SMALL_BYTES {
+            size_bytes as usize
+        } else {
+            HEAD_BYTES
+        };
+        let mut bytes = vec![0; start_bytes];
+        file.read_exact(&mut bytes)?;
+        let content_type = content_type::sniff(name, &bytes);
+        Ok(Self {
+            file,
+            name,
+            size_bytes,
+            content_type,
+            bytes,
+        })
+    }
+
+    fn read_rest(&mut self) -> io::Result<()> {
+        let rest_bytes = self.size_bytes - self.bytes.len() as u64;
+        self.bytes.reserve_exact(rest_bytes as usize);
+        self.file.take(rest_bytes).read_to_end(&mut self.bytes)?;
+        Ok(())
+    }
+
+    fn is_wholly_read(&self) -> bool {
+        self.bytes.len() as u64 == self.size_bytes
+    }
+
+    fn is_html_report(&self) -> bool {
+        self.content_type == "text/html" && formats::is_html_report(&self.bytes)
+    }
+
+    fn is_searched_whole(&self) -> bool {
+        self.size_bytes <= SEARCHED_BYTES && Kind::of(self.content_type) != Kind::Binary
+    }
+
+    /// The report that it starts like, unless that is too large to parse, which is a gap.
+    fn sniff_report(&self, gaps: &mut Vec<Gap>) -> Option<ReportStart> {
+        if Kind::of(self.content_type) == Kind::Image {
+            return None;
+        }
+        let (format, banner_lines) = formats::sniff(self.name, &self.bytes)?;
+        if self.size_bytes > limits::REPORT_BYTES.most as u64 {
+            let error = self.exceeds(limits::REPORT_BYTES);
+            gaps.push(Gap::of(GapCode::LimitExceeded, error.to_string()));
+            return None;
+        }
+        Some(ReportStart {
+            format,
+            banner_lines,
+        })
+    }
+
+    /// `None` if, read whole, it is not a report after all.
+    fn parse(&self, start: ReportStart) -> Result<Option<Box<ParsedReport>>> {
+        let ReportStart {
+            format,
+            banner_lines,
+        } = start;
+        let whole = text::with_line_feeds(text::decode(&self.bytes));
+        let after_banner = whole
+            .splitn(banner_lines + 1, '\n')
+            .last()
+            .unwrap_or_default();
+        let document = after_banner.trim_start_matches([' ', '\t', '\u{feff}']);
+        let report = formats::read(format, document).map_err(|limit| self.exceeds(limit))?;
+        Ok(report.map(|report| Box::new(ParsedReport { format, report })))
+    }
+
+    fn exceeds(&self, limit: Limit) -> Error {
+        Error::limit(limit, format!("`{}`", self.name))
+    }
 }
 
 pub(super) struct Ingester<'a> {
@@ -43,177 +160,123 @@ pub(super) struct Ingester<'a> {
 }
 
 impl Ingester<'_> {
-    pub(super) fn path(&self, found: &Found) -> Result<Ingested> {
-        match open(found)
-            .map_err(|error| Error::Store(error.into()))
-            .and_then(|file| self.file(&file, &found.name))
-        {
-            Err(Error::Store(exhibit_cas::Error::Input(error))) => Ok(Ingested {
-                gaps: vec![walk::unreadable(&found.name, &error)],
-                ..Ingested::default()
-            }),
-            result => result,
+    /// A file that cannot be read is a gap. Only a limit or a failure of the store is an error.
+    pub(super) fn ingest_listed(&self, listed: &ListedFile) -> Result<IngestedFile> {
+        let result = match listed.open() {
+            Ok(file) => self.ingest_open(&file, &listed.name),
+            Err(error) => Err(input_error(error)),
+        };
+        if let Err(Error::Store(exhibit_cas::Error::Input(error))) = &result {
+            return Ok(IngestedFile::unread(walk::unreadable(&listed.name, error)));
         }
+        result
     }
 
-    pub(super) fn file(&self, mut file: &File, name: &str) -> Result<Ingested> {
-        let input = |error: io::Error| Error::Store(error.into());
-        let metadata = file.metadata().map_err(input)?;
-        if !metadata.is_file() {
-            return Ok(Ingested {
-                gaps: vec![walk::not_regular(name)],
-                ..Ingested::default()
-            });
+    pub(super) fn ingest_open(&self, file: &File, name: &str) -> Result<IngestedFile> {
+        let before = file.metadata().map_err(input_error)?;
+        if !before.is_file() {
+            return Ok(IngestedFile::unread(walk::not_regular(name)));
         }
-        let size_bytes = metadata.len();
-        let mut bytes = vec![
-            0;
-            if size_bytes <= SMALL_BYTES {
-                size_bytes as usize
-            } else {
-                HEAD_BYTES
-            }
-        ];
-        file.read_exact(&mut bytes).map_err(input)?;
-        let content_type = content_type::sniff(name, &bytes);
-        let is_html_report = content_type == "text/html" && formats::is_html_report(&bytes);
-        let mut ingested = Ingested {
-            is_html_report,
-            ..Ingested::default()
+        let mut open = OpenFile::read_start(file, name, before.len()).map_err(input_error)?;
+        let mut ingested = IngestedFile {
+            is_html_report: open.is_html_report(),
+            ..IngestedFile::default()
         };
+        let report_start = open.sniff_report(&mut ingested.gaps);
+        let is_document = ingested.is_html_report || open.is_searched_whole();
+        if report_start.is_some() || (is_document && !self.policy.is_idle()) {
+            open.read_rest().map_err(input_error)?;
+        }
 
-        let mut format = (Kind::of(content_type) != Kind::Image)
-            .then(|| formats::sniff(name, &bytes))
-            .flatten();
-        if format.is_some() && size_bytes > limits::REPORT_BYTES.most as u64 {
-            format = None;
-            ingested.gaps.push(Gap::of(
-                crate::GapCode::LimitExceeded,
-                crate::Error::limit(limits::REPORT_BYTES, format!("`{name}`")).to_string(),
-            ));
-        }
-        let is_document = is_html_report
-            || (size_bytes <= SEARCHED_BYTES && Kind::of(content_type) != Kind::Binary);
-        if format.is_some() || (is_document && !self.policy.is_idle()) {
-            bytes.reserve_exact(size_bytes as usize - bytes.len());
-            file.take(size_bytes - bytes.len() as u64)
-                .read_to_end(&mut bytes)
-                .map_err(input)?;
-        }
-        let keep = || match self.writer {
-            _ if self.policy.withholds(name) => Ok(Some(Kept::Withheld(WithheldReason::Pattern))),
-            None => Ok(None),
-            Some(writer) if bytes.len() as u64 == size_bytes => {
-                keep_bytes(writer, self.policy, &bytes, content_type).map(Some)
-            }
-            Some(writer) => self
-                .keep_large(writer, file, &bytes, size_bytes, content_type)
-                .map(Some),
-        };
-        let (kept, report) = match format {
+        if self.policy.withholds(name) {
+            ingested.outcome = Some(StoreOutcome::Withheld(WithheldReason::Pattern));
             // A report that is withheld is not read either, or its messages would stay in the manifest.
-            Some(format) if !self.policy.withholds(name) => {
-                rayon::join(keep, || parse(format, &bytes))
+            if report_start.is_some_and(|start| start.format.role() == Role::Report) {
+                let message =
+                    format!("`{name}` is a report and is withheld, so its cases are unknown");
+                ingested
+                    .gaps
+                    .push(Gap::of(GapCode::WithheldReport, message));
             }
-            Some((format, _)) if format.role() == crate::Role::Report => {
-                ingested.gaps.push(Gap::of(
-                    crate::GapCode::WithheldReport,
-                    format!("`{name}` is a report and is withheld, so its cases are unknown"),
-                ));
-                (keep(), Ok(None))
-            }
-            _ => (keep(), Ok(None)),
-        };
-        ingested.kept = kept?;
-        ingested.report =
-            report.map_err(|limit| crate::Error::limit(limit, format!("`{name}`")))?;
-        if Stamp::of(&file.metadata().map_err(input)?) != Stamp::of(&metadata) {
-            ingested.gaps.push(Gap::of(
-                crate::GapCode::FileChanged,
-                format!("`{name}` changed while it was read"),
-            ));
+        } else if let Some(start) = report_start {
+            let (outcome, report) = rayon::join(|| self.store(&open), || open.parse(start));
+            ingested.outcome = outcome?;
+            ingested.report = report?;
+        } else {
+            ingested.outcome = self.store(&open)?;
+        }
+
+        let after = file.metadata().map_err(input_error)?;
+        if FileStamp::of(&after) != FileStamp::of(&before) {
+            let message = format!("`{name}` changed while it was read");
+            ingested.gaps.push(Gap::of(GapCode::FileChanged, message));
         }
         Ok(ingested)
     }
 
-    fn keep_large(
-        &self,
-        writer: &Writer,
-        mut file: &File,
-        head: &[u8],
-        size_bytes: u64,
-        content_type: &'static str,
-    ) -> Result<Kept> {
-        if let Some(reason) = self
-            .policy
-            .inspect(file, head, size_bytes, content_type)
-            .map_err(exhibit_cas::Error::from)?
-        {
-            return Ok(Kept::Withheld(reason));
-        }
-        let (digest, size_bytes) = if self.policy.redactor.is_idle() {
-            writer.put_file(file, size_bytes)?
-        } else {
-            file.rewind().map_err(exhibit_cas::Error::from)?;
-            writer.put_reader(self.policy.redactor.stream().reading(file.take(size_bytes)))?
+    fn store(&self, open: &OpenFile) -> Result<Option<StoreOutcome>> {
+        let Some(writer) = self.writer else {
+            return Ok(None);
         };
-        Ok(Kept::Stored {
-            digest,
-            size_bytes,
-            content_type,
-        })
+        let outcome = if open.is_wholly_read() {
+            store_bytes(writer, self.policy, &open.bytes, open.content_type)?
+        } else {
+            store_streaming(writer, self.policy, open)?
+        };
+        Ok(Some(outcome))
     }
 }
 
-pub(super) fn keep_bytes(
+pub(super) fn store_bytes(
     writer: &Writer,
     policy: &Policy,
     bytes: &[u8],
     content_type: &'static str,
-) -> Result<Kept> {
-    Ok(match policy.clean(bytes, content_type) {
-        Ok(clean) => Kept::Stored {
+) -> Result<StoreOutcome> {
+    match policy.clean(bytes, content_type) {
+        Ok(clean) => Ok(StoreOutcome::Stored {
             digest: writer.put(&clean)?,
             size_bytes: clean.len() as u64,
             content_type,
-        },
-        Err(reason) => Kept::Withheld(reason),
+        }),
+        Err(reason) => Ok(StoreOutcome::Withheld(reason)),
+    }
+}
+
+fn store_streaming(writer: &Writer, policy: &Policy, open: &OpenFile) -> Result<StoreOutcome> {
+    let mut file = open.file;
+    let objection = policy
+        .inspect_large(file, &open.bytes, open.size_bytes, open.content_type)
+        .map_err(input_error)?;
+    if let Some(reason) = objection {
+        return Ok(StoreOutcome::Withheld(reason));
+    }
+    let (digest, size_bytes) = if policy.redactor.is_idle() {
+        writer.put_file(file, open.size_bytes)?
+    } else {
+        file.rewind().map_err(input_error)?;
+        writer.put_reader(policy.redactor.reader(file.take(open.size_bytes)))?
+    };
+    Ok(StoreOutcome::Stored {
+        digest,
+        size_bytes,
+        content_type: open.content_type,
     })
 }
 
-fn parse(
-    (format, banner_lines): (Format, usize),
-    bytes: &[u8],
-) -> Result<Option<Box<(Format, Report)>>, limits::Limit> {
-    let document = text::with_line_feeds(text::decode(bytes));
-    let document = document
-        .splitn(banner_lines + 1, '\n')
-        .last()
-        .unwrap_or_default();
-    Ok(
-        formats::read(format, document.trim_start_matches([' ', '\t', '\u{feff}']))?
-            .map(|report| Box::new((format, report))),
-    )
+/// A failure to read what is being stored, as the store itself reports one.
+fn input_error(error: io::Error) -> Error {
+    Error::Store(error.into())
 }
 
-pub(crate) fn is_report(found: &Found) -> bool {
+/// Whether the file starts like a report.
+pub(crate) fn is_report(listed: &ListedFile) -> bool {
+    let Ok(file) = listed.open() else {
+        return false;
+    };
     let mut head = Vec::new();
-    open(found)
-        .and_then(|file| file.take(HEAD_BYTES as u64).read_to_end(&mut head))
-        .is_ok()
-        && formats::sniff(&found.name, &head).is_some()
-}
-
-/// Opens a file that may have become a FIFO or a link since it was listed, without waiting or following.
-pub(super) fn open(found: &Found) -> io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    {
-        use rustix::fs::OFlags;
-        std::os::unix::fs::OpenOptionsExt::custom_flags(
-            &mut options,
-            (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32,
-        );
+    if file.take(HEAD_BYTES as u64).read_to_end(&mut head).is_err() {
+        return false;
     }
-    options.read(true).open(&found.path)
+    formats::sniff(&listed.name, &head).is_some()
 }

@@ -3,152 +3,134 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::walk::{self, Found};
-use crate::formats::{Content, Report};
-use crate::text;
+use exhibit_evidence::formats::{Content, Report};
+
+use super::report_paths::{folders, is_absolute, join, normalise, suffixes};
+use super::walk::{ListedFile, name_of};
 
 pub(super) struct Locator<'a> {
     root: &'a Path,
-    pub files: Vec<Found>,
+    /// The run's files. One that is found and was not listed is added.
+    files: &'a mut Vec<ListedFile>,
+    /// The position in `files` of each name. It is filled only once a report attaches a path.
     positions: foldhash::HashMap<String, usize>,
     /// Files left by an earlier run, which no report of this one can mean.
     stale: &'a HashSet<String>,
 }
 
-/// A path as a report gives it, with `/` and composed accents.
-pub(super) fn normalise(path: &str) -> String {
-    let path = path.trim();
-    let decoded = path
-        .strip_prefix("file://")
-        .map(|url| percent_encoding::percent_decode_str(url).decode_utf8_lossy());
-    let mut path = decoded.as_deref().unwrap_or(path).replace('\\', "/");
-    text::compose(&mut path);
-    path
-}
-
-pub(super) fn is_absolute(path: &str) -> bool {
-    matches!(path.as_bytes(), [b'/', ..] | [_, b':', b'/', ..])
-}
-
-/// `folder/path` without `.` and `..`, unless that leads above the root.
-pub(super) fn join(folder: &str, path: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
-}
-
-/// The folders that hold `name`, innermost first, down to the root's empty name.
-pub(super) fn folders(name: &str) -> impl Iterator<Item = &str> + Clone {
-    name.rmatch_indices('/')
-        .map(|(at, _)| &name[..at])
-        .chain([""])
-}
-
-/// `path`, then what is left as each of its leading folders goes.
-pub(super) fn suffixes(path: &str) -> impl Iterator<Item = &str> {
-    [path]
-        .into_iter()
-        .chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]))
-        .filter(|rest| !rest.is_empty() && !is_absolute(rest))
-}
-
 impl<'a> Locator<'a> {
-    pub(super) fn new(root: &'a Path, files: Vec<Found>, stale: &'a HashSet<String>) -> Self {
+    pub(super) fn new(
+        root: &'a Path,
+        files: &'a mut Vec<ListedFile>,
+        stale: &'a HashSet<String>,
+    ) -> Self {
         Self {
             root,
             files,
-            positions: Default::default(),
+            positions: foldhash::HashMap::default(),
             stale,
         }
     }
 
-    /// The position in `files` of each path that the report called `name` attaches, where it is found.
-    pub(super) fn attachments(&mut self, name: &str, report: &Report) -> HashMap<String, usize> {
-        let attached = report
-            .cases
-            .iter()
-            .flat_map(|reported| &reported.attached)
-            .chain(&report.attached);
-        let mut paths: Vec<&String> = attached
-            .filter_map(|item| {
-                if let Content::Path(path) = &item.content {
-                    Some(path)
-                } else {
-                    None
-                }
-            })
-            .collect();
-        paths.sort_unstable();
-        paths.dedup();
-        if self.positions.is_empty() && !paths.is_empty() {
-            self.positions = self
-                .files
-                .iter()
-                .enumerate()
-                .map(|(position, file)| (file.name.clone(), position))
-                .collect();
-        }
-        let file_name = |path: &str| {
-            path.rsplit(['/', '\\'])
-                .next()
-                .unwrap_or_default()
-                .to_owned()
-        };
-        let mut uses: HashMap<String, usize> = HashMap::new();
-        paths
-            .iter()
-            .for_each(|path| *uses.entry(file_name(path)).or_default() += 1);
-        paths
-            .into_iter()
-            .filter_map(|path| {
-                Some((
-                    path.clone(),
-                    self.find(name, path, uses[&file_name(path)] == 1)?,
-                ))
-            })
-            .collect()
+    pub(super) fn name_at(&self, position: usize) -> &str {
+        &self.files[position].name
     }
 
-    /// The longest end of the path wins. Its last part alone is enough only if `is_unique` in its
-    /// report, since every failed test has a `test-failed-1.png`.
-    fn find(&mut self, report: &str, given: &str, is_unique: bool) -> Option<usize> {
+    /// The position in `files` of each path that `report` attaches, where it is found.
+    pub(super) fn locate_attachments(
+        &mut self,
+        report_name: &str,
+        report: &Report,
+    ) -> HashMap<String, usize> {
+        let paths = attached_paths(report);
+        if self.positions.is_empty() && !paths.is_empty() {
+            self.positions.reserve(self.files.len());
+            for (position, file) in self.files.iter().enumerate() {
+                self.positions.insert(file.name.clone(), position);
+            }
+        }
+        let mut uses_of_name: HashMap<&str, usize> = HashMap::new();
+        for path in &paths {
+            *uses_of_name.entry(file_name(path)).or_default() += 1;
+        }
+        let mut located = HashMap::new();
+        for path in paths {
+            if let Some(position) = self.locate(report_name, path, uses_of_name[file_name(path)]) {
+                located.insert(path.to_owned(), position);
+            }
+        }
+        located
+    }
+
+    /// The longest end of the path wins. Its file name alone is enough only if its report uses that
+    /// name once, since every failed test has a `test-failed-1.png`.
+    fn locate(&mut self, report_name: &str, given: &str, uses_of_name: usize) -> Option<usize> {
         let path = normalise(given);
         if let Ok(inside) = Path::new(given).strip_prefix(self.root) {
-            return self.admit(
-                &join("", &walk::name_of(inside, Path::new("")))
-                    .filter(|_| !path.contains("/../"))?,
-            );
+            // `name_of` drops each `..`, and so would name another file.
+            if path.contains("/../") {
+                return None;
+            }
+            let name = join("", &name_of(inside, Path::new("")))?;
+            return self.find_or_add(&name);
         }
         // A path that leads to a file outside the root means that file, not a namesake inside.
-        let means_another = !is_absolute(&path) || Path::new(given).exists();
-        let mut ends = suffixes(&path)
-            .filter(|end| *end == path || end.contains('/') || (is_unique && !means_another));
-        ends.find_map(|end| folders(report).find_map(|folder| self.admit(&join(folder, end)?)))
+        let is_from_another_machine = is_absolute(&path) && !Path::new(given).exists();
+        let file_name_is_enough = uses_of_name == 1 && is_from_another_machine;
+        for suffix in suffixes(&path) {
+            let is_only_file_name = suffix != path && !suffix.contains('/');
+            if is_only_file_name && !file_name_is_enough {
+                continue;
+            }
+            for folder in folders(report_name) {
+                if let Some(name) = join(folder, suffix)
+                    && let Some(position) = self.find_or_add(&name)
+                {
+                    return Some(position);
+                }
+            }
+        }
+        None
     }
 
     /// The position of the file `name`, which is added if it lies under the root and was not listed.
-    fn admit(&mut self, name: &str) -> Option<usize> {
+    fn find_or_add(&mut self, name: &str) -> Option<usize> {
         if let Some(position) = self.positions.get(name) {
             return Some(*position);
         }
         let path = self.root.join(name).canonicalize().ok()?;
-        let name = walk::name_of(&path, self.root);
-        if !path.starts_with(self.root)
-            || !path.is_file()
-            || self.stale.contains(&name)
-            || name.split('/').any(|part| part == ".git")
-        {
+        if !path.starts_with(self.root) || !path.is_file() {
             return None;
         }
-        Some(*self.positions.entry(name.clone()).or_insert_with(|| {
-            self.files.push(Found { path, name });
-            self.files.len() - 1
-        }))
+        // Through a link, the file has another name, which may be listed.
+        let name = name_of(&path, self.root);
+        if self.stale.contains(&name) || name.split('/').any(|part| part == ".git") {
+            return None;
+        }
+        if let Some(position) = self.positions.get(&name) {
+            return Some(*position);
+        }
+        let position = self.files.len();
+        self.positions.insert(name.clone(), position);
+        self.files.push(ListedFile { path, name });
+        Some(position)
     }
+}
+
+/// Each path that `report` or one of its cases attaches, once and in order.
+fn attached_paths(report: &Report) -> Vec<&str> {
+    let of_cases = report.cases.iter().flat_map(|reported| &reported.attached);
+    let mut paths = Vec::new();
+    for item in of_cases.chain(&report.attached) {
+        if let Content::Path(path) = &item.content {
+            paths.push(path.as_str());
+        }
+    }
+    paths.sort_unstable();
+    paths.dedup();
+    paths
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or_default()
 }

@@ -5,144 +5,211 @@
 
 use std::collections::VecDeque;
 
+use exhibit_evidence::GapCode;
+use exhibit_evidence::formats::{Format, Reported};
 use foldhash::HashMap;
 
-use crate::formats::{Format, Report, Reported};
+use super::inventory::NamedReport;
 use crate::{Case, CaseStatus, Gap, ReportSource, Role};
 
 /// Past this many cases that end in the same words, none is matched by its words.
 const MAX_NAMESAKES: usize = 256;
 
-pub(super) struct Source {
-    pub name: String,
-    pub format: Format,
-    pub report: Report,
+#[derive(Default)]
+pub(super) struct MergedReports {
+    pub cases: Vec<MergedCase>,
+    /// The reports that are more than a poorer copy of another.
+    pub sources: Vec<ReportSource>,
 }
 
-/// A case, and the position of the report that its attachments came from.
-pub(super) struct Merged {
+pub(super) struct MergedCase {
     pub reported: Reported,
-    pub source: usize,
+    /// The position of the report that its attachments came from.
+    pub attaching_report: usize,
 }
 
-/// Takes the cases out of `sources`, which are in order of format.
-pub(super) fn merge(
-    sources: &mut [Source],
-    gaps: &mut Vec<Gap>,
-) -> (Vec<Merged>, Vec<ReportSource>) {
-    let (mut merged, mut used) = (Vec::<Merged>::new(), Vec::new());
-    let (mut richer, mut format) = (Richer::default(), None);
-    for (position, source) in sources
-        .iter_mut()
-        .enumerate()
-        .filter(|(_, source)| source.format.role() == Role::Report)
-    {
-        if format.replace(source.format) != Some(source.format) {
-            richer = Richer::of(&merged);
+/// Takes the cases out of `reports`, which are in order of format.
+pub(super) fn merge(reports: &mut [NamedReport], gaps: &mut Vec<Gap>) -> MergedReports {
+    let mut merged = MergedReports::default();
+    let mut richer = RicherCases::default();
+    let mut present_format = None;
+    for (position, named) in reports.iter_mut().enumerate() {
+        if named.format.role() != Role::Report {
+            continue;
         }
-        let (cases, before) = (std::mem::take(&mut source.report.cases), merged.len());
+        if present_format != Some(named.format) {
+            present_format = Some(named.format);
+            richer = RicherCases::index(&merged.cases);
+        }
+        merged.add_report(position, named, &mut richer, gaps);
+    }
+    merged
+}
+
+impl MergedReports {
+    fn add_report(
+        &mut self,
+        position: usize,
+        named: &mut NamedReport,
+        richer: &mut RicherCases,
+        gaps: &mut Vec<Gap>,
+    ) {
+        let cases = std::mem::take(&mut named.report.cases);
         let had_cases = !cases.is_empty();
-        merged.reserve(cases.len());
+        let count_before = self.cases.len();
+        self.cases.reserve(cases.len());
         for reported in cases {
-            let Some(known) = richer.claim(&reported.case).map(|index| &mut merged[index]) else {
-                merged.push(Merged {
+            let Some(index) = richer.claim(&reported.case) else {
+                self.cases.push(MergedCase {
                     reported,
-                    source: position,
+                    attaching_report: position,
                 });
                 continue;
             };
-            if (known.reported.case.status == CaseStatus::Failed)
-                != (reported.case.status == CaseStatus::Failed)
-            {
-                let message = format!(
-                    "`{}` disagrees with a richer report on whether `{}` passed",
-                    source.name,
-                    reported.case.full_name()
-                );
-                gaps.push(Gap::of(crate::GapCode::ReportsDisagree, message));
+            let known = &mut self.cases[index];
+            if has_failed(&known.reported.case) != has_failed(&reported.case) {
+                gaps.push(disagreement(&named.name, &reported.case));
             }
             if known.reported.attached.is_empty() {
-                (known.reported.attached, known.source) = (reported.attached, position);
+                known.reported.attached = reported.attached;
+                known.attaching_report = position;
             }
         }
-        let is_covered = had_cases && merged.len() == before;
-        if let Some(claim) = source
-            .report
-            .overclaim
-            .take()
-            .filter(|claim| !is_covered || claim.tests > before as u64)
-        {
-            source.report.gaps.push(claim.gap);
+
+        let is_poorer_copy = had_cases && self.cases.len() == count_before;
+        if let Some(overclaim) = named.report.overclaim.take() {
+            // A poorer copy may count tests that only the richer reports show.
+            let is_accounted_for = is_poorer_copy && overclaim.tests <= count_before as u64;
+            if !is_accounted_for {
+                named.report.gaps.push(overclaim.gap);
+            }
         }
-        if !is_covered && source.format != Format::Broken {
-            used.push(source.report.source(source.format, source.name.clone()));
+        if !is_poorer_copy && named.format != Format::Broken {
+            let source = named.report.source(named.format, named.name.clone());
+            self.sources.push(source);
         }
     }
-    (merged, used)
+}
+
+fn has_failed(case: &Case) -> bool {
+    case.status == CaseStatus::Failed
+}
+
+fn disagreement(report_name: &str, case: &Case) -> Gap {
+    let name = case.full_name();
+    let message =
+        format!("`{report_name}` disagrees with a richer report on whether `{name}` passed");
+    Gap::of(GapCode::ReportsDisagree, message)
 }
 
 /// The cases of richer formats, each of which one case of the present format may claim.
 #[derive(Default)]
-struct Richer {
-    by_identity: HashMap<(Option<String>, String), VecDeque<usize>>,
+struct RicherCases {
+    by_identity: HashMap<Identity, VecDeque<usize>>,
     by_last_word: HashMap<String, Vec<usize>>,
-    cases: Vec<Option<(Option<String>, Vec<String>)>>,
+    /// One for each merged case, which is `None` once it is claimed.
+    unclaimed: Vec<Option<LooseName>>,
+}
+
+impl RicherCases {
+    fn index(merged: &[MergedCase]) -> Self {
+        let mut richer = Self::default();
+        for (index, known) in merged.iter().enumerate() {
+            let case = &known.reported.case;
+            let name = LooseName::of(case);
+            let last_word = name.words.last().cloned().unwrap_or_default();
+            let identical = richer.by_identity.entry(Identity::of(case)).or_default();
+            identical.push_back(index);
+            let namesakes = richer.by_last_word.entry(last_word).or_default();
+            namesakes.push(index);
+            richer.unclaimed.push(Some(name));
+        }
+        richer
+    }
+
+    /// The position of the merged case that `case` repeats, which no other can claim after.
+    fn claim(&mut self, case: &Case) -> Option<usize> {
+        if self.unclaimed.is_empty() {
+            return None;
+        }
+        let Some(identical) = self.by_identity.get_mut(&Identity::of(case)) else {
+            return self.claim_by_words(case);
+        };
+        while let Some(index) = identical.pop_front() {
+            if self.unclaimed[index].take().is_some() {
+                return Some(index);
+            }
+        }
+        None
+    }
+
+    fn claim_by_words(&mut self, case: &Case) -> Option<usize> {
+        let words = words_of(case);
+        let namesakes = self.by_last_word.get(words.last()?)?;
+        if namesakes.len() > MAX_NAMESAKES {
+            return None;
+        }
+        let mut only_fit = None;
+        for &index in namesakes {
+            if let Some(name) = &self.unclaimed[index]
+                && name.fits(case.project.as_deref(), &words)
+            {
+                if only_fit.is_some() {
+                    return None;
+                }
+                only_fit = Some(index);
+            }
+        }
+        let index = only_fit?;
+        self.unclaimed[index] = None;
+        Some(index)
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Identity {
+    project: Option<String>,
+    full_name: String,
+}
+
+impl Identity {
+    fn of(case: &Case) -> Self {
+        Self {
+            project: case.project.clone(),
+            full_name: case.full_name(),
+        }
+    }
 }
 
 /// Formats split a test's name into suites differently, and agree on its words.
-fn words(case: &Case) -> Vec<String> {
+struct LooseName {
+    project: Option<String>,
+    words: Vec<String>,
+}
+
+impl LooseName {
+    fn of(case: &Case) -> Self {
+        Self {
+            project: case.project.clone(),
+            words: words_of(case),
+        }
+    }
+
+    /// Either name may lack the project, or the outer suites.
+    fn fits(&self, project: Option<&str>, words: &[String]) -> bool {
+        if let (Some(ours), Some(theirs)) = (&self.project, project)
+            && ours != theirs
+        {
+            return false;
+        }
+        self.words.ends_with(words) || words.ends_with(&self.words)
+    }
+}
+
+fn words_of(case: &Case) -> Vec<String> {
     case.full_name()
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .map(str::to_owned)
         .collect()
-}
-
-impl Richer {
-    fn of(merged: &[Merged]) -> Self {
-        let mut richer = Self::default();
-        for (index, case) in merged.iter().map(|known| &known.reported.case).enumerate() {
-            let words = words(case);
-            richer
-                .by_identity
-                .entry((case.project.clone(), case.full_name()))
-                .or_default()
-                .push_back(index);
-            richer
-                .by_last_word
-                .entry(words.last().cloned().unwrap_or_default())
-                .or_default()
-                .push(index);
-            richer.cases.push(Some((case.project.clone(), words)));
-        }
-        richer
-    }
-
-    fn claim(&mut self, case: &Case) -> Option<usize> {
-        if self.cases.is_empty() {
-            return None;
-        }
-        if let Some(same) = self
-            .by_identity
-            .get_mut(&(case.project.clone(), case.full_name()))
-        {
-            return std::iter::from_fn(|| same.pop_front())
-                .find(|index| self.cases[*index].take().is_some());
-        }
-        let ours = words(case);
-        let namesakes = self
-            .by_last_word
-            .get(ours.last()?)
-            .filter(|namesakes| namesakes.len() <= MAX_NAMESAKES)?;
-        let mut fitting = namesakes.iter().copied().filter(|index| {
-            self.cases[*index]
-                .as_ref()
-                .is_some_and(|(project, theirs)| {
-                    (*project == case.project || project.is_none() || case.project.is_none())
-                        && (theirs.ends_with(&ours) || ours.ends_with(theirs))
-                })
-        });
-        let index = fitting.next().filter(|_| fitting.next().is_none())?;
-        self.cases[index].take().map(|_| index)
-    }
 }

@@ -1,73 +1,100 @@
 //! What a file is to its run, when no report claims it.
 
-use super::locate::{folders, join, normalise, suffixes};
-use super::merge::Source;
-use super::walk::Found;
+use super::inventory::{Inventory, NamedReport};
+use super::report_paths::{folders, join, normalise, parent, suffixes};
 use crate::Role;
 
-/// The folders that runners keep for themselves.
-pub(super) struct Folders(foldhash::HashMap<String, Role>);
+/// Where Playwright writes unless it is told otherwise.
+const PLAYWRIGHT_DEFAULT_OUTPUT: &str = "test-results";
 
-impl Folders {
-    /// `html_reports` are the names of the runners' own pages.
-    pub(super) fn of<'a>(
-        files: &[Found],
-        sources: &[Source],
-        html_reports: impl Iterator<Item = &'a str>,
-    ) -> Self {
-        let mut roles = foldhash::HashMap::default();
-        let parent = |name: &str| folders(name).next().unwrap_or_default().to_owned();
-        for source in sources.iter().filter(|source| source.report.by_playwright) {
-            let named: Vec<String> = source
-                .report
-                .output_directories
-                .iter()
-                .map(|path| normalise(path))
-                .collect();
-            let ends = named
-                .iter()
-                .flat_map(|path| suffixes(path))
-                .chain(["test-results"]);
-            roles.extend(
-                ends.flat_map(|end| folders(&source.name).filter_map(|folder| join(folder, end)))
-                    .map(|name| (name, Role::Diagnostic)),
-            );
+/// Playwright leaves this file in its output folder.
+const PLAYWRIGHT_MARKER: &str = ".last-run.json";
+
+/// The folders that an HTML report keeps beside its page.
+const HTML_REPORT_FOLDERS: [&str; 3] = ["data", "trace", "assets"];
+
+/// The files and folders that coverage tools write.
+const COVERAGE_NAMES: [&str; 5] = [
+    "htmlcov",
+    "lcov-report",
+    ".coverage",
+    "coverage-final.json",
+    "clover.xml",
+];
+
+/// The folders that runners keep for themselves.
+#[derive(Default)]
+pub(super) struct RunnerFolders {
+    /// The role of what lies in each.
+    roles: foldhash::HashMap<String, Role>,
+}
+
+impl RunnerFolders {
+    pub(super) fn of(inventory: &Inventory) -> Self {
+        let mut found = Self::default();
+        for named in &inventory.reports {
+            if named.report.by_playwright {
+                found.add_playwright_outputs(named);
+            }
         }
-        let markers = files
-            .iter()
-            .filter(|file| file.name.rsplit('/').next() == Some(".last-run.json"));
-        roles.extend(markers.map(|file| (parent(&file.name), Role::Diagnostic)));
-        for page in html_reports {
-            roles.extend(
-                ["data", "trace", "assets"]
-                    .iter()
-                    .filter_map(|part| join(&parent(page), part))
-                    .map(|name| (name, Role::Report)),
-            );
+        for file in &inventory.files {
+            if file.name.rsplit('/').next() == Some(PLAYWRIGHT_MARKER) {
+                let folder = parent(&file.name).to_owned();
+                found.roles.insert(folder, Role::Diagnostic);
+            }
         }
-        Self(roles)
+        for (file, ingested) in inventory.files.iter().zip(&inventory.ingested) {
+            if ingested.is_html_report {
+                for folder in HTML_REPORT_FOLDERS {
+                    found.add(parent(&file.name), folder, Role::Report);
+                }
+            }
+        }
+        found
     }
 
-    pub(super) fn role(&self, name: &str) -> Role {
-        let is_coverage = |part: &str| {
-            matches!(
-                part,
-                "htmlcov" | "lcov-report" | ".coverage" | "coverage-final.json" | "clover.xml"
-            )
-        };
-        if name.split('/').any(is_coverage) {
+    fn add_playwright_outputs(&mut self, named: &NamedReport) {
+        // The report names them as another machine did, so any end of such a path may be meant.
+        for directory in &named.report.output_directories {
+            for suffix in suffixes(&normalise(directory)) {
+                self.add_output_near(&named.name, suffix);
+            }
+        }
+        self.add_output_near(&named.name, PLAYWRIGHT_DEFAULT_OUTPUT);
+    }
+
+    /// Adds `path` from the report's folder, and from each above it.
+    fn add_output_near(&mut self, report_name: &str, path: &str) {
+        for folder in folders(report_name) {
+            self.add(folder, path, Role::Diagnostic);
+        }
+    }
+
+    fn add(&mut self, folder: &str, path: &str, role: Role) {
+        if let Some(name) = join(folder, path) {
+            self.roles.insert(name, role);
+        }
+    }
+
+    pub(super) fn role_of(&self, name: &str) -> Role {
+        if name.split('/').any(|part| COVERAGE_NAMES.contains(&part)) {
             return Role::Coverage;
         }
-        let role = folders(name).find_map(|folder| self.0.get(folder).copied());
-        role.filter(|_| !is_snapshot(name)).unwrap_or(Role::File)
+        match folders(name).find_map(|folder| self.roles.get(folder)) {
+            Some(role) if !is_snapshot(name) => *role,
+            _ => Role::File,
+        }
     }
 
     /// Whether a file that a report points to is still a file of the project's own.
     pub(super) fn is_committed(&self, name: &str, attached_as: &str) -> bool {
-        is_snapshot(name)
-            || (attached_as.contains("-expected")
-                && !name.contains("-expected")
-                && self.role(name) == Role::File)
+        if is_snapshot(name) {
+            return true;
+        }
+        // A baseline is attached as `…-expected`. A runner's own copy of it has that in its name too.
+        attached_as.contains("-expected")
+            && !name.contains("-expected")
+            && self.role_of(name) == Role::File
     }
 }
 

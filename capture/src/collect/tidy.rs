@@ -1,144 +1,166 @@
 //! Makes the strings of a manifest fit to share: no secrets, no local paths, no endless messages.
 
-use std::collections::hash_map::Entry;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use exhibit_evidence::text;
+use foldhash::{HashMap, HashMapExt};
+
 use crate::privacy::Redactor;
-use crate::{Case, Gap, text};
+use crate::{Case, Failure, Gap};
 
 const MESSAGE_BYTES: usize = 2000;
 const GAPS_PER_CODE: usize = 100;
 
+/// A directory no longer than `C:\` starts too many paths to be taken out of them.
+const MIN_DIRECTORY_BYTES: usize = 4;
+
 pub(crate) struct Tidier<'a> {
     redactor: &'a Redactor,
-    /// Directories, longest first, and what each is replaced by.
-    places: Vec<(String, &'static str)>,
+    /// Longest first.
+    directories: Vec<LocalDirectory>,
+}
+
+/// A directory whose name is not to be shared.
+struct LocalDirectory {
+    /// Its path, with a separator at the end.
+    prefix: String,
+    replacement: &'static str,
+}
+
+impl LocalDirectory {
+    fn new(path: &Path, replacement: &'static str) -> Option<Self> {
+        let path = path.to_string_lossy();
+        if path.len() < MIN_DIRECTORY_BYTES {
+            return None;
+        }
+        let separator = if path.contains('\\') { '\\' } else { '/' };
+        let prefix = format!("{}{separator}", path.trim_end_matches(separator));
+        Some(Self {
+            prefix,
+            replacement,
+        })
+    }
+
+    /// Replaces it wherever it starts a path in `text`.
+    fn replace_in(&self, text: &mut String) {
+        let mut starts = Vec::new();
+        for (start, _) in text.match_indices(self.prefix.as_str()) {
+            let is_inside_path = text[..start].ends_with(|c: char| c.is_alphanumeric() || c == '.');
+            if !is_inside_path {
+                starts.push(start);
+            }
+        }
+        for start in starts.into_iter().rev() {
+            text.replace_range(start..start + self.prefix.len(), self.replacement);
+        }
+    }
 }
 
 impl<'a> Tidier<'a> {
-    /// `projects` are the directories that paths are made relative to.
-    pub(crate) fn new(
-        redactor: &'a Redactor,
-        projects: impl IntoIterator<Item = impl AsRef<Path>>,
-    ) -> Self {
-        let home = std::env::home_dir().map(|home| (home, "~/"));
-        let places = projects
-            .into_iter()
-            .map(|project| (project.as_ref().to_owned(), ""))
-            .chain(home);
-        let with_separator = |(path, short): (std::path::PathBuf, &'static str)| {
-            let path = path.to_string_lossy();
-            let separator = if path.contains('\\') { '\\' } else { '/' };
-            (path.len() > 3).then(|| {
-                (
-                    format!("{}{separator}", path.trim_end_matches(separator)),
-                    short,
-                )
-            })
-        };
-        let mut places: Vec<_> = places.filter_map(with_separator).collect();
-        places.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
-        Self { redactor, places }
+    /// Paths are made relative to `projects`, and `home` becomes `~`.
+    pub(crate) fn new(redactor: &'a Redactor, projects: &[&Path], home: Option<&Path>) -> Self {
+        let mut directories: Vec<LocalDirectory> = projects
+            .iter()
+            .filter_map(|project| LocalDirectory::new(project, ""))
+            .collect();
+        if let Some(home) = home
+            && let Some(directory) = LocalDirectory::new(home, "~/")
+        {
+            directories.push(directory);
+        }
+        directories.sort_by_key(|directory| Reverse(directory.prefix.len()));
+        Self {
+            redactor,
+            directories,
+        }
     }
 
-    pub(crate) fn name(&self, name: &mut String) {
+    pub(crate) fn tidy_name(&self, name: &mut String) {
         self.redactor.redact_text(name);
         if name.contains(['/', '\\']) {
-            for (place, short) in self
-                .places
+            // They are chosen before any is replaced, since a replacement can spell another.
+            let mentioned: Vec<&LocalDirectory> = self
+                .directories
                 .iter()
-                .filter(|(place, _)| name.contains(place.as_str()))
-                .collect::<Vec<_>>()
-            {
-                let starts_a_path = |(at, _): &(usize, &str)| {
-                    !name[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '.')
-                };
-                let found: Vec<usize> = name
-                    .match_indices(place.as_str())
-                    .filter(starts_a_path)
-                    .map(|(at, _)| at)
-                    .collect();
-                found
-                    .iter()
-                    .rev()
-                    .for_each(|at| name.replace_range(*at..at + place.len(), short));
+                .filter(|directory| name.contains(directory.prefix.as_str()))
+                .collect();
+            for directory in mentioned {
+                directory.replace_in(name);
             }
         }
         text::compose(name);
     }
 
-    fn message(&self, message: &mut String) {
-        self.name(message);
+    fn tidy_message(&self, message: &mut String) {
+        self.tidy_name(message);
         if message.len() > MESSAGE_BYTES {
             *message = text::clip(message, MESSAGE_BYTES).into_owned();
         }
     }
 
-    pub(super) fn case(&self, case: &mut Case) {
-        [&mut case.name]
-            .into_iter()
-            .chain(&mut case.suite)
-            .chain(&mut case.project)
-            .for_each(|name| self.name(name));
-        case.note
-            .iter_mut()
-            .chain(case.steps.iter_mut().map(|step| &mut step.title))
-            .for_each(|text| self.message(text));
-        for failure in case
-            .attempts
-            .iter_mut()
-            .flat_map(|attempt| &mut attempt.failure)
-            .chain(&mut case.failure)
-        {
-            self.message(&mut failure.message);
-            if let Some(location) = &mut failure.location {
-                self.name(&mut location.file);
-                location.file = location.file.replace('\\', "/");
+    pub(super) fn tidy_case(&self, case: &mut Case) {
+        self.tidy_name(&mut case.name);
+        for suite in &mut case.suite {
+            self.tidy_name(suite);
+        }
+        if let Some(project) = &mut case.project {
+            self.tidy_name(project);
+        }
+        if let Some(note) = &mut case.note {
+            self.tidy_message(note);
+        }
+        for step in &mut case.steps {
+            self.tidy_message(&mut step.title);
+        }
+        for attempt in &mut case.attempts {
+            if let Some(failure) = &mut attempt.failure {
+                self.tidy_failure(failure);
             }
+        }
+        if let Some(failure) = &mut case.failure {
+            self.tidy_failure(failure);
+        }
+    }
+
+    fn tidy_failure(&self, failure: &mut Failure) {
+        self.tidy_message(&mut failure.message);
+        if let Some(location) = &mut failure.location {
+            self.tidy_name(&mut location.file);
+            location.file = location.file.replace('\\', "/");
         }
     }
 
     /// Keeps the first gaps of each kind, and counts the rest.
-    pub(crate) fn gaps(&self, gaps: Vec<Gap>) -> Vec<Gap> {
-        let (mut kept, mut counts) = (
-            Vec::new(),
-            std::collections::BTreeMap::<String, usize>::new(),
-        );
+    pub(super) fn tidy_gaps(&self, gaps: Vec<Gap>) -> Vec<Gap> {
+        let mut kept = Vec::new();
+        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
         for mut gap in gaps {
             let count = counts.entry(gap.code.clone()).or_default();
             *count += 1;
             if *count <= GAPS_PER_CODE {
-                self.message(&mut gap.message);
+                self.tidy_message(&mut gap.message);
                 kept.push(gap);
             }
         }
-        let left_out = counts
-            .into_iter()
-            .filter(|(_, count)| *count > GAPS_PER_CODE);
-        kept.extend(left_out.map(|(code, count)| {
-            Gap::new(
-                &code,
-                format!("{} more of this kind are not listed", count - GAPS_PER_CODE),
-            )
-        }));
+        for (code, count) in counts {
+            if count > GAPS_PER_CODE {
+                let message = format!("{} more of this kind are not listed", count - GAPS_PER_CODE);
+                kept.push(Gap::new(&code, message));
+            }
+        }
         kept
     }
 }
 
 /// Numbers the cases that would otherwise have one identity.
 pub(super) fn number_repeats(cases: &mut [Case]) {
-    let mut seen = foldhash::HashMap::with_capacity_and_hasher(cases.len(), Default::default());
-    let repeat = |identity| match seen.entry(identity) {
-        Entry::Vacant(first) => *first.insert(0),
-        Entry::Occupied(mut earlier) => earlier.insert(earlier.get() + 1) + 1,
-    };
-    let repeats: Vec<u32> = cases
-        .iter()
-        .map(|case| (&case.project, &case.suite, &case.name))
-        .map(repeat)
-        .collect();
-    cases
-        .iter_mut()
-        .zip(repeats)
-        .for_each(|(case, repeat)| case.repeat = repeat);
+    let mut times_seen = HashMap::with_capacity(cases.len());
+    for case in cases {
+        let identity = (&case.project, &case.suite, &case.name);
+        let earlier = times_seen.entry(identity).or_insert(0);
+        case.repeat = *earlier;
+        *earlier += 1;
+    }
 }

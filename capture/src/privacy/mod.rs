@@ -2,6 +2,7 @@
 
 mod archive;
 mod redactor;
+mod spellings;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -12,14 +13,15 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use exhibit_cas::Digest;
+use exhibit_evidence::{content_type, formats, text};
 use globset::GlobSet;
 use regex::bytes::{Captures, Regex};
 
-pub(crate) use redactor::Redactor;
+pub(crate) use redactor::{RedactingStream, Redactor, Secret};
 
-use crate::{Error, Kind, Result, WithheldReason, content_type, formats, text};
+use crate::{Error, Kind, Result, WithheldReason, pattern};
 
-/// Where JSON reports keep bytes as base64.
+/// Where JSON reports keep bytes as base64. The groups are all before the base64, and the base64.
 static BODY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)("(?:body|buffer|screenshot)"\s*:\s*"(?:data:[^,"]{0,100},)?)((?:[A-Za-z0-9+/=]|\\[/nr])+)""#)
         .expect("the pattern is valid")
@@ -30,7 +32,7 @@ static EMBEDDED_ZIP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)base64,(UEsDB[A-Za-z0-9+/=]+)").expect("the pattern is valid")
 });
 
-#[derive(Default)]
+/// The secrets and the names that a run keeps out.
 pub(crate) struct Policy {
     pub redactor: Redactor,
     patterns: GlobSet,
@@ -42,11 +44,12 @@ impl Policy {
     pub(crate) fn new(redactor: Redactor, withhold: &[String]) -> Result<Self> {
         Ok(Self {
             redactor,
-            patterns: crate::pattern::set(withhold).map_err(Error::Invalid)?,
+            patterns: pattern::for_names(withhold).map_err(Error::Invalid)?,
             forbidden: HashMap::new(),
         })
     }
 
+    /// Whether it has nothing to look for in any content.
     pub(crate) fn is_idle(&self) -> bool {
         self.redactor.is_idle() && self.forbidden.is_empty()
     }
@@ -59,7 +62,8 @@ impl Policy {
         self.has_patterns() && self.patterns.is_match(name)
     }
 
-    pub(crate) fn forbid(&mut self, (digest, size_bytes): (Digest, u64)) {
+    /// Withholds this content under any name. An empty file gives nothing away.
+    pub(crate) fn forbid(&mut self, digest: Digest, size_bytes: u64) {
         if size_bytes > 0 {
             self.forbidden.entry(size_bytes).or_default().insert(digest);
         }
@@ -83,21 +87,28 @@ impl Policy {
         if self.forbids(bytes) {
             return Err(WithheldReason::Pattern);
         }
-        if archive::is_archive(bytes) {
-            archive::inspect(self, Cursor::new(bytes)).map_or(Ok(()), Err)?;
-        }
-        if !is_text(content_type) {
-            return if self.redactor.finds(bytes) {
-                Err(WithheldReason::Secret)
-            } else {
-                Ok(bytes.into())
-            };
-        }
-        for zip in EMBEDDED_ZIP
-            .captures_iter(bytes)
-            .filter_map(|found| STANDARD.decode(&found[1]).ok())
+        if archive::is_archive(bytes)
+            && let Some(reason) = archive::inspect(self, Cursor::new(bytes))
         {
-            archive::inspect(self, Cursor::new(zip)).map_or(Ok(()), Err)?;
+            return Err(reason);
+        }
+        if is_text(content_type) {
+            return Ok(self.clean_text(bytes)?.into());
+        }
+        if self.redactor.finds(bytes) {
+            return Err(WithheldReason::Secret);
+        }
+        Ok(bytes.into())
+    }
+
+    fn clean_text(&self, bytes: &[u8]) -> Result<Vec<u8>, WithheldReason> {
+        for found in EMBEDDED_ZIP.captures_iter(bytes) {
+            let Ok(zip) = STANDARD.decode(&found[1]) else {
+                continue;
+            };
+            if let Some(reason) = archive::inspect(self, Cursor::new(zip)) {
+                return Err(reason);
+            }
             // It holds text attachments in a form of its own, so there is no telling whether one is withheld.
             if !self.forbidden.is_empty() {
                 return Err(WithheldReason::Pattern);
@@ -105,49 +116,52 @@ impl Policy {
         }
         let clean = self.redactor.redact(&self.clean_bodies(bytes)).into_owned();
         if self.hides_secret(&clean) {
-            Err(WithheldReason::Secret)
-        } else {
-            Ok(clean.into())
+            return Err(WithheldReason::Secret);
         }
+        Ok(clean)
     }
 
     /// Whether text holds a secret behind an escape that none of the known forms has.
     fn hides_secret(&self, bytes: &[u8]) -> bool {
+        if self.redactor.is_idle() {
+            return false;
+        }
+        let document = text::decode(bytes);
         let finds = |unescaped: &str| self.redactor.finds(unescaped.as_bytes());
-        let search = |document: &str| {
-            finds(&formats::unescape_json(document)) || finds(&formats::unescape_xml(document))
-        };
-        !self.redactor.is_idle() && search(&text::decode(bytes))
+        finds(&formats::unescape_json(&document)) || finds(&formats::unescape_xml(&document))
     }
 
     /// Redacts each base64 body of a report, and empties those that are withheld.
     fn clean_bodies<'a>(&self, report: &'a [u8]) -> Cow<'a, [u8]> {
-        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = report {
-            let decoded = text::decode(report);
-            return match self.clean_bodies(decoded.as_bytes()) {
-                clean if *clean == *decoded.as_bytes() => report.into(),
-                clean => clean.into_owned().into(),
-            };
+        let is_utf16 = matches!(report, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        if !is_utf16 {
+            return BODY.replace_all(report, |found: &Captures| self.clean_body(found));
         }
-        BODY.replace_all(report, |found: &Captures| {
-            let body = formats::decode_base64(&formats::unescape_json(&String::from_utf8_lossy(
-                &found[2],
-            )))
-            .unwrap_or_default();
-            match self.clean(&body, content_type::sniff("", &body)) {
-                Ok(clean) if *clean == *body => found[0].to_vec(),
-                clean => [
-                    &found[1],
-                    STANDARD.encode(clean.unwrap_or_default()).as_bytes(),
-                    b"\"",
-                ]
-                .concat(),
-            }
-        })
+        // It stays UTF-16 unless a body has to change.
+        let decoded = text::decode(report);
+        let clean = self.clean_bodies(decoded.as_bytes());
+        if *clean == *decoded.as_bytes() {
+            Cow::Borrowed(report)
+        } else {
+            Cow::Owned(clean.into_owned())
+        }
+    }
+
+    /// What replaces one match of [`BODY`].
+    fn clean_body(&self, found: &Captures) -> Vec<u8> {
+        let opening = &found[1];
+        let escaped = String::from_utf8_lossy(&found[2]);
+        let body = formats::decode_base64(&formats::unescape_json(&escaped)).unwrap_or_default();
+        let encoded = match self.clean(&body, content_type::sniff("", &body)) {
+            Ok(clean) if *clean == *body => return found[0].to_vec(),
+            Ok(clean) => STANDARD.encode(clean),
+            Err(_) => String::new(),
+        };
+        [opening, encoded.as_bytes(), b"\""].concat()
     }
 
     /// Why a file too large for memory may not be stored. Secrets in text are left to the stream.
-    pub(crate) fn inspect(
+    pub(crate) fn inspect_large(
         &self,
         mut file: &File,
         head: &[u8],
@@ -165,9 +179,10 @@ impl Policy {
             return Ok(Some(WithheldReason::Secret));
         }
         file.rewind()?;
-        Ok((!self.is_idle() && archive::is_archive(head))
-            .then(|| archive::inspect(self, file))
-            .flatten())
+        if self.is_idle() || !archive::is_archive(head) {
+            return Ok(None);
+        }
+        Ok(archive::inspect(self, file))
     }
 }
 

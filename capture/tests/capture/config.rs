@@ -1,4 +1,8 @@
+//! Reading `exhibit.toml`, and writing a first one.
+
 use exhibit_capture::{Config, Error, Project};
+
+use crate::scene::Scene;
 
 #[test]
 fn every_error_is_reported_at_once_with_its_line() {
@@ -19,30 +23,22 @@ masks = [{ glob = "a", x = 1 }]
     else {
         panic!("it parsed")
     };
-    assert_eq!(
-        problems
-            .iter()
-            .map(|problem| problem.line)
-            .collect::<Vec<_>>(),
-        [1, 4, 5, 5, 6, 7, 8, 10, 11, 12],
-        "{problems:#?}"
-    );
+    let lines: Vec<usize> = problems.iter().map(|problem| problem.line).collect();
+    assert_eq!(lines, [1, 4, 5, 5, 6, 7, 8, 10, 11, 12], "{problems:#?}");
 }
 
 #[test]
 fn init_declares_each_runner_that_it_finds_and_overwrites_nothing() {
     let package = br#"{"devDependencies": {"@playwright/test": "1", "vitest": "1", "jest": "1"}}"#;
-    let scene = super::Scene::new(&[
+    let scene = Scene::new(&[
         ("package.json", package),
         ("pytest.ini", b""),
         ("Cargo.toml", b""),
         ("go.mod", b""),
     ]);
-    let project = Project::open(&scene.path("")).unwrap();
+    let project = Project::open(&scene.folder()).unwrap();
     project.init().unwrap();
-    assert_eq!(
-        Vec::from_iter(project.config().unwrap().checks.into_keys()),
-        ["cargo", "e2e", "go", "jest", "pytest", "vitest"]
-    );
+    let names: Vec<String> = project.config().unwrap().checks.into_keys().collect();
+    assert_eq!(names, ["cargo", "e2e", "go", "jest", "pytest", "vitest"]);
     assert_eq!(project.init().unwrap_err().code(), "output_exists");
 }

@@ -1,7 +1,14 @@
-use exhibit_capture::Status;
+//! Which files are kept, and under what names.
 
-use super::*;
+use std::fs::{self, File};
+use std::io::Write;
 
+use exhibit_capture::{Options, Status};
+use exhibit_cas::Id;
+
+use crate::scene::{Scene, assert_no_gaps, gaps, roles};
+
+/// A JUnit report whose one case attaches `paths`.
 fn attaching(paths: &[&str]) -> Vec<u8> {
     let lines: String = paths
         .iter()
@@ -28,44 +35,37 @@ fn every_file_is_kept_whatever_its_name_but_git_is_not() {
             "file sub/.hidden"
         ]
     );
-    assert_eq!((run.status, gaps(&run.evidence)), (Status::Passed, vec![]));
+    assert_eq!(run.status, Status::Passed);
+    assert_no_gaps(&run);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn what_is_not_a_regular_file_is_a_gap_and_odd_names_survive() {
+    use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;
+
     let scene = Scene::new(&[("a:\"b\".txt", b"1")]);
-    std::fs::write(
-        scene
-            .path("")
-            .join(std::ffi::OsStr::from_bytes(b"caf\xe9.txt")),
-        "2",
-    )
-    .unwrap();
+    let latin1_name = OsStr::from_bytes(b"caf\xe9.txt");
+    fs::write(scene.folder().join(latin1_name), "2").unwrap();
     std::os::unix::fs::symlink("..", scene.path("loop")).unwrap();
     rustix::fs::mkfifoat(rustix::fs::CWD, scene.path("pipe"), 0o600.into()).unwrap();
     let run = scene.record();
-    assert_eq!(
-        (roles(&run), gaps(&run.evidence)),
-        (
-            vec!["file a:\"b\".txt".into(), "file caf%E9.txt".into()],
-            vec!["symlink", "special_file"]
-        )
-    );
+    assert_eq!(roles(&run), ["file a:\"b\".txt", "file caf%E9.txt"]);
+    assert_eq!(gaps(&run), ["symlink", "special_file"]);
 }
 
 #[test]
 fn a_file_that_grows_while_it_is_read_is_a_gap() {
-    use std::io::Write;
     let scene = Scene::new(&[("server.log", &vec![b'a'; 8 << 20])]);
-    let mut log = std::fs::File::options()
+    let mut log = File::options()
         .append(true)
         .open(scene.path("server.log"))
         .unwrap();
+    // One recording may fall between two writes, so there are several tries.
+    let sees_change = || (0..50).any(|_| gaps(&scene.record()) == ["file_changed"]);
     std::thread::scope(|scope| {
-        let recorder =
-            scope.spawn(|| (0..50).any(|_| gaps(&scene.record().evidence) == ["file_changed"]));
+        let recorder = scope.spawn(sees_change);
         while !recorder.is_finished() {
             log.write_all(b"more").unwrap();
         }
@@ -102,45 +102,23 @@ fn attachments_are_found_again_under_the_root() {
 fn a_path_outside_the_root_is_a_gap_and_is_not_read() {
     let scene = Scene::new(&[("secret.txt", b"a namesake")]);
     let outside = scene.directory.path().join("secret.txt");
-    std::fs::write(&outside, "private").unwrap();
-    std::fs::write(
-        scene.path("junit.xml"),
-        attaching(&[outside.to_str().unwrap(), "../secret.txt", "gone.png"]),
-    )
-    .unwrap();
+    fs::write(&outside, "private").unwrap();
+    let report = attaching(&[outside.to_str().unwrap(), "../secret.txt", "gone.png"]);
+    scene.write("junit.xml", report);
     let run = scene.record();
-    assert_eq!(
-        (roles(&run), gaps(&run.evidence)),
-        (
-            vec!["report junit.xml".into(), "file secret.txt".into()],
-            vec!["missing_attachment"; 3]
-        )
-    );
+    assert_eq!(roles(&run), ["report junit.xml", "file secret.txt"]);
+    assert_eq!(gaps(&run), ["missing_attachment"; 3]);
 }
 
 #[test]
 fn a_repeated_id_gives_the_first_run_unless_the_files_differ() {
-    let (scene, mut options) = (Scene::new(&[("a.txt", b"1")]), Options::default());
-    options.id = Some(exhibit_cas::Id::random());
-    assert_eq!(
-        scene.record_with(&options).unwrap().started_at,
-        scene.record_with(&options).unwrap().started_at
-    );
-    std::fs::write(scene.path("a.txt"), "2").unwrap();
-    assert_eq!(scene.record_with(&options).unwrap_err().code(), "conflict");
-}
+    let scene = Scene::new(&[("a.txt", b"1")]);
+    let mut options = Options::default();
+    options.id = Some(Id::random());
+    let first = scene.record_with(&options).unwrap();
+    let retry = scene.record_with(&options).unwrap();
+    assert_eq!(first.started_at, retry.started_at);
 
-#[test]
-fn a_declared_pass_hides_no_failure_and_a_declared_failure_needs_a_reason() {
-    for (report, declared, codes) in [
-        ("1..1\nnot ok 1\n", Status::Passed, vec![]),
-        ("1..1\nok 1\n", Status::Failed, vec!["unexplained_failure"]),
-    ] {
-        let mut options = Options::default();
-        options.status = Some(declared);
-        let run = Scene::new(&[("a.tap", report.as_bytes())])
-            .record_with(&options)
-            .unwrap();
-        assert_eq!((run.status, gaps(&run.evidence)), (Status::Failed, codes));
-    }
+    scene.write("a.txt", "2");
+    assert_eq!(scene.record_with(&options).unwrap_err().code(), "conflict");
 }

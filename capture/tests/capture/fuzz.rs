@@ -1,9 +1,20 @@
 //! Mutated reports. `EXHIBIT_FUZZ_ROUNDS` sets how many rounds there are, each of 100 reports.
 
-use exhibit_capture::Status;
+use std::fs;
+use std::path::Path;
 
-use super::*;
+use exhibit_capture::{Run, Status};
+use fastrand::Rng;
+use walkdir::WalkDir;
 
+use crate::samples::SAMPLES;
+use crate::scene::{Scene, record_file};
+
+const DEFAULT_ROUNDS: u64 = 10;
+const REPORTS_PER_ROUND: usize = 100;
+const MAX_SEED_BYTES: usize = 12_000;
+
+/// What means something to one reader or another.
 const TOKENS: &[&str] = &[
     "<",
     ">",
@@ -57,80 +68,124 @@ const TOKENS: &[&str] = &[
     "\"attachments\":[{}],",
 ];
 
-/// Our own small reports, and what real runners wrote.
-fn seeds() -> Vec<Vec<u8>> {
-    let repository = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .unwrap();
-    let entries = ["examples/shop/head", "tests/fixtures/shop"]
-        .iter()
-        .flat_map(|folder| walkdir::WalkDir::new(repository.join(folder)).sort_by_file_name())
-        .flatten();
-    let is_report = |name: &str| {
-        [".xml", ".lcov", "results.json", "report.json"]
-            .iter()
-            .any(|end| name.ends_with(end))
+/// A report to mutate, and its run as it stands.
+struct Seed {
+    bytes: Vec<u8>,
+    run: Run,
+}
+
+impl Seed {
+    fn new(bytes: Vec<u8>) -> Self {
+        let run = record_file("report", &bytes);
+        Self { bytes, run }
+    }
+}
+
+/// What real runners wrote, and our own small reports.
+fn seeds() -> Vec<Seed> {
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let mut seeds = Vec::new();
+    for folder in ["examples/shop/head", "tests/fixtures/shop"] {
+        let entries = WalkDir::new(repository.join(folder)).sort_by_file_name();
+        for entry in entries.into_iter().filter_map(Result::ok) {
+            if is_report(&entry.file_name().to_string_lossy()) {
+                let mut bytes = fs::read(entry.path()).unwrap();
+                bytes.truncate(MAX_SEED_BYTES);
+                seeds.push(Seed::new(bytes));
+            }
+        }
+    }
+    // The real ones have few formats, so ours are drawn more often.
+    for _ in 0..3 {
+        seeds.extend(SAMPLES.map(|sample| Seed::new(sample.text.into())));
+    }
+    seeds
+}
+
+fn is_report(name: &str) -> bool {
+    let endings = [".xml", ".lcov", "results.json", "report.json"];
+    endings.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Replaces some of `bytes` with a random byte, a piece of a seed or a token.
+fn mutate(bytes: &mut Vec<u8>, seeds: &[Seed], random: &mut Rng) {
+    let other = &random.choice(seeds).unwrap().bytes;
+    let start = random.usize(..=bytes.len());
+    let inserted = match random.u8(..4) {
+        0 => vec![random.u8(..)],
+        1 => {
+            let rest = &other[random.usize(..other.len())..];
+            rest[..random.usize(..80).min(rest.len())].to_vec()
+        }
+        _ => random.choice(TOKENS).unwrap().as_bytes().to_vec(),
     };
-    let real = entries
-        .filter(|entry| is_report(&entry.file_name().to_string_lossy()))
-        .map(|entry| std::fs::read(entry.path()).unwrap());
-    real.map(|bytes| bytes[..bytes.len().min(12_000)].to_vec())
-        .chain(
-            super::formats::REPORTS
-                .repeat(3)
-                .iter()
-                .map(|(_, report)| report.as_bytes().to_vec()),
-        )
-        .collect()
+    let removed_bytes = match random.usize(..13) {
+        0..4 => 0,
+        4..8 => 1,
+        8..12 => 20,
+        _ => bytes.len(),
+    };
+    let end = bytes.len().min(start + removed_bytes);
+    bytes.splice(start..end, inserted);
+}
+
+/// Whether `text`, a mutation of a failing `seed`, is one that is known to give a `run` that passes.
+fn is_known_pass(run: &Run, text: &str, seed: &Seed) -> bool {
+    // Where the mark of its format is damaged, it is taken for some other file.
+    let Some(report) = run.evidence.reports.first() else {
+        return true;
+    };
+    match report.format.as_str() {
+        // With the failing line rewritten, it may be a sound report of a pass.
+        "tap" => !text.contains("\nnot ok 2 "),
+        // These two readers pass over what they do not know, and take an unknown outcome for a skip.
+        "trx" => !text.contains(r#"<UnitTestResult testName="Pays" outcome="Failed"/>"#),
+        "playwright" => {
+            let has_lost_cases = run.evidence.counts.total < seed.run.evidence.counts.total;
+            has_lost_cases || !text.contains(r#""status": "unexpected""#)
+        }
+        _ => false,
+    }
+}
+
+/// Records `bytes` as a run of their own, since one failure in a run would hide any other's loss.
+fn judge(scene: &Scene, name: &str, bytes: &[u8], seed: &Seed) {
+    scene.write(name, bytes);
+    let run = scene.record();
+    fs::remove_file(scene.path(name)).unwrap();
+
+    let text = String::from_utf8_lossy(bytes);
+    let originals = &run.evidence.originals;
+    let is_kept = originals.iter().any(|original| original.path == name);
+    assert!(is_kept, "`{name}` is lost: {text:?}");
+    if seed.run.status == Status::Failed && run.status == Status::Passed {
+        assert!(
+            is_known_pass(&run, &text, seed),
+            "`{name}` passes: {text:?}"
+        );
+    }
 }
 
 #[test]
-fn no_mutation_makes_a_reader_panic_or_lose_the_file() {
-    let (seeds, rounds) = (
-        seeds(),
-        std::env::var("EXHIBIT_FUZZ_ROUNDS").map_or(10, |rounds| rounds.parse().unwrap()),
-    );
+fn no_mutation_makes_a_reader_panic_lose_the_file_or_pass_in_a_new_way() {
+    let rounds = match std::env::var("EXHIBIT_FUZZ_ROUNDS") {
+        Ok(rounds) => rounds.parse().unwrap(),
+        Err(_) => DEFAULT_ROUNDS,
+    };
+    let seeds = seeds();
     for round in 0..rounds {
-        let (mut random, scene) = (fastrand::Rng::with_seed(round), Scene::new(&[]));
         println!("round {round}");
-        for number in 0..100 {
-            let mut bytes = random.choice(&seeds).unwrap().clone();
+        let mut random = Rng::with_seed(round);
+        let scene = Scene::new(&[]);
+        for number in 0..REPORTS_PER_ROUND {
+            let seed = random.choice(&seeds).unwrap();
+            let mut bytes = seed.bytes.clone();
             for _ in 0..random.usize(1..6) {
-                let (other, at) = (random.choice(&seeds).unwrap(), random.usize(..=bytes.len()));
-                let new = match random.u8(..4) {
-                    0 => vec![random.u8(..)],
-                    1 => other[random.usize(..other.len())..]
-                        .iter()
-                        .take(random.usize(..80))
-                        .copied()
-                        .collect(),
-                    _ => random.choice(TOKENS).unwrap().as_bytes().to_vec(),
-                };
-                bytes.splice(
-                    at..bytes
-                        .len()
-                        .min(at + [0, 1, 20, usize::MAX / 2][random.usize(..13) / 4]),
-                    new,
-                );
+                mutate(&mut bytes, &seeds, &mut random);
             }
-            std::fs::write(
-                scene.path(&format!(
-                    "{number}-report.{}",
-                    ["xml", "json", "tap"][number % 3]
-                )),
-                bytes,
-            )
-            .unwrap();
+            let extension = ["xml", "json", "tap"][number % 3];
+            let name = format!("{number}-report.{extension}");
+            judge(&scene, &name, &bytes, seed);
         }
-        let Run {
-            evidence, status, ..
-        } = scene.record();
-        let paths: std::collections::HashSet<_> = evidence
-            .originals
-            .iter()
-            .map(|original| &original.path)
-            .filter(|path| !path.contains('#'))
-            .collect();
-        assert_eq!((paths.len(), status), (100, Status::Failed));
     }
 }

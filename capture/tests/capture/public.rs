@@ -1,33 +1,31 @@
 //! Other people's reports, read where they lie.
 
-use super::*;
+use std::path::PathBuf;
+
+use exhibit_capture::{Options, record};
+use serde_json::Value;
+
+use crate::scene::Scene;
 
 #[test]
 #[ignore = "needs the public corpus: set EXHIBIT_PUBLIC_CORPUS to its folder"]
 fn every_public_report_gives_its_expected_counts() {
-    let corpus = std::path::PathBuf::from(std::env::var_os("EXHIBIT_PUBLIC_CORPUS").unwrap());
-    let expected: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(corpus.join("expected.json")).unwrap()).unwrap();
-    let (scene, files) = (Scene::new(&[]), expected["files"].as_object().unwrap());
+    let corpus = PathBuf::from(std::env::var_os("EXHIBIT_PUBLIC_CORPUS").unwrap());
+    let listing = std::fs::read(corpus.join("expected.json")).unwrap();
+    let listing: Value = serde_json::from_slice(&listing).unwrap();
+    let files = listing["files"].as_object().unwrap();
     assert!(files.len() > 50);
+
+    let scene = Scene::new(&[]);
     for (name, expected) in files {
-        let counts = record(&scene.store, &[corpus.join(name)], &Options::default())
-            .unwrap()
-            .evidence
-            .counts;
+        let run = record(&scene.store, &[corpus.join(name)], &Options::default()).unwrap();
+        let counts = run.evidence.counts;
+        let expected = |field: &str| expected[field].as_u64().unwrap_or(0);
+        assert_eq!(counts.total, expected("tests"), "{name}");
         // That file counts flaky tests among the passed ones, and we count them apart.
-        let ours = [
-            counts.total,
-            counts.passed + counts.flaky,
-            counts.failed,
-            counts.skipped,
-            counts.flaky,
-        ];
-        assert_eq!(
-            ours,
-            ["tests", "passed", "failed", "skipped", "flaky"]
-                .map(|field| expected[field].as_u64().unwrap_or(0)),
-            "{name}"
-        );
+        assert_eq!(counts.passed + counts.flaky, expected("passed"), "{name}");
+        assert_eq!(counts.failed, expected("failed"), "{name}");
+        assert_eq!(counts.skipped, expected("skipped"), "{name}");
+        assert_eq!(counts.flaky, expected("flaky"), "{name}");
     }
 }

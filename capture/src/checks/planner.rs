@@ -1,0 +1,302 @@
+//! Decides which checks need to run.
+
+use exhibit_cas::{Digest, Draft, Id, Store, canonical};
+
+use super::fingerprint::FingerprintParts;
+use super::inputs::{InputDigests, Inputs, ProjectFiles};
+use super::{Application, Config, Decision, Plan, PlannedCheck, Project};
+use crate::{Error, RecordKind, Result, Run, RunSummary, Status};
+
+/// A plan, and what it was made from.
+pub(super) struct PlanWithInputs {
+    pub plan: Plan,
+    /// One for each of the plan's checks.
+    pub inputs: Vec<PlannedInputs>,
+}
+
+/// A check's inputs, and their digests when it was planned.
+pub(super) struct PlannedInputs {
+    pub files: Inputs,
+    pub digests: InputDigests,
+}
+
+impl Project {
+    /// Plans the checks `only` and those that they need, or all of them if none is named.
+    pub fn plan(&self, store: &Store, only: &[String]) -> Result<Plan> {
+        let config = self.config()?;
+        let files = ProjectFiles::list(self, &config, store)?;
+        Ok(self.plan_with(store, &config, &files, only)?.plan)
+    }
+
+    /// Makes the next plan run `check`, whatever evidence there is. Repeating an `id` changes nothing.
+    pub fn taint(&self, store: &Store, check: &str, id: Id) -> Result<()> {
+        self.require_checks(&self.config()?, &[check.to_owned()])?;
+        let label = taint_label(&self.key(), check);
+        let taint = Draft::new(RecordKind::Taint.key(id), canonical::to_vec(&label));
+        store.commit(taint.labelled("check", [label]))?;
+        Ok(())
+    }
+
+    pub(super) fn plan_with(
+        &self,
+        store: &Store,
+        config: &Config,
+        project_files: &ProjectFiles,
+        only: &[String],
+    ) -> Result<PlanWithInputs> {
+        self.require_checks(config, only)?;
+        let mut planner = Planner {
+            project: self,
+            project_key: self.key(),
+            store,
+            config,
+            checks: Vec::new(),
+        };
+        let mut all_inputs = Vec::new();
+        for name in needs_first(config, only) {
+            let files = project_files.inputs_of(&config.checks[name])?;
+            let inputs = PlannedInputs {
+                digests: files.hash(),
+                files,
+            };
+            planner.add(name, &inputs)?;
+            all_inputs.push(inputs);
+        }
+        planner.rerun_needs_not_made_here()?;
+        Ok(PlanWithInputs {
+            plan: planner.finish(),
+            inputs: all_inputs,
+        })
+    }
+
+    /// The label of each application that ran `check` in this directory.
+    pub(super) fn ran_label(&self, check: &str) -> String {
+        canonical::digest(&(self.root.to_string_lossy(), check)).hex()
+    }
+
+    /// Fails unless `config` declares some checks, and each of `names` among them.
+    fn require_checks(&self, config: &Config, names: &[String]) -> Result<()> {
+        if config.checks.is_empty() {
+            return Err(Error::NoChecks(self.root.clone()));
+        }
+        for name in names {
+            if !config.checks.contains_key(name) {
+                let known: Vec<&str> = config.checks.keys().map(String::as_str).collect();
+                return Err(Error::UnknownCheck {
+                    name: name.clone(),
+                    known: known.join(", "),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The checks `only`, or else all, each after those that it needs.
+fn needs_first<'a>(config: &'a Config, only: &[String]) -> Vec<&'a str> {
+    let mut order = Vec::new();
+    for name in config.checks.keys() {
+        if only.is_empty() || only.contains(name) {
+            push_after_needs(config, name, &mut order);
+        }
+    }
+    order
+}
+
+/// This ends, since reading a config refuses cycles.
+fn push_after_needs<'a>(config: &'a Config, name: &'a str, order: &mut Vec<&'a str>) {
+    if order.contains(&name) {
+        return;
+    }
+    for need in &config.checks[name].needs {
+        push_after_needs(config, need, order);
+    }
+    order.push(name);
+}
+
+/// A plan in the making.
+struct Planner<'a> {
+    project: &'a Project,
+    project_key: String,
+    store: &'a Store,
+    config: &'a Config,
+    checks: Vec<PlannedCheck>,
+}
+
+impl Planner<'_> {
+    /// Plans the check `name`. Those that it needs have been added before.
+    fn add(&mut self, name: &str, inputs: &PlannedInputs) -> Result<()> {
+        let check = &self.config.checks[name];
+        let needs: Vec<&PlannedCheck> = self
+            .checks
+            .iter()
+            .filter(|planned| check.needs.contains(&planned.check))
+            .collect();
+        let taint = self.newest_taint(name)?;
+        let parts = FingerprintParts {
+            project_key: &self.project_key,
+            name,
+            check,
+            inputs: inputs.digests.all,
+            needs: needs.iter().map(|need| need.fingerprint).collect(),
+            taint: taint.as_deref(),
+        };
+        let fingerprint = parts.digest();
+        let newest_run = Run::newest_with(self.store, &fingerprint)?;
+
+        let first_need_with = |decision| needs.iter().find(|need| need.decision == decision);
+        let mut verdict = if !self.project.directory_of(check).is_dir() {
+            Verdict::blocked("its directory does not exist")
+        } else if inputs.files.is_empty() && !check.inputs.is_empty() {
+            Verdict::blocked("its inputs match no file")
+        } else if let Some(need) = first_need_with(Decision::Blocked) {
+            Verdict::blocked(format!("it needs `{}`, which is blocked", need.check))
+        } else if let Some(need) = first_need_with(Decision::Run) {
+            Verdict::run(format!("it needs `{}`, which runs", need.check))
+        } else if let Some(run) = &newest_run {
+            Verdict::after(run)
+        } else if taint.is_some() {
+            Verdict::run("no run has these inputs since it was tainted")
+        } else {
+            Verdict::run("no run has this command and these inputs")
+        };
+        if verdict.decision != Decision::Blocked {
+            for pattern in &inputs.files.unmatched {
+                let warning = format!("; its input `{pattern}` matches no file");
+                verdict.reason.push_str(&warning);
+            }
+        }
+        self.checks.push(PlannedCheck {
+            check: name.to_owned(),
+            decision: verdict.decision,
+            reason: verdict.reason,
+            fingerprint,
+            run_id: verdict.reused_run,
+        });
+        Ok(())
+    }
+
+    /// The id of the newest taint of the check `name`.
+    fn newest_taint(&self, name: &str) -> Result<Option<String>> {
+        let label = taint_label(&self.project_key, name);
+        let query = RecordKind::Taint.query().labelled("check", label);
+        let newest = self.store.list(&query.page(0, 1))?.pop();
+        Ok(newest.map(|record| record.key.id))
+    }
+
+    /// Evidence can come from anywhere. What a check leaves on the disk for another must be from here.
+    fn rerun_needs_not_made_here(&mut self) -> Result<()> {
+        // Backwards, since a check that now has to run has needs of its own.
+        for position in (0..self.checks.len()).rev() {
+            let planned = &self.checks[position];
+            if planned.decision != Decision::Reuse {
+                continue;
+            }
+            let Some(dependant) = self.first_to_run_needing(&planned.check) else {
+                continue;
+            };
+            if self.last_pass_here(&planned.check)? == Some(planned.fingerprint) {
+                continue;
+            }
+            let reason = format!(
+                "`{dependant}` needs what it makes, and it has not made that here from these inputs"
+            );
+            let planned = &mut self.checks[position];
+            planned.decision = Decision::Run;
+            planned.reason = reason;
+            planned.run_id = None;
+        }
+        Ok(())
+    }
+
+    fn first_to_run_needing(&self, need: &String) -> Option<&str> {
+        for planned in &self.checks {
+            let needs = &self.config.checks[&planned.check].needs;
+            if planned.decision == Decision::Run && needs.contains(need) {
+                return Some(&planned.check);
+            }
+        }
+        None
+    }
+
+    /// The fingerprint that the check `name` had when it last ran in this directory, if it passed then.
+    fn last_pass_here(&self, name: &str) -> Result<Option<Digest>> {
+        let label = self.project.ran_label(name);
+        let query = RecordKind::Apply.query().labelled("ran", label);
+        let Some(newest) = self.store.list(&query.page(0, 1))?.pop() else {
+            return Ok(None);
+        };
+        let application: Application = newest.parse_manifest(self.store)?;
+        let checks = &application.plan.checks;
+        if let Some(planned) = checks.iter().find(|planned| planned.check == name)
+            && let Some(run_id) = planned.run_id
+            && let Ok(run) = Run::summary_of(self.store, run_id)
+            && run.status == Status::Passed
+        {
+            return Ok(Some(planned.fingerprint));
+        }
+        Ok(None)
+    }
+
+    fn finish(self) -> Plan {
+        let decisions: Vec<_> = self
+            .checks
+            .iter()
+            .map(|planned| (planned.fingerprint, planned.decision))
+            .collect();
+        Plan {
+            fingerprint: canonical::digest(&decisions),
+            checks: self.checks,
+        }
+    }
+}
+
+/// A decision, and why it was taken.
+struct Verdict {
+    decision: Decision,
+    reason: String,
+    reused_run: Option<Id>,
+}
+
+impl Verdict {
+    fn blocked(reason: impl Into<String>) -> Self {
+        Self {
+            decision: Decision::Blocked,
+            reason: reason.into(),
+            reused_run: None,
+        }
+    }
+
+    fn run(reason: impl Into<String>) -> Self {
+        Self {
+            decision: Decision::Run,
+            reason: reason.into(),
+            reused_run: None,
+        }
+    }
+
+    /// What follows from the newest run that had the same fingerprint.
+    fn after(run: &RunSummary) -> Self {
+        if run.status != Status::Passed {
+            return Self::run(format!(
+                "its last run with these inputs ended as {}",
+                run.status
+            ));
+        }
+        if run.gap_count > 0 {
+            return Self::run("its last run with these inputs has gaps");
+        }
+        Self {
+            decision: Decision::Reuse,
+            reason: format!(
+                "run {} passed with the same command and inputs",
+                run.run_id.short()
+            ),
+            reused_run: Some(run.run_id),
+        }
+    }
+}
+
+fn taint_label(project_key: &str, check: &str) -> String {
+    canonical::digest(&(project_key, check)).hex()
+}
