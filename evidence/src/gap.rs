@@ -36,6 +36,7 @@ impl Gap {
 }
 
 /// A kind of gap. Its name is public API, and the enum is not.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum GapCode {

@@ -1,5 +1,6 @@
 //! What a run may hold. Each limit lies far above what real suites bring.
 
+/// The most of something that is read. It is also the error when there is more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit {
     pub name: &'static str,

@@ -5,10 +5,12 @@
 
 use std::fmt;
 
-use crate::{NameError, unknown_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
+
+use crate::names::{NameError, unknown_name};
+use crate::text;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -51,27 +53,21 @@ pub struct Case {
 impl Case {
     /// Its suites and title, as people read them.
     pub fn full_name(&self) -> String {
-        self.suite
-            .iter()
-            .chain([&self.name])
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .join(" › ")
+        let suites = self.suite.iter().map(String::as_str);
+        let parts: Vec<&str> = suites.chain([self.name.as_str()]).collect();
+        parts.join(" › ")
     }
 
     /// Its full name, with its project and repeat where it has them.
     pub fn label(&self) -> String {
-        let project = self
-            .project
-            .as_ref()
-            .map(|project| format!("[{project}] "))
-            .unwrap_or_default();
-        let repeat = if self.repeat > 0 {
-            format!(" #{}", self.repeat + 1)
-        } else {
-            String::new()
-        };
-        format!("{project}{}{repeat}", self.full_name())
+        let mut label = self.full_name();
+        if let Some(project) = &self.project {
+            label = format!("[{project}] {label}");
+        }
+        if self.repeat > 0 {
+            label = format!("{label} #{}", self.repeat + 1);
+        }
+        label
     }
 }
 
@@ -141,7 +137,10 @@ pub struct Location {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.file)?;
-        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        Ok(())
     }
 }
 
@@ -189,12 +188,12 @@ impl<'a> FromIterator<&'a Case> for Counts {
         let mut counts = Self::default();
         for case in cases {
             counts.total += 1;
-            *match case.status {
-                CaseStatus::Passed => &mut counts.passed,
-                CaseStatus::Failed => &mut counts.failed,
-                CaseStatus::Skipped => &mut counts.skipped,
-                CaseStatus::Flaky => &mut counts.flaky,
-            } += 1;
+            match case.status {
+                CaseStatus::Passed => counts.passed += 1,
+                CaseStatus::Failed => counts.failed += 1,
+                CaseStatus::Skipped => counts.skipped += 1,
+                CaseStatus::Flaky => counts.flaky += 1,
+            }
         }
         counts
     }
@@ -211,7 +210,7 @@ impl fmt::Display for Counts {
         let parts: Vec<_> = named
             .iter()
             .filter(|(count, _)| *count > 0)
-            .map(|(count, name)| format!("{} {name}", crate::text::grouped(*count)))
+            .map(|(count, name)| format!("{} {name}", text::grouped(*count)))
             .collect();
         if parts.is_empty() {
             f.write_str("no tests")
@@ -279,6 +278,17 @@ pub struct FileCoverage {
     pub uncovered: Vec<(u32, u32)>,
 }
 
+impl FileCoverage {
+    #[doc(hidden)]
+    pub fn new(path: String, covered: Vec<(u32, u32)>, uncovered: Vec<(u32, u32)>) -> Self {
+        Self {
+            covered,
+            path,
+            uncovered,
+        }
+    }
+}
+
 /// A report that cases came from, and what its format can show.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -292,15 +302,4 @@ pub struct ReportSource {
     pub shows_flaky: bool,
     /// Whether a skipped test would be listed.
     pub shows_skipped: bool,
-}
-
-impl FileCoverage {
-    #[doc(hidden)]
-    pub fn new(path: String, covered: Vec<(u32, u32)>, uncovered: Vec<(u32, u32)>) -> Self {
-        Self {
-            covered,
-            path,
-            uncovered,
-        }
-    }
 }

@@ -7,6 +7,11 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
+const UTF_8_BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// How far into a document its XML declaration is looked for.
+const DECLARATION_BYTES: usize = 1024;
+
 /// Colour and cursor sequences, also as pytest and vitest spell them inside XML.
 static ANSI: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:\x1b|#x1B|\x{FFFD})\[[0-9;]*m|\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
@@ -16,36 +21,46 @@ static ANSI: LazyLock<Regex> = LazyLock::new(|| {
 /// Decodes a document: UTF-8 or UTF-16 with or without a BOM, or the encoding that its XML
 /// declaration names. What is none of these and has no UTF-8 sequence at all is read as Latin-1.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let encoding = match bytes {
+    let guess = match bytes {
+        // In UTF-16, every other byte of ASCII text is zero.
         [0, 1..=0x7f, 0, _, ..] => UTF_16BE,
         [1..=0x7f, 0, _, 0, ..] => UTF_16LE,
-        _ => declared(bytes).unwrap_or(UTF_8),
+        _ => declared_encoding(bytes).unwrap_or(UTF_8),
     };
     // A BOM outranks the guess.
-    let (text, used, lossy) = encoding.decode(bytes);
-    if lossy
+    let (text, used, had_errors) = guess.decode(bytes);
+    let is_latin_1 = had_errors
         && used == UTF_8
-        && !bytes.starts_with(b"\xef\xbb\xbf")
-        && text.chars().all(|c| c.is_ascii() || c == '\u{fffd}')
-    {
-        return WINDOWS_1252.decode(bytes).0;
+        && !bytes.starts_with(UTF_8_BOM)
+        && text
+            .chars()
+            .all(|c| c.is_ascii() || c == char::REPLACEMENT_CHARACTER);
+    if is_latin_1 {
+        let (text, _, _) = WINDOWS_1252.decode(bytes);
+        return text;
     }
     text
 }
 
-fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
-    let head = &bytes[..bytes.len().min(1024)];
-    let head = String::from_utf8_lossy(&head[memchr::memchr(b'<', head)?..]);
-    let declaration = head.split_once("<?xml ")?.1.split_once("?>")?.0;
-    let label = declaration
-        .split_once("encoding")?
-        .1
-        .split(['"', '\''])
-        .nth(1)?;
+/// The encoding other than UTF-8 that an XML declaration names, if it is to be believed.
+fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let head = &bytes[..bytes.len().min(DECLARATION_BYTES)];
+    let first_tag = memchr::memchr(b'<', head)?;
+    let head = String::from_utf8_lossy(&head[first_tag..]);
+    let (_, after_opening) = head.split_once("<?xml ")?;
+    let (declaration, _) = after_opening.split_once("?>")?;
+    let (_, after_key) = declaration.split_once("encoding")?;
+    let label = after_key.split(['"', '\'']).nth(1)?;
+
+    let encoding = Encoding::for_label(label.as_bytes())?;
+    if encoding == UTF_8 || !encoding.is_ascii_compatible() {
+        return None;
+    }
     // Tools re-save a file and leave its declaration, so bytes that are sound UTF-8 are taken as that.
-    let encoding =
-        Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.is_ascii_compatible())?;
-    (encoding != UTF_8 && std::str::from_utf8(bytes).is_err()).then_some(encoding)
+    if str::from_utf8(bytes).is_ok() {
+        return None;
+    }
+    Some(encoding)
 }
 
 /// A document whose lines all end in a lone CR, with LF in its place.
@@ -71,11 +86,9 @@ pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
         return text.into();
     }
-    format!(
-        "{}…",
-        &text[..text.floor_char_boundary(max_bytes.saturating_sub('…'.len_utf8()))]
-    )
-    .into()
+    let room = max_bytes.saturating_sub('…'.len_utf8());
+    let kept = &text[..text.floor_char_boundary(room)];
+    format!("{kept}…").into()
 }
 
 /// Makes untrusted text safe to show. Colour codes go; other controls and the marks that reorder text
@@ -87,30 +100,32 @@ pub fn visible(text: &str, multiline: bool) -> String {
             '\n' | '\t' if multiline => shown.push(character),
             '\n' => shown.push_str("\\n"),
             '\t' => shown.push(' '),
-            '\0'..='\x1f'
-            | '\x7f'..='\u{9f}'
-            | '\u{61c}'
-            | '\u{200e}'
-            | '\u{200f}'
-            | '\u{2028}'..='\u{202e}'
-            | '\u{2066}'..='\u{2069}'
-            | '\u{feff}' => {
-                shown.extend(character.escape_unicode());
-            }
+            _ if is_control_or_reordering(character) => shown.extend(character.escape_unicode()),
             _ => shown.push(character),
         }
     }
     shown
 }
 
+fn is_control_or_reordering(character: char) -> bool {
+    matches!(
+        character,
+        '\0'..='\x1f'
+            | '\x7f'..='\u{9f}'
+            | '\u{61c}'
+            | '\u{200e}'
+            | '\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2066}'..='\u{2069}'
+            | '\u{feff}'
+    )
+}
+
 /// `count` and its noun, as in `1 test` and `1,200 tests`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
-    format!(
-        "{} {noun}{}",
-        grouped(count),
-        if count == 1 { "" } else { "s" }
-    )
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", grouped(count))
 }
 
 /// A number with commas between its thousands.
@@ -127,4 +142,26 @@ pub fn compose(text: &mut String) {
     if !text.is_ascii() {
         *text = text.nfc().collect();
     }
+}
+
+/// The last part of a path, which may come from Unix or from Windows.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// How many bytes of white space `line` starts with.
+pub(crate) fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.trim().is_empty()
+}
+
+pub(crate) fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
+}
+
+pub(crate) fn contains_any(text: &str, needles: &[&str]) -> bool {
+    needles.iter().any(|needle| text.contains(needle))
 }

@@ -1,102 +1,92 @@
 //! Line coverage from LCOV and Cobertura.
 
+use super::report::{Report, SourceLines};
 use super::xml::{self, Element};
-use super::{Format, Report};
+use crate::GapCode;
 use crate::limits::Limit;
 
-/// What one report says of one source file.
-#[derive(Debug, Default)]
-pub struct SourceLines {
-    pub path: String,
-    /// The directories that `path` may be relative to, on the machine that ran the tests.
-    pub directories: Vec<String>,
-    /// Each line, and whether it ran.
-    pub lines: Vec<(u32, bool)>,
-}
-
-pub(super) fn read(format: Format, document: &str, report: &mut Report) -> Result<(), Limit> {
-    if format == Format::Cobertura {
-        return xml::read(document, "", report, |roots, report| {
-            roots.iter().for_each(|root| read_cobertura(root, report))
-        });
-    }
-    read_lcov(document, report);
-    Ok(())
-}
-
-fn line(number: &str, hits: &str) -> Option<(u32, bool)> {
-    // Counters overflow, and some tools write them as floats.
-    Some((
-        number.trim().parse().ok()?,
-        hits.trim().parse::<f64>().ok()? != 0.0,
-    ))
-}
-
-fn read_lcov(document: &str, report: &mut Report) {
+pub(super) fn read_lcov(document: &str, report: &mut Report) {
     let mut open: Option<SourceLines> = None;
     for (index, text) in document.lines().map(str::trim).enumerate() {
         if let Some(path) = text.strip_prefix("SF:") {
-            report.coverage.extend(open.replace(SourceLines {
+            let next = SourceLines {
                 path: path.to_owned(),
                 ..SourceLines::default()
-            }));
-        } else if text == "end_of_record" {
-            report.coverage.extend(open.take());
-        } else if let (Some(fields), Some(file)) = (text.strip_prefix("DA:"), &mut open) {
-            let mut fields = fields.split(',');
-            match fields
-                .next()
-                .zip(fields.next())
-                .and_then(|(number, hits)| line(number, hits))
-            {
-                Some(line) => file.lines.push(line),
-                None => {
-                    return report.gap(
-                        crate::GapCode::BrokenCoverage,
-                        format!("cannot be read past line {}", index + 1),
-                    );
-                }
+            };
+            if let Some(unended) = open.replace(next) {
+                report.coverage.push(unended);
             }
+        } else if text == "end_of_record" {
+            if let Some(file) = open.take() {
+                report.coverage.push(file);
+            }
+        } else if let Some(fields) = text.strip_prefix("DA:")
+            && let Some(file) = &mut open
+        {
+            let Some(line) = lcov_line(fields) else {
+                let message = format!("cannot be read past line {}", index + 1);
+                report.gap(GapCode::BrokenCoverage, message);
+                return;
+            };
+            file.lines.push(line);
         }
     }
     if open.is_some() {
         report.gap(
-            crate::GapCode::BrokenCoverage,
+            GapCode::BrokenCoverage,
             "is cut short, so the files after the cut are missing",
         );
     }
 }
 
-fn read_cobertura(root: &Element, report: &mut Report) {
+/// Reads `number,hits`, which a checksum may follow.
+fn lcov_line(fields: &str) -> Option<(u32, bool)> {
+    let mut fields = fields.split(',');
+    let number = fields.next()?;
+    let hits = fields.next()?;
+    parse_line(number, hits)
+}
+
+pub(super) fn read_cobertura(document: &str, report: &mut Report) -> Result<(), Limit> {
+    // No element stands for a case.
+    xml::read(document, "", report, read_cobertura_root)
+}
+
+fn read_cobertura_root(root: &Element, report: &mut Report) {
     let directories: Vec<String> = root
-        .all("sources")
-        .flat_map(|sources| &sources.children)
+        .items_of("sources")
         .map(|source| source.text.trim().to_owned())
         .collect();
-    let packages = root.all("packages").flat_map(|packages| &packages.children);
-    for class in packages
-        .flat_map(|package| package.all("classes"))
-        .flat_map(|classes| &classes.children)
-        .filter(|class| class.closed)
-    {
-        let lines =
-            class
-                .all("lines")
-                .flat_map(|lines| &lines.children)
-                .map(|element| match element.attributes(["number", "hits"]) {
-                    [Some(number), Some(hits)] => line(&number, &hits),
-                    _ => None,
-                });
-        match (class.attributes(["filename"]), lines.collect()) {
-            ([Some(path)], Some(lines)) => report.coverage.push(SourceLines {
-                path,
-                directories: directories.clone(),
-                lines,
-            }),
-            _ => report.gap(
-                crate::GapCode::BrokenCoverage,
+    let classes = root
+        .items_of("packages")
+        .flat_map(|package| package.items_of("classes"));
+    for class in classes.filter(|class| class.closed) {
+        let path = class.attribute("filename");
+        let lines: Option<Vec<_>> = class.items_of("lines").map(cobertura_line).collect();
+        let (Some(path), Some(lines)) = (path, lines) else {
+            report.gap(
+                GapCode::BrokenCoverage,
                 "has a class whose file or lines cannot be read",
-            ),
-        }
+            );
+            continue;
+        };
+        report.coverage.push(SourceLines {
+            path,
+            directories: directories.clone(),
+            lines,
+        });
     }
+}
+
+fn cobertura_line(element: &Element) -> Option<(u32, bool)> {
+    let [number, hits] = element.attributes(["number", "hits"]);
+    parse_line(&number?, &hits?)
+}
+
+/// A line's number, and whether it ran.
+fn parse_line(number: &str, hits: &str) -> Option<(u32, bool)> {
+    let number = number.trim().parse().ok()?;
+    // Counters overflow, and some tools write them as floats.
+    let hits: f64 = hits.trim().parse().ok()?;
+    Some((number, hits != 0.0))
 }

@@ -1,11 +1,15 @@
 //! The Common Test Report Format.
 
-use serde::Deserialize;
+use std::mem;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::playwright::{self, Attachment};
-use super::{Attached, Content, Report, Reported, duration_ms, failure, json};
+use super::report::{Attached, Content, Report, Reported, Tally, duration_ms};
+use super::{failure, json};
 use crate::limits::Limit;
-use crate::{Attempt, Case, CaseStatus, Location, Role, Step, StepStatus};
+use crate::{Attempt, Case, CaseStatus, GapCode, Location, Role, Step, StepStatus, text};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -37,12 +41,13 @@ struct Summary {
 }
 
 /// A summary only claims, so an odd number in it must not cost the cases.
-fn claim<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    let value = serde_json::Value::deserialize(deserializer)?;
-    Ok(value
-        .as_f64()
-        .or_else(|| value.as_str()?.parse().ok())
-        .unwrap_or(0.0) as u32)
+fn claim<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    let number = match Value::deserialize(deserializer)? {
+        Value::Number(number) => number.as_f64(),
+        Value::String(text) => text.parse().ok(),
+        _ => None,
+    };
+    Ok(number.unwrap_or(0.0) as u32)
 }
 
 /// A test, or one attempt at it, which has the same fields but fewer.
@@ -76,179 +81,213 @@ enum Suite {
     Joined(String),
 }
 
+impl Test {
+    /// Its status, if that is one that CTRF has.
+    fn known_status(&self) -> Option<CaseStatus> {
+        match self.status.as_deref()?.to_ascii_lowercase().as_str() {
+            "passed" => Some(CaseStatus::Passed),
+            "failed" => Some(CaseStatus::Failed),
+            "skipped" | "pending" | "other" => Some(CaseStatus::Skipped),
+            _ => None,
+        }
+    }
+
+    fn take_suite(&mut self) -> Vec<String> {
+        let mut suite = match self.suite.take() {
+            Some(Suite::Path(path)) => path,
+            Some(Suite::Joined(path)) => path.split(" > ").map(str::to_owned).collect(),
+            None => match &self.file_path {
+                // The file's directory may differ between machines.
+                Some(path) => vec![text::file_name(path).to_owned()],
+                None => Vec::new(),
+            },
+        };
+        suite.retain(|name| !name.is_empty());
+        suite
+    }
+
+    fn take_project(&mut self) -> Option<String> {
+        let project = self.browser.take().or(self.device.take());
+        project.filter(|project| !project.is_empty())
+    }
+
+    /// Takes the attempts before the last, which the test itself describes.
+    fn take_earlier_attempts(&mut self) -> Vec<Test> {
+        let mut attempts = self.retry_attempts.take().unwrap_or_default();
+        // Some writers list the last attempt among the retries, and some only the earlier ones.
+        let ends_with_pass =
+            attempts.last().and_then(Test::known_status) == Some(CaseStatus::Passed);
+        let outnumber_retries = self
+            .retries
+            .is_some_and(|retries| attempts.len() > retries as usize);
+        if ends_with_pass || outnumber_retries {
+            attempts.pop();
+        }
+        attempts
+    }
+}
+
+/// Returns whether the document is a report at all.
 pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
     let is_declared = document.contains("\"reportFormat\"");
-    if !is_declared
-        && !(document.contains("\"tests\"")
-            && (document.contains("\"tool\"") || document.contains("\"summary\"")))
-    {
+    if !is_declared && !has_usual_keys(document) {
         return Ok(false);
     }
     let Some(Document { results }) = json::read(document, report)? else {
         return Ok(is_declared || document.contains("\"tool\""));
     };
+    let is_whole = report.gaps.is_empty();
     let Some(tests) = results.tests else {
-        if report.gaps.is_empty() {
-            report.gap(crate::GapCode::BrokenReport, "has no `results.tests`");
+        if is_whole {
+            report.gap(GapCode::BrokenReport, "has no `results.tests`");
         }
         return Ok(is_declared);
     };
+
     report.by_playwright = results.tool.name.eq_ignore_ascii_case("playwright");
     report.hides_flaky = tests
         .iter()
         .all(|test| test.flaky.is_none() && test.retries.is_none());
-    let is_whole = report.gaps.is_empty();
-    for test in tests
-        .into_iter()
-        .filter(|test| is_whole || test.status.is_some())
-    {
-        read_test(test, report);
+    for test in tests {
+        // A cut may have come before a test's status.
+        if is_whole || test.status.is_some() {
+            read_test(test, report);
+        }
     }
     if is_whole {
-        report.weigh_claim(
-            (results.summary.tests.into(), results.summary.failed.into()),
-            report.tally(),
-        );
+        let claimed = Tally {
+            tests: results.summary.tests.into(),
+            failures: results.summary.failed.into(),
+        };
+        report.weigh_claim(claimed, report.tally());
     }
     Ok(true)
 }
 
-fn status(test: &Test) -> Option<CaseStatus> {
-    match test.status.as_deref()?.to_ascii_lowercase().as_str() {
-        "passed" => Some(CaseStatus::Passed),
-        "failed" => Some(CaseStatus::Failed),
-        "skipped" | "pending" | "other" => Some(CaseStatus::Skipped),
-        _ => None,
-    }
+fn has_usual_keys(document: &str) -> bool {
+    document.contains("\"tests\"") && text::contains_any(document, &["\"tool\"", "\"summary\""])
 }
 
 fn read_test(mut test: Test, report: &mut Report) {
+    let steps = test.steps.take().unwrap_or_default();
     let mut case = Case {
-        name: std::mem::take(&mut test.name),
+        name: mem::take(&mut test.name),
+        suite: test.take_suite(),
         duration_ms: test.duration.and_then(duration_ms),
+        steps: steps.into_iter().map(read_step).collect(),
         ..Case::default()
     };
-    case.suite = match test.suite.take() {
-        Some(Suite::Path(path)) => path,
-        Some(Suite::Joined(path)) => path.split(" > ").map(str::to_owned).collect(),
-        // The file's directory may differ between machines.
-        None => test
-            .file_path
-            .iter()
-            .filter_map(|path| path.rsplit(['/', '\\']).next())
-            .map(str::to_owned)
-            .collect(),
+    // Playwright's path of suites starts with the project, if there is one, and then the file.
+    let starts_with_project = report.by_playwright
+        && case
+            .suite
+            .get(1)
+            .is_some_and(|second| playwright::is_test_file(second));
+    case.project = if starts_with_project {
+        Some(case.suite.remove(0))
+    } else {
+        test.take_project()
     };
-    case.suite.retain(|suite| !suite.is_empty());
-    case.project = match &case.suite[..] {
-        [_, file, ..] if report.by_playwright && playwright::is_test_file(file) => {
-            Some(case.suite.remove(0))
+    case.status = match test.known_status() {
+        Some(status) => status,
+        None => {
+            report.gap(
+                GapCode::BrokenReport,
+                format!("gives `{}` no status that CTRF has", case.full_name()),
+            );
+            CaseStatus::Skipped
         }
-        _ => test
-            .browser
-            .take()
-            .or(test.device.take())
-            .filter(|project| !project.is_empty()),
     };
-    case.status = status(&test).unwrap_or_else(|| {
-        report.gap(
-            crate::GapCode::BrokenReport,
-            format!("gives `{}` no status that CTRF has", case.full_name()),
-        );
-        CaseStatus::Skipped
-    });
 
-    let attempt = |attempt: &Test| {
-        let status = status(attempt).unwrap_or_default();
-        let (message, trace) = (
-            attempt.message.as_deref().unwrap_or_default(),
-            attempt.trace.as_deref().unwrap_or_default(),
-        );
-        let failure = (status == CaseStatus::Failed).then(|| {
-            let mut failure = failure::describe(message, trace, None, &case);
-            failure.location = failure
-                .location
-                .or(test.file_path.clone().map(|file| Location {
-                    file,
-                    line: test.line,
-                }));
-            failure
-        });
-        Attempt { failure, status }
-    };
-    // Some writers list the last attempt among the retries, and some only the earlier ones.
-    let retries = test.retry_attempts.as_deref().unwrap_or_default();
-    let lists_last = retries.last().and_then(status) == Some(CaseStatus::Passed)
-        || test
-            .retries
-            .is_some_and(|count| retries.len() > count as usize);
-    let earlier = retries.len() - usize::from(lists_last);
-    let attempts: Vec<Attempt> = retries[..earlier]
+    let earlier = test.take_earlier_attempts();
+    let attempts: Vec<Attempt> = earlier
         .iter()
         .chain([&test])
-        .map(attempt)
+        .map(|attempt| read_attempt(attempt, &test, &case))
         .collect();
-    case.failure = attempts
-        .iter()
-        .rev()
-        .find_map(|attempt| attempt.failure.clone());
-    if case.status == CaseStatus::Passed
-        && test
-            .flaky
-            .unwrap_or(case.failure.is_some() || test.retries > Some(0))
-    {
+    case.failure = failure::last_of(&attempts);
+    let was_retried = case.failure.is_some() || test.retries.unwrap_or(0) > 0;
+    if case.status == CaseStatus::Passed && test.flaky.unwrap_or(was_retried) {
         case.status = CaseStatus::Flaky;
     }
-    case.attempts = if earlier > 0 { attempts } else { Vec::new() };
-    for step in test.steps.take().into_iter().flatten() {
-        let status = match status(&step) {
-            Some(CaseStatus::Passed) => StepStatus::Passed,
-            Some(CaseStatus::Failed) => StepStatus::Failed,
-            _ => StepStatus::Skipped,
-        };
-        case.steps.push(Step {
-            depth: 0,
-            status,
-            title: step.name,
-        });
+    if !earlier.is_empty() {
+        case.attempts = attempts;
     }
 
     let mut attached = Vec::new();
-    let tries = test
-        .retry_attempts
-        .take()
-        .into_iter()
-        .flatten()
-        .take(earlier)
-        .chain([test]);
-    for (index, test) in tries.enumerate() {
-        let files = test
-            .attachments
-            .into_iter()
-            .flatten()
-            .map(|attachment| attachment.into_attached(report.by_playwright));
-        let picture = test
-            .screenshot
-            .as_deref()
-            .and_then(json::decode_base64)
-            .map(|body| Attached::new("screenshot", Content::Body(body), Role::Diagnostic));
-        let logs = [("stdout", test.stdout), ("stderr", test.stderr)]
-            .into_iter()
-            .filter_map(|(name, lines)| {
-                Attached::log(
-                    name,
-                    lines?
-                        .iter()
-                        .flat_map(|line| [line.trim_end_matches('\n'), "\n"])
-                        .collect::<String>(),
-                )
-            });
-        attached.extend(
-            files
-                .chain(picture)
-                .chain(logs)
-                .map(|item| item.of_attempt(index, earlier + 1)),
-        );
+    for (index, attempt) in earlier.into_iter().enumerate() {
+        for item in read_attached(attempt, report) {
+            attached.push(item.of_earlier_attempt(index));
+        }
     }
+    attached.extend(read_attached(test, report));
     report.cases.push(Reported { case, attached });
+}
+
+fn read_attempt(attempt: &Test, test: &Test, case: &Case) -> Attempt {
+    let status = attempt.known_status().unwrap_or_default();
+    if status != CaseStatus::Failed {
+        return Attempt {
+            failure: None,
+            status,
+        };
+    }
+    let message = attempt.message.as_deref().unwrap_or_default();
+    let trace = attempt.trace.as_deref().unwrap_or_default();
+    let mut failure = failure::describe(message, trace, None, case);
+    if failure.location.is_none()
+        && let Some(file) = &test.file_path
+    {
+        failure.location = Some(Location {
+            file: file.clone(),
+            line: test.line,
+        });
+    }
+    Attempt {
+        failure: Some(failure),
+        status,
+    }
+}
+
+fn read_step(step: Test) -> Step {
+    let status = match step.known_status() {
+        Some(CaseStatus::Passed) => StepStatus::Passed,
+        Some(CaseStatus::Failed) => StepStatus::Failed,
+        _ => StepStatus::Skipped,
+    };
+    Step {
+        depth: 0,
+        status,
+        title: step.name,
+    }
+}
+
+fn read_attached(attempt: Test, report: &Report) -> Vec<Attached> {
+    let mut attached = Vec::new();
+    for attachment in attempt.attachments.unwrap_or_default() {
+        attached.push(attachment.into_attached(report));
+    }
+    if let Some(picture) = attempt.screenshot.as_deref().and_then(json::decode_base64) {
+        attached.push(Attached::new(
+            "screenshot",
+            Content::Body(picture),
+            Role::Diagnostic,
+        ));
+    }
+    for (name, lines) in [("stdout", attempt.stdout), ("stderr", attempt.stderr)] {
+        if let Some(log) = Attached::log(name, join_lines(&lines.unwrap_or_default())) {
+            attached.push(log);
+        }
+    }
+    attached
+}
+
+/// Ends each line with one line feed, whether or not it came with any.
+fn join_lines(lines: &[String]) -> String {
+    let mut joined = String::new();
+    for line in lines {
+        joined.push_str(line.trim_end_matches('\n'));
+        joined.push('\n');
+    }
+    joined
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::{Case, Failure, FailureKind, Location, text};
+use crate::{Attempt, Case, Failure, FailureKind, Location, text};
 
 /// Only so much of a failure is searched, and kept until secrets are out and it is cut to length.
 const SEARCHED_BYTES: usize = 16 * 1024;
@@ -27,6 +27,20 @@ const ENVIRONMENT_SIGNS: [&str; 8] = [
     "from config.webServer",
 ];
 
+/// How the lines of a stack trace or a call log start.
+const TRACE_STARTS: [&str; 5] = [
+    "at ",
+    "❯ ",
+    "Call log:",
+    "note: run with `RUST_BACKTRACE",
+    "stack backtrace:",
+];
+
+const DEPENDENCY_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "/rustc/"];
+
+/// Only so many of the places in a failure are weighed.
+const MAX_PLACES: usize = 50;
+
 /// Makes a failure of a runner's short `summary` and long `detail`, either of which may be empty.
 pub(super) fn describe(
     summary: &str,
@@ -34,92 +48,99 @@ pub(super) fn describe(
     location: Option<Location>,
     case: &Case,
 ) -> Box<Failure> {
-    let (summary, detail) = (
-        text::clip(summary, SEARCHED_BYTES),
-        text::clip(detail, SEARCHED_BYTES),
-    );
-    let (summary, detail) = (text::strip_ansi(&summary), text::strip_ansi(&detail));
-    let headline = summary.trim().lines().next().unwrap_or_default();
-    // Where the detail opens with the summary, it goes on to say what was expected and what was found.
-    let repeats_at = detail
-        .lines()
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty())
-        .take(2)
-        .find(|(_, line)| line.contains(headline));
-    let message = match repeats_at {
-        _ if matches!(
-            headline.to_ascii_lowercase().as_str(),
-            "" | "failed" | "failure" | "error"
-        ) && !detail.trim().is_empty() =>
-        {
-            gist(detail.lines())
-        }
-        Some((index, _)) => gist(detail.lines().skip(index)),
-        None => gist(summary.lines()),
+    let summary = text::clip(summary, SEARCHED_BYTES);
+    let summary = text::strip_ansi(&summary);
+    let detail = text::clip(detail, SEARCHED_BYTES);
+    let detail = text::strip_ansi(&detail);
+
+    let message = choose_message(&summary, &detail);
+    let kind = if text::contains_any(&message, &ENVIRONMENT_SIGNS) {
+        FailureKind::Environment
+    } else {
+        FailureKind::Test
     };
-    let is_environment = ENVIRONMENT_SIGNS.iter().any(|sign| message.contains(sign));
+    let location = location
+        .or_else(|| find_place(&detail, case))
+        .or_else(|| find_place(&summary, case));
     Box::new(Failure {
-        kind: if is_environment {
-            FailureKind::Environment
-        } else {
-            FailureKind::Test
-        },
-        location: location
-            .or_else(|| place(&detail, case))
-            .or_else(|| place(&summary, case)),
+        kind,
+        location,
         message,
     })
 }
 
+fn choose_message(summary: &str, detail: &str) -> String {
+    let headline = summary.trim().lines().next().unwrap_or_default();
+    let says_nothing = matches!(
+        headline.to_ascii_lowercase().as_str(),
+        "" | "failed" | "failure" | "error"
+    );
+    if says_nothing && !text::is_blank(detail) {
+        return gist(detail.lines());
+    }
+    // Where the detail opens with the summary, it goes on to say what was expected and what was found.
+    let opening_lines = detail
+        .lines()
+        .enumerate()
+        .filter(|(_, line)| !text::is_blank(line))
+        .take(2);
+    for (index, line) in opening_lines {
+        if line.contains(headline) {
+            return gist(detail.lines().skip(index));
+        }
+    }
+    gist(summary.lines())
+}
+
 /// The lines before the stack trace or call log, without their common indentation.
 fn gist<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let is_trace = |line: &str| {
-        [
-            "at ",
-            "❯ ",
-            "Call log:",
-            "note: run with `RUST_BACKTRACE",
-            "stack backtrace:",
-        ]
-        .iter()
-        .any(|start| line.trim_start().starts_with(start))
-    };
-    let mut lines = lines.skip_while(|line| line.trim().is_empty());
+    let mut lines = lines.skip_while(|line| text::is_blank(line));
     let Some(first) = lines.next() else {
         return String::new();
     };
-    let indent = &first[..first.len() - first.trim_start().len()];
-    let kept = [first]
-        .into_iter()
-        .chain(lines.take_while(|line| !is_trace(line)));
-    kept.map(|line| line.strip_prefix(indent).unwrap_or(line).trim_end())
-        .collect::<Vec<_>>()
-        .join("\n")
-        .trim_end()
-        .to_owned()
+    let indent = &first[..text::indentation(first)];
+    let mut kept = vec![first.trim()];
+    for line in lines {
+        if text::starts_with_any(line.trim_start(), &TRACE_STARTS) {
+            break;
+        }
+        kept.push(line.strip_prefix(indent).unwrap_or(line).trim_end());
+    }
+    kept.join("\n").trim_end().to_owned()
 }
 
 /// The first place in the case's own file or, failing that, the first outside a dependency.
-fn place(text: &str, case: &Case) -> Option<Location> {
-    let places = PLACE.captures_iter(text).take(50).filter(|place| {
-        let file = &place[1];
-        !file.starts_with("//")
-            && !["node_modules", "site-packages", "/rustc/"]
-                .iter()
-                .any(|dependency| file.contains(dependency))
-    });
-    let is_own = |file: &str| {
-        let stem = file
-            .rsplit(['/', '\\'])
-            .next()
-            .and_then(|name| name.split('.').next())
-            .unwrap_or_default();
-        !stem.is_empty() && case.suite.iter().any(|suite| suite.contains(stem))
-    };
-    let best = places.min_by_key(|place| !is_own(&place[1]))?;
-    Some(Location {
-        file: best[1].to_owned(),
-        line: best[2].parse().ok(),
-    })
+fn find_place(output: &str, case: &Case) -> Option<Location> {
+    let mut best = None;
+    for place in PLACE.captures_iter(output).take(MAX_PLACES) {
+        let (_, [file, line]) = place.extract();
+        let is_url = file.starts_with("//");
+        if is_url || text::contains_any(file, &DEPENDENCY_FOLDERS) {
+            continue;
+        }
+        let is_own = is_own_file(file, case);
+        if is_own || best.is_none() {
+            best = Some(Location {
+                file: file.to_owned(),
+                line: line.parse().ok(),
+            });
+        }
+        if is_own {
+            break;
+        }
+    }
+    best
+}
+
+fn is_own_file(path: &str, case: &Case) -> bool {
+    let stem = text::file_name(path).split('.').next().unwrap_or_default();
+    !stem.is_empty() && case.suite.iter().any(|suite| suite.contains(stem))
+}
+
+/// The failure of the last attempt that had one.
+pub(super) fn last_of(attempts: &[Attempt]) -> Option<Box<Failure>> {
+    attempts
+        .iter()
+        .rev()
+        .find_map(|attempt| attempt.failure.clone())
 }

@@ -2,12 +2,15 @@
 //!
 //! It is strict, so that a misspelt field is a gap rather than evidence that silently goes missing.
 
+use std::collections::HashMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Attached, Content, Report, Reported, duration_ms, failure, json};
+use super::report::{Attached, Content, Report, Reported, duration_ms};
+use super::{failure, json};
 use crate::limits::Limit;
-use crate::{Case, CaseStatus, FailureKind, Location, MaskMatch, Role, Step, StepStatus};
+use crate::{Case, CaseStatus, FailureKind, GapCode, Location, MaskMatch, Role, Step, StepStatus};
 
 /// A test report that `exhibit` reads.
 #[derive(Deserialize, JsonSchema)]
@@ -82,36 +85,36 @@ struct NativeAttachment {
     mask_matches: Option<Vec<MaskMatch>>,
 }
 
+/// Returns whether the document is a report at all.
 pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
     // The schema itself mentions the marker.
     if !document.contains("\"exhibit-report\"") || document.contains("\"$defs\"") {
         return Ok(false);
     }
-    match json::read::<NativeReport>(document, report)? {
-        Some(NativeReport {
-            format_version: 1,
-            cases,
-            errors,
-            ..
-        }) => {
-            errors.iter().for_each(|error| {
-                report.gap(
-                    crate::GapCode::RunnerError,
-                    format!("has an error outside any test: {error}"),
-                )
-            });
-            cases.into_iter().for_each(|case| read_case(case, report));
-        }
-        Some(other) => report.gap(
-            crate::GapCode::BrokenReport,
-            format!(
-                "has format version {}, and only 1 is read",
-                other.format_version
-            ),
-        ),
-        None => {}
+    if let Some(native) = json::read(document, report)? {
+        read_report(native, report);
     }
     Ok(true)
+}
+
+fn read_report(native: NativeReport, report: &mut Report) {
+    let version = native.format_version;
+    if version != 1 {
+        report.gap(
+            GapCode::BrokenReport,
+            format!("has format version {version}, and only 1 is read"),
+        );
+        return;
+    }
+    for error in &native.errors {
+        report.gap(
+            GapCode::RunnerError,
+            format!("has an error outside any test: {error}"),
+        );
+    }
+    for case in native.cases {
+        read_case(case, report);
+    }
 }
 
 fn read_case(native: NativeCase, report: &mut Report) {
@@ -120,13 +123,15 @@ fn read_case(native: NativeCase, report: &mut Report) {
         suite: native.suite,
         project: native.project,
         steps: native.steps,
+        duration_ms: native.duration_ms.and_then(duration_ms),
         ..Case::default()
     };
     let Some(status) = native.status else {
-        return report.gap(
-            crate::GapCode::BrokenReport,
+        report.gap(
+            GapCode::BrokenReport,
             format!("gives `{}` no status", case.full_name()),
         );
+        return;
     };
     let has_failed_step = case
         .steps
@@ -137,72 +142,85 @@ fn read_case(native: NativeCase, report: &mut Report) {
     } else {
         status
     };
-    case.duration_ms = native.duration_ms.and_then(duration_ms);
+
     if matches!(case.status, CaseStatus::Failed | CaseStatus::Flaky) {
+        let message = native.message.unwrap_or_default();
         let location = native.file.map(|file| Location {
             file,
             line: native.line,
         });
-        let mut failure =
-            failure::describe(&native.message.unwrap_or_default(), "", location, &case);
-        failure.kind = native.failure_kind.unwrap_or(failure.kind);
+        let mut failure = failure::describe(&message, "", location, &case);
+        if let Some(kind) = native.failure_kind {
+            failure.kind = kind;
+        }
         case.failure = Some(failure);
     } else {
         case.note = native.message;
     }
 
-    let mut reported = std::collections::HashMap::<String, usize>::new();
-    case.steps
-        .iter()
-        .for_each(|step| *reported.entry(step.title.clone()).or_default() += 1);
-    for title in native.planned_steps {
-        match reported.get_mut(&title) {
-            Some(count @ 1..) => *count -= 1,
-            _ => case.steps.push(Step {
+    add_unreported_steps(&mut case.steps, native.planned_steps);
+    if case.status != CaseStatus::Skipped {
+        note_unreported_steps(&case, report);
+    }
+
+    let attached = native
+        .attachments
+        .into_iter()
+        .map(read_attachment)
+        .collect();
+    report.cases.push(Reported { case, attached });
+}
+
+/// Adds each planned step that `steps` lacks. A title that is planned twice must be reported twice.
+fn add_unreported_steps(steps: &mut Vec<Step>, planned: Vec<String>) {
+    let mut unmatched: HashMap<String, usize> = HashMap::new();
+    for step in steps.iter() {
+        *unmatched.entry(step.title.clone()).or_default() += 1;
+    }
+    for title in planned {
+        match unmatched.get_mut(&title) {
+            Some(count) if *count > 0 => *count -= 1,
+            _ => steps.push(Step {
                 depth: 0,
                 status: StepStatus::NotReported,
                 title,
             }),
         }
     }
-    let silent: Vec<&str> = case
+}
+
+fn note_unreported_steps(case: &Case, report: &mut Report) {
+    let titles: Vec<&str> = case
         .steps
         .iter()
         .filter(|step| step.status == StepStatus::NotReported)
         .map(|step| step.title.as_str())
         .collect();
-    if !silent.is_empty() && case.status != CaseStatus::Skipped {
-        report.gap(
-            crate::GapCode::StepNotReported,
-            format!(
-                "plans steps of `{}` that never reported: `{}`",
-                case.full_name(),
-                silent.join("`, `")
-            ),
-        );
+    if titles.is_empty() {
+        return;
     }
+    let name = case.full_name();
+    let titles = titles.join("`, `");
+    report.gap(
+        GapCode::StepNotReported,
+        format!("plans steps of `{name}` that never reported: `{titles}`"),
+    );
+}
 
-    let attached = native.attachments.into_iter().map(|native| {
-        let content = match (native.path, native.body, native.text) {
-            (Some(path), None, None) => Content::Path(path),
-            (None, Some(body), None) => {
-                json::decode_base64(&body).map_or(Content::Lost, Content::Body)
-            }
-            (None, None, Some(text)) => Content::Body(text.into_bytes()),
-            _ => Content::Lost,
-        };
-        let role = native
-            .role
-            .filter(|role| matches!(role, Role::Log | Role::Diagnostic))
-            .unwrap_or(Role::Attachment);
-        Attached {
-            content_type: native.content_type,
-            mask_matches: native.mask_matches,
-            ..Attached::new(native.name, content, role)
-        }
-    });
-    report.cases.push(Reported {
-        case,
-        attached: attached.collect(),
-    });
+fn read_attachment(native: NativeAttachment) -> Attached {
+    let content = match (native.path, native.body, native.text) {
+        (Some(path), None, None) => Content::Path(path),
+        (None, Some(body), None) => json::base64_content(&body),
+        (None, None, Some(text)) => Content::Body(text.into_bytes()),
+        _ => Content::Lost,
+    };
+    let role = match native.role {
+        Some(role @ (Role::Log | Role::Diagnostic)) => role,
+        _ => Role::Attachment,
+    };
+    Attached {
+        content_type: native.content_type,
+        mask_matches: native.mask_matches,
+        ..Attached::new(native.name, content, role)
+    }
 }

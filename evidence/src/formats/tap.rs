@@ -1,8 +1,15 @@
 //! The Test Anything Protocol, up to version 14.
 
-use super::{Report, Reported, failure};
+use std::iter::Peekable;
+use std::str::Lines;
+
+use super::failure;
+use super::report::{Report, Reported, Tally};
 use crate::limits::{self, Limit};
-use crate::{Case, CaseStatus, Location};
+use crate::{Case, CaseStatus, Failure, GapCode, Location, text};
+
+/// Subtests are indented by this many spaces.
+const SUBTEST_INDENT: usize = 4;
 
 /// The test points at one indentation. Subtests come before the point that sums them up.
 #[derive(Default)]
@@ -12,193 +19,249 @@ struct Level {
     cases: Vec<Case>,
 }
 
+impl Level {
+    fn add_plan(&mut self, count: u64) {
+        self.planned = Some(self.planned.unwrap_or(0).saturating_add(count));
+    }
+
+    /// Adds a test point, with its notes and the subtests that came before it.
+    fn add_point(&mut self, mut point: Case, notes: &[&str], subtests: Vec<Case>) {
+        self.points += 1;
+        if point.name.is_empty() {
+            point.name = format!("test {}", self.points);
+        }
+        if point.status == CaseStatus::Failed {
+            point.failure = Some(describe(notes, &point));
+        }
+
+        // A point that only sums up its subtests is their suite, not one more case.
+        let is_explained = point.status != CaseStatus::Failed
+            || subtests
+                .iter()
+                .any(|subtest| subtest.status == CaseStatus::Failed);
+        let is_suite = !subtests.is_empty() && is_explained;
+        for mut subtest in subtests {
+            subtest.suite.insert(0, point.name.clone());
+            self.cases.push(subtest);
+        }
+        if !is_suite {
+            self.cases.push(point);
+        }
+    }
+
+    /// Notes it if the plan promised more points than came.
+    fn weigh_plan(&self, report: &mut Report) {
+        let claimed = Tally {
+            tests: self.planned.unwrap_or(0),
+            failures: 0,
+        };
+        let shown = Tally {
+            tests: self.points,
+            failures: 0,
+        };
+        report.weigh_claim(claimed, shown);
+    }
+}
+
 /// The count in a plan line such as `1..12`.
 pub(super) fn plan(line: &str) -> Option<u64> {
-    line.strip_prefix("1..")?
-        .split('#')
-        .next()?
-        .trim()
-        .parse()
-        .ok()
+    let without_comment = line.strip_prefix("1..")?.split('#').next()?;
+    without_comment.trim().parse().ok()
 }
 
 pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.hides_flaky = true;
-    let (mut levels, mut count) = (vec![Level::default()], 0);
+    let mut levels = vec![Level::default()];
+    let mut point_count = 0;
     let mut lines = document.lines().peekable();
-    while let Some(line) = lines.next() {
-        let text = line.trim_start_matches(' ');
-        let depth = (line.len() - text.len()) / 4;
-        let point = parse_point(text);
-        if let Some(reason) = text.strip_prefix("Bail out!") {
+    while let Some(indented) = lines.next() {
+        let line = indented.trim_start_matches(' ');
+        let indent = indented.len() - line.len();
+        let depth = indent / SUBTEST_INDENT;
+        if let Some(point) = parse_point(line) {
+            let subtests = close_deeper(&mut levels, depth, report)?;
+            point_count += 1;
+            limits::CASES.check(point_count)?;
+            let notes = take_notes(&mut lines, indent);
+            levels[depth].add_point(point, &notes, subtests);
+        } else if let Some(count) = plan(line) {
+            let orphans = close_deeper(&mut levels, depth, report)?;
+            levels[depth].cases.extend(orphans);
+            levels[depth].add_plan(count);
+        } else if let Some(reason) = line.strip_prefix("Bail out!") {
             report.gap(
-                crate::GapCode::RunnerError,
+                GapCode::RunnerError,
                 format!("says that the runner bailed out:{reason}"),
             );
         }
-        if point.is_none() && plan(text).is_none() {
-            continue;
-        }
-        limits::DEPTH.check(depth)?;
-        let inner = close_deeper(&mut levels, depth, report);
-        let level = &mut levels[depth];
-        let Some(mut case) = point else {
-            level.cases.extend(inner);
-            level.planned = Some(
-                level
-                    .planned
-                    .unwrap_or(0)
-                    .saturating_add(plan(text).unwrap_or(0)),
-            );
-            continue;
-        };
-        level.points += 1;
-        count += 1;
-        limits::CASES.check(count)?;
-        if case.name.is_empty() {
-            case.name = format!("test {}", level.points);
-        }
-
-        let mut notes = Vec::new();
-        if lines.next_if(|line| line.trim() == "---").is_some() {
-            // The block is indented further than its point, which also ends one that was never closed.
-            let inside = |next: &&str| {
-                next.trim().is_empty()
-                    || next.len() - next.trim_start().len() > line.len() - text.len()
-            };
-            notes.extend(
-                std::iter::from_fn(|| lines.next_if(inside))
-                    .take_while(|line| line.trim() != "..."),
-            );
-        }
-        let is_comment =
-            |line: &&str| line.trim_start().starts_with('#') && !line.contains("# Subtest");
-        notes.extend(
-            std::iter::from_fn(|| lines.next_if(is_comment))
-                .map(|line| line.trim_start().trim_start_matches('#')),
-        );
-        if case.status == CaseStatus::Failed {
-            case.failure = Some(describe(&notes, &case));
-        }
-
-        // A point that only sums up its subtests is their suite, not one more case.
-        let is_explained = case.status != CaseStatus::Failed
-            || inner.iter().any(|case| case.status == CaseStatus::Failed);
-        let is_suite = !inner.is_empty() && is_explained;
-        level.cases.extend(inner.into_iter().map(|mut inner| {
-            inner.suite.insert(0, case.name.clone());
-            inner
-        }));
-        level.cases.extend((!is_suite).then_some(case));
     }
-    let unfinished = close_deeper(&mut levels, 0, report);
+
+    let unfinished = close_deeper(&mut levels, 0, report)?;
     let top = levels.remove(0);
     if top.planned.is_none() || !unfinished.is_empty() {
         report.cut_short();
     }
-    report.weigh_claim((top.planned.unwrap_or(0), 0), (top.points, 0));
-    if let Some(planned) = top.planned.filter(|planned| top.points > *planned) {
+    top.weigh_plan(report);
+    if let Some(planned) = top.planned
+        && top.points > planned
+    {
+        let planned = text::counted(planned, "test");
         report.gap(
-            crate::GapCode::BrokenReport,
-            format!(
-                "plans {} and has {}",
-                crate::text::counted(planned, "test"),
-                top.points
-            ),
+            GapCode::BrokenReport,
+            format!("plans {planned} and has {}", top.points),
         );
     }
-    report.cases.extend(
-        top.cases
-            .into_iter()
-            .chain(unfinished)
-            .map(|case| Reported {
-                case,
-                attached: Vec::new(),
-            }),
-    );
+    let cases = top.cases.into_iter().chain(unfinished);
+    report.cases.extend(cases.map(|case| Reported {
+        case,
+        attached: Vec::new(),
+    }));
     Ok(())
 }
 
 /// Makes `depth` the deepest level, and returns the cases of those below it.
-fn close_deeper(levels: &mut Vec<Level>, depth: usize, report: &mut Report) -> Vec<Case> {
-    levels.resize_with(levels.len().max(depth + 1), Level::default);
-    let close = |level: Level| {
-        report.weigh_claim((level.planned.unwrap_or(0), 0), (level.points, 0));
-        level.cases
-    };
-    levels.drain(depth + 1..).flat_map(close).collect()
+fn close_deeper(
+    levels: &mut Vec<Level>,
+    depth: usize,
+    report: &mut Report,
+) -> Result<Vec<Case>, Limit> {
+    limits::DEPTH.check(depth)?;
+    while levels.len() <= depth {
+        levels.push(Level::default());
+    }
+    let mut cases = Vec::new();
+    for level in levels.drain(depth + 1..) {
+        level.weigh_plan(report);
+        cases.extend(level.cases);
+    }
+    Ok(cases)
 }
 
-fn parse_point(text: &str) -> Option<Case> {
-    let (status, rest) = match text.strip_prefix("not ok") {
+/// Takes the YAML block and the comments that follow a point.
+fn take_notes<'a>(lines: &mut Peekable<Lines<'a>>, point_indent: usize) -> Vec<&'a str> {
+    let mut notes = Vec::new();
+    if lines.next_if(|line| line.trim() == "---").is_some() {
+        // The block is indented further than its point, which also ends one that was never closed.
+        while let Some(line) = lines.next_if(|line| is_inside(line, point_indent)) {
+            if line.trim() == "..." {
+                break;
+            }
+            notes.push(line);
+        }
+    }
+    while let Some(comment) = lines.next_if(|line| is_comment(line)) {
+        notes.push(comment.trim_start().trim_start_matches('#'));
+    }
+    notes
+}
+
+/// Whether `line` continues a block that was opened at `indent`.
+fn is_inside(line: &str, indent: usize) -> bool {
+    text::is_blank(line) || text::indentation(line) > indent
+}
+
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with('#') && !line.contains("# Subtest")
+}
+
+/// Reads a line such as `ok 3 - title # SKIP reason`.
+fn parse_point(line: &str) -> Option<Case> {
+    let (status, rest) = match line.strip_prefix("not ok") {
         Some(rest) => (CaseStatus::Failed, rest),
-        None => (CaseStatus::Passed, text.strip_prefix("ok")?),
+        None => (CaseStatus::Passed, line.strip_prefix("ok")?),
     };
     if !rest.is_empty() && !rest.starts_with([' ', '\t']) {
         return None;
     }
-    let rest = rest
+    let after_number = rest
         .trim_start()
         .trim_start_matches(|c: char| c.is_ascii_digit());
+    let (title, directive) = split_directive(after_number);
+
     let mut case = Case {
+        name: unescape_title(title),
         status,
         ..Case::default()
     };
-    let mut title = rest;
-    for (at, _) in rest
-        .match_indices('#')
-        .filter(|(at, _)| rest[..*at].ends_with(' ') || *at == 0)
-    {
-        let directive = rest[at + 1..].trim();
-        let (word, reason) = directive.split_once(' ').unwrap_or((directive, ""));
-        let word = word.to_ascii_lowercase();
-        if word.starts_with("skip") || word.trim_end_matches(':') == "todo" {
-            (case.status, case.note) = (
-                CaseStatus::Skipped,
-                Some(reason.to_owned()).filter(|reason| !reason.is_empty()),
-            );
-        } else if !word.starts_with("time=") {
-            continue;
+    if let Some(Directive::Skip { reason }) = directive {
+        case.status = CaseStatus::Skipped;
+        if !reason.is_empty() {
+            case.note = Some(reason.to_owned());
         }
-        title = &rest[..at];
-        break;
     }
-    let title = title.trim();
-    case.name = title
-        .strip_prefix('-')
-        .unwrap_or(title)
-        .trim()
-        .replace("\\#", "#")
-        .replace("\\\\", "\\");
     Some(case)
 }
 
+/// What may follow a point's title, after a `#`.
+enum Directive<'a> {
+    /// `SKIP` or `TODO`.
+    Skip {
+        reason: &'a str,
+    },
+    Time,
+}
+
+/// Splits a title from its directive. A `#` that starts no directive is part of the title.
+fn split_directive(description: &str) -> (&str, Option<Directive<'_>>) {
+    for (at, _) in description.match_indices('#') {
+        let title = &description[..at];
+        if (title.is_empty() || title.ends_with(' '))
+            && let Some(directive) = parse_directive(description[at + 1..].trim())
+        {
+            return (title, Some(directive));
+        }
+    }
+    (description, None)
+}
+
+fn parse_directive(comment: &str) -> Option<Directive<'_>> {
+    let (word, reason) = comment.split_once(' ').unwrap_or((comment, ""));
+    let word = word.to_ascii_lowercase();
+    if word.starts_with("skip") || word.trim_end_matches(':') == "todo" {
+        Some(Directive::Skip { reason })
+    } else if word.starts_with("time=") {
+        Some(Directive::Time)
+    } else {
+        None
+    }
+}
+
+fn unescape_title(title: &str) -> String {
+    let title = title.trim();
+    let title = title.strip_prefix('-').unwrap_or(title).trim();
+    title.replace("\\#", "#").replace("\\\\", "\\")
+}
+
 /// Reads the message and the place from a YAML block or comments, without needing them to be YAML.
-fn describe(notes: &[&str], case: &Case) -> Box<crate::Failure> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let field = |name: &str| {
-        let at = notes
-            .iter()
-            .position(|line| line.trim_start().starts_with(name))?;
-        let value = notes[at].trim_start()[name.len()..].trim();
-        let block = notes[at + 1..]
-            .iter()
-            .take_while(|line| line.trim().is_empty() || indent(line) > indent(notes[at]));
-        Some(if value.starts_with(['|', '>']) {
-            block.copied().collect::<Vec<_>>().join("\n")
-        } else {
-            value.trim_matches(['\'', '"']).to_owned()
-        })
-    };
-    let location = field("location:").and_then(|place| {
-        let (file, line) = place.rsplit_once(':')?.0.rsplit_once(':')?;
-        Some(Location {
-            file: file.to_owned(),
-            line: line.parse().ok(),
-        })
-    });
-    match field("message:").or_else(|| field("error:")) {
+fn describe(notes: &[&str], case: &Case) -> Box<Failure> {
+    let location = field(notes, "location:").and_then(|place| parse_location(&place));
+    match field(notes, "message:").or_else(|| field(notes, "error:")) {
         Some(message) => failure::describe(&message, "", location, case),
         None => failure::describe("", &notes.join("\n"), location, case),
     }
+}
+
+/// The value after `key`, on its line or in a block below it.
+fn field(notes: &[&str], key: &str) -> Option<String> {
+    let at = notes
+        .iter()
+        .position(|line| line.trim_start().starts_with(key))?;
+    let value = notes[at].trim_start()[key.len()..].trim();
+    if !value.starts_with(['|', '>']) {
+        return Some(value.trim_matches(['\'', '"']).to_owned());
+    }
+    let indent = text::indentation(notes[at]);
+    let below = notes[at + 1..].iter().copied();
+    let block: Vec<&str> = below.take_while(|line| is_inside(line, indent)).collect();
+    Some(block.join("\n"))
+}
+
+/// Reads `file:line:column`.
+fn parse_location(place: &str) -> Option<Location> {
+    let (file_and_line, _column) = place.rsplit_once(':')?;
+    let (file, line) = file_and_line.rsplit_once(':')?;
+    Some(Location {
+        file: file.to_owned(),
+        line: line.parse().ok(),
+    })
 }

@@ -2,90 +2,118 @@
 
 use std::collections::HashMap;
 
+use super::failure;
+use super::report::{Attached, Content, Report, Reported, Tally, seconds_to_ms};
 use super::xml::{self, Element};
-use super::{Attached, Content, Report, Reported, duration_ms, failure};
 use crate::limits::Limit;
-use crate::{Case, CaseStatus, Role, Step, StepStatus};
+use crate::{Case, CaseStatus, GapCode, Role, Step, StepStatus, text};
 
 pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.hides_flaky = true;
-    xml::read(document, "UnitTestResult", report, |runs, report| {
-        runs.iter().for_each(|run| read_run(run, report))
-    })
+    xml::read(document, "UnitTestResult", report, read_run)
 }
 
 fn read_run(run: &Element, report: &mut Report) {
-    let class = |test: &Element| match (
-        test.attributes(["id"]),
-        test.at(&["TestMethod"])?.attributes(["className"]),
-    ) {
-        // Older writers follow the class with its assembly and version.
-        ([Some(id)], [Some(class)]) => Some((id, class.split(',').next()?.to_owned())),
-        _ => None,
-    };
-    let classes: HashMap<String, String> = run
-        .all("TestDefinitions")
-        .flat_map(|tests| &tests.children)
-        .filter_map(class)
-        .collect();
+    let classes = classes_by_test_id(run);
     let deployment = run
         .at(&["TestSettings", "Deployment"])
-        .and_then(|deployment| deployment.attributes(["runDeploymentRoot"])[0].take());
-    let before = report.tally();
-    for result in run.all("Results").flat_map(|results| &results.children) {
-        let reported = read_result(result, &classes, deployment.as_deref().unwrap_or("."));
+        .and_then(|deployment| deployment.attribute("runDeploymentRoot"));
+    let deployment = deployment.as_deref().unwrap_or(".");
+
+    let mut shown = Tally::default();
+    for result in run.items_of("Results") {
+        let reported = read_result(result, &classes, deployment);
+        shown.tests += 1;
+        if reported.case.status == CaseStatus::Failed {
+            shown.failures += 1;
+        }
         report.cases.push(reported);
     }
-    let (cases, failed) = (report.tally().0 - before.0, report.tally().1 - before.1);
 
     let Some(summary) = run.at(&["ResultSummary"]) else {
         return;
     };
-    let outcome = summary.attributes(["outcome"])[0]
-        .take()
-        .unwrap_or_default();
-    if matches!(outcome.as_str(), "Aborted" | "Timeout")
-        || (failed == 0 && matches!(outcome.as_str(), "Failed" | "Error"))
-    {
-        let reason = summary
-            .at(&["RunInfos", "RunInfo", "Text"])
-            .map_or("", |text| &text.text);
-        report.gap(
-            crate::GapCode::RunnerError,
-            format!("gives the run the outcome `{outcome}`. {reason}"),
-        );
-    }
-    // The rows of a data-driven test are counted in the header, and listed inside one result.
-    let has_rows = run
-        .all("Results")
-        .flat_map(|results| &results.children)
-        .any(|result| result.at(&["InnerResults"]).is_some());
+    note_outcome(summary, shown, report);
     if let Some(counters) = summary.at(&["Counters"]) {
-        let [total, failures, errors] =
-            counters
-                .attributes(["total", "failed", "error"])
-                .map(|count| {
-                    count
-                        .and_then(|count| count.parse::<u32>().ok())
-                        .map_or(0, u64::from)
-                });
-        report.weigh_claim(
-            if has_rows {
-                (0, (failures + errors).min(1))
-            } else {
-                (total, failures + errors)
-            },
-            (cases, failed),
+        report.weigh_claim(read_claim(run, counters), shown);
+    }
+}
+
+fn classes_by_test_id(run: &Element) -> HashMap<String, String> {
+    let mut classes = HashMap::new();
+    for test in run.items_of("TestDefinitions") {
+        let id = test.attribute("id");
+        let class = test
+            .at(&["TestMethod"])
+            .and_then(|method| method.attribute("className"));
+        if let (Some(id), Some(class)) = (id, class) {
+            // Older writers follow the class with its assembly and version.
+            let class = class.split(',').next().unwrap_or_default();
+            classes.insert(id, class.to_owned());
+        }
+    }
+    classes
+}
+
+/// Notes an outcome of the whole run that its cases do not explain.
+fn note_outcome(summary: &Element, shown: Tally, report: &mut Report) {
+    let outcome = summary.attribute("outcome").unwrap_or_default();
+    let is_unexplained = match outcome.as_str() {
+        "Aborted" | "Timeout" => true,
+        "Failed" | "Error" => shown.failures == 0,
+        _ => false,
+    };
+    if is_unexplained {
+        let reason = summary.text_at(&["RunInfos", "RunInfo", "Text"]);
+        report.gap(
+            GapCode::RunnerError,
+            format!("gives the run the outcome `{outcome}`. {reason}"),
         );
     }
 }
 
-fn status(outcome: Option<&str>) -> CaseStatus {
+fn read_claim(run: &Element, counters: &Element) -> Tally {
+    let [total, failed, errors] = counters
+        .attributes(["total", "failed", "error"])
+        .map(parse_count);
+    let failures = failed + errors;
+    // The rows of a data-driven test are counted in the header, and listed inside one result.
+    let has_rows = run
+        .items_of("Results")
+        .any(|result| result.at(&["InnerResults"]).is_some());
+    if has_rows {
+        Tally {
+            tests: 0,
+            failures: failures.min(1),
+        }
+    } else {
+        Tally {
+            tests: total,
+            failures,
+        }
+    }
+}
+
+fn parse_count(attribute: Option<String>) -> u64 {
+    let count: u32 = attribute.unwrap_or_default().parse().unwrap_or(0);
+    count.into()
+}
+
+fn parse_status(outcome: Option<&str>) -> CaseStatus {
     match outcome {
         Some("Passed") => CaseStatus::Passed,
         Some("Failed" | "Error" | "Timeout" | "Aborted") => CaseStatus::Failed,
         _ => CaseStatus::Skipped,
     }
+}
+
+/// Reads `hours:minutes:seconds`.
+fn parse_duration_ms(duration: &str) -> Option<u64> {
+    let mut seconds = 0.0;
+    for part in duration.split(':') {
+        seconds = seconds * 60.0 + part.parse::<f64>().ok()?;
+    }
+    seconds_to_ms(seconds)
 }
 
 fn read_result(result: &Element, classes: &HashMap<String, String>, deployment: &str) -> Reported {
@@ -96,81 +124,78 @@ fn read_result(result: &Element, classes: &HashMap<String, String>, deployment: 
         "duration",
         "relativeResultsDirectory",
     ]);
-    let (name, class) = (name.unwrap_or_default(), id.and_then(|id| classes.get(&id)));
     let mut case = Case {
-        name: class
-            .and_then(|class| name.strip_prefix(class.as_str())?.strip_prefix('.'))
-            .unwrap_or(&name)
-            .to_owned(),
-        suite: class.into_iter().cloned().collect(),
-        status: status(outcome.as_deref()),
+        name: name.unwrap_or_default(),
+        status: parse_status(outcome.as_deref()),
+        duration_ms: duration.as_deref().and_then(parse_duration_ms),
         ..Case::default()
     };
-    let seconds = duration.and_then(|duration| {
-        duration.split(':').try_fold(0.0, |sum, part| {
-            Some(sum * 60.0 + part.parse::<f64>().ok()?)
-        })
-    });
-    case.duration_ms = seconds.and_then(|seconds| duration_ms(seconds * 1000.0));
+    if let Some(class) = id.and_then(|id| classes.get(&id)) {
+        case.name = without_class(&case.name, class).to_owned();
+        case.suite = vec![class.clone()];
+    }
 
+    // The error that counts is that of the last row to fail, if any did.
     let mut culprit = result;
-    for row in result.all("InnerResults").flat_map(|rows| &rows.children) {
-        let [title, outcome] = row.attributes(["testName", "outcome"]);
-        let status = match status(outcome.as_deref()) {
-            CaseStatus::Failed => {
-                (case.status, culprit) = (CaseStatus::Failed, row);
-                StepStatus::Failed
-            }
-            CaseStatus::Skipped => StepStatus::Skipped,
-            _ => StepStatus::Passed,
-        };
-        case.steps.push(Step {
-            depth: 0,
-            status,
-            title: title.unwrap_or_default(),
-        });
-    }
-    let error = |part| {
-        culprit
-            .at(&["Output", "ErrorInfo", part])
-            .map_or("", |element| &element.text)
-    };
-    match case.status {
-        CaseStatus::Failed => {
-            case.failure = Some(failure::describe(
-                error("Message"),
-                error("StackTrace"),
-                None,
-                &case,
-            ))
+    for row in result.items_of("InnerResults") {
+        let step = read_row(row);
+        if step.status == StepStatus::Failed {
+            case.status = CaseStatus::Failed;
+            culprit = row;
         }
-        _ => case.note = Some(error("Message").trim().to_owned()).filter(|note| !note.is_empty()),
+        case.steps.push(step);
+    }
+    let message = culprit.text_at(&["Output", "ErrorInfo", "Message"]);
+    if case.status == CaseStatus::Failed {
+        let trace = culprit.text_at(&["Output", "ErrorInfo", "StackTrace"]);
+        case.failure = Some(failure::describe(message, trace, None, &case));
+    } else if !text::is_blank(message) {
+        case.note = Some(message.trim().to_owned());
     }
 
-    let logs = [("stdout", "StdOut"), ("stderr", "StdErr")]
-        .into_iter()
-        .filter_map(|(name, part)| {
-            Attached::log(name, result.at(&["Output", part])?.text.as_bytes())
-        });
-    let files = result
-        .all("ResultFiles")
-        .flat_map(|files| &files.children)
-        .filter_map(|file| {
-            let path = file.attributes(["path"])[0].take()?;
-            let name = path.rsplit(['/', '\\']).next()?.to_owned();
-            let is_absolute = path.starts_with('/') || path.get(1..2) == Some(":");
-            let path = if is_absolute {
-                path
-            } else {
-                format!(
-                    "{deployment}/In/{}/{path}",
-                    directory.as_deref().unwrap_or(".")
-                )
-            };
-            Some(Attached::new(name, Content::Path(path), Role::Attachment))
-        });
-    Reported {
-        case,
-        attached: logs.chain(files).collect(),
+    let attached = read_attached(result, deployment, directory.as_deref().unwrap_or("."));
+    Reported { case, attached }
+}
+
+fn without_class<'a>(name: &'a str, class: &str) -> &'a str {
+    let method = name
+        .strip_prefix(class)
+        .and_then(|rest| rest.strip_prefix('.'));
+    method.unwrap_or(name)
+}
+
+/// A row of a data-driven test, as a step.
+fn read_row(row: &Element) -> Step {
+    let [title, outcome] = row.attributes(["testName", "outcome"]);
+    let status = match parse_status(outcome.as_deref()) {
+        CaseStatus::Failed => StepStatus::Failed,
+        CaseStatus::Skipped => StepStatus::Skipped,
+        CaseStatus::Passed | CaseStatus::Flaky => StepStatus::Passed,
+    };
+    Step {
+        depth: 0,
+        status,
+        title: title.unwrap_or_default(),
     }
+}
+
+fn read_attached(result: &Element, deployment: &str, directory: &str) -> Vec<Attached> {
+    let mut attached = Vec::new();
+    for (name, tag) in [("stdout", "StdOut"), ("stderr", "StdErr")] {
+        if let Some(log) = Attached::log(name, result.text_at(&["Output", tag])) {
+            attached.push(log);
+        }
+    }
+    for file in result.items_of("ResultFiles") {
+        let Some(mut path) = file.attribute("path") else {
+            continue;
+        };
+        let name = text::file_name(&path).to_owned();
+        let has_drive_letter = path.get(1..2) == Some(":");
+        if !path.starts_with('/') && !has_drive_letter {
+            path = format!("{deployment}/In/{directory}/{path}");
+        }
+        attached.push(Attached::new(name, Content::Path(path), Role::Attachment));
+    }
+    attached
 }

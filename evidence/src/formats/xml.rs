@@ -9,8 +9,12 @@ use quick_xml::Reader;
 use quick_xml::errors::Error;
 use quick_xml::events::{BytesStart, Event};
 
-use super::Report;
+use super::report::Report;
+use crate::GapCode;
 use crate::limits::{self, Limit};
+
+/// A reference is no longer than this, with its `&` and its `;`.
+const MAX_REFERENCE_BYTES: usize = 12;
 
 pub(super) struct Element<'a> {
     start: BytesStart<'a>,
@@ -18,22 +22,28 @@ pub(super) struct Element<'a> {
     pub text: String,
     /// Whether its end tag was seen.
     pub closed: bool,
+    /// Attributes are parsed only when they are asked for, so only then is this found out.
     malformed: Cell<bool>,
 }
 
 impl<'a> Element<'a> {
-    fn new(start: BytesStart<'a>, closed: bool) -> Self {
+    fn new(start: BytesStart<'a>) -> Self {
         Self {
             start,
             children: Vec::new(),
             text: String::new(),
-            closed,
+            closed: false,
             malformed: Cell::new(false),
         }
     }
 
     pub(super) fn name(&self) -> &str {
         self.start.local_name().into_inner()
+    }
+
+    pub(super) fn attribute(&self, name: &str) -> Option<String> {
+        let [value] = self.attributes([name]);
+        value
     }
 
     /// The values of these attributes, in one pass over the tag.
@@ -44,10 +54,8 @@ impl<'a> Element<'a> {
                 self.malformed.set(true);
                 break;
             };
-            if let Some(index) = names
-                .iter()
-                .position(|name| *name == attribute.key.into_inner())
-            {
+            let key = attribute.key.into_inner();
+            if let Some(index) = names.iter().position(|name| *name == key) {
                 values[index] = Some(unescape(&unix_lines(&attribute.value)).into_owned());
             }
         }
@@ -61,11 +69,34 @@ impl<'a> Element<'a> {
             .filter(move |child| child.name() == name)
     }
 
+    /// What is inside the children named `list`.
+    pub(super) fn items_of<'s>(&'s self, list: &'s str) -> impl Iterator<Item = &'s Element<'a>> {
+        self.all(list).flat_map(|list| &list.children)
+    }
+
     /// The first descendant along this path of names.
     pub(super) fn at(&self, path: &[&str]) -> Option<&Self> {
-        path.iter().try_fold(self, |element, name| {
-            element.children.iter().find(|child| child.name() == *name)
-        })
+        let mut element = self;
+        for name in path {
+            element = element
+                .children
+                .iter()
+                .find(|child| child.name() == *name)?;
+        }
+        Some(element)
+    }
+
+    /// The text of the first descendant along this path of names, or nothing.
+    pub(super) fn text_at(&self, path: &[&str]) -> &str {
+        self.at(path).map_or("", |element| &element.text)
+    }
+
+    fn push_text(&mut self, text: &str) {
+        // Indentation between elements is most of the text in a report, and means nothing.
+        if self.text.is_empty() && text.trim_ascii().is_empty() {
+            return;
+        }
+        self.text.push_str(&unix_lines(text));
     }
 
     fn has_malformed_attributes(&self) -> bool {
@@ -73,93 +104,130 @@ impl<'a> Element<'a> {
     }
 }
 
-/// Parses as much of `document` as can be, hands its top-level elements to `read`, and notes in
+/// A document as far as it has been parsed.
+struct Tree<'a> {
+    /// Holds the top-level elements. There are several where reports were written end to end.
+    document: Element<'a>,
+    /// The elements whose end tag is still to come, outermost first.
+    open: Vec<Element<'a>>,
+    case_name: &'static str,
+    element_count: usize,
+    case_count: usize,
+}
+
+impl<'a> Tree<'a> {
+    fn new(case_name: &'static str) -> Self {
+        Self {
+            document: Element::new(BytesStart::new("document")),
+            open: Vec::new(),
+            case_name,
+            element_count: 0,
+            case_count: 0,
+        }
+    }
+
+    fn innermost(&mut self) -> &mut Element<'a> {
+        self.open.last_mut().unwrap_or(&mut self.document)
+    }
+
+    fn add(&mut self, event: Event<'a>) -> Result<(), Limit> {
+        match event {
+            Event::Start(start) => self.open_element(start)?,
+            Event::End(_) => self.close_element(),
+            Event::Empty(start) => {
+                self.open_element(start)?;
+                self.close_element();
+            }
+            Event::Text(text) => self.innermost().push_text(&text),
+            Event::CData(data) => self.innermost().text.push_str(&unix_lines(&data)),
+            Event::GeneralRef(name) => {
+                let reference = format!("&{};", &*name);
+                self.innermost().text.push_str(&unescape(&reference));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn open_element(&mut self, start: BytesStart<'a>) -> Result<(), Limit> {
+        let element = Element::new(start);
+        self.element_count += 1;
+        if element.name() == self.case_name {
+            self.case_count += 1;
+        }
+        self.open.push(element);
+        limits::XML_ELEMENTS.check(self.element_count)?;
+        limits::CASES.check(self.case_count)?;
+        limits::DEPTH.check(self.open.len())
+    }
+
+    fn close_element(&mut self) {
+        if let Some(mut element) = self.open.pop() {
+            element.closed = true;
+            self.innermost().children.push(element);
+        }
+    }
+
+    /// The document, with the elements that never closed in their places.
+    fn finish(mut self) -> Element<'a> {
+        while let Some(unclosed) = self.open.pop() {
+            self.innermost().children.push(unclosed);
+        }
+        self.document
+    }
+}
+
+/// Parses as much of `document` as can be, hands each top-level element to `read_root`, and notes in
 /// `report` what could not be. At most the limit of cases may be named `case_name`.
 pub(super) fn read(
     document: &str,
-    case_name: &str,
+    case_name: &'static str,
     report: &mut Report,
-    read: impl FnOnce(&[Element], &mut Report),
+    read_root: fn(&Element, &mut Report),
 ) -> Result<(), Limit> {
+    let parsed = parse(document, case_name, report)?;
+    for root in &parsed.children {
+        read_root(root, report);
+    }
+    if parsed.has_malformed_attributes() {
+        report.gap(GapCode::BrokenReport, "has attributes that cannot be read");
+    }
+    Ok(())
+}
+
+fn parse<'a>(
+    document: &'a str,
+    case_name: &'static str,
+    report: &mut Report,
+) -> Result<Element<'a>, Limit> {
     let mut reader = Reader::from_str(document);
     reader.config_mut().allow_dangling_amp = true;
-    // The bottom of the stack stands for the document, which may hold several reports end to end.
-    let mut open = vec![Element::new(BytesStart::new("document"), false)];
-    let close = |open: &mut Vec<Element<'_>>, closed| {
-        if let Some(element) = open.pop() {
-            let depth = open.len();
-            open[depth - 1].children.push(Element { closed, ..element });
-        }
-    };
-    let (mut elements, mut cases) = (0, 0);
+    let mut tree = Tree::new(case_name);
     let fault = loop {
-        let depth = open.len();
-        let top = &mut open[depth - 1];
-        let (start, closed) = match reader.read_event() {
-            Ok(Event::Start(start)) => (start, false),
-            Ok(Event::Empty(start)) => (start, true),
-            Ok(Event::End(_)) if depth > 1 => {
-                close(&mut open, true);
-                continue;
-            }
+        match reader.read_event() {
             Ok(Event::Eof) => break None,
+            Ok(event) => tree.add(event)?,
             Err(error) => break Some(error),
-            Ok(event) => {
-                match event {
-                    // Indentation between elements is most of the text in a report, and means nothing.
-                    Event::Text(text) if top.text.is_empty() && text.trim_ascii().is_empty() => {}
-                    Event::Text(text) => top.text.push_str(&unix_lines(&text)),
-                    Event::CData(data) => top.text.push_str(&unix_lines(&data)),
-                    Event::GeneralRef(name) => {
-                        top.text.push_str(&unescape(&format!("&{};", &*name)))
-                    }
-                    _ => {}
-                }
-                continue;
-            }
-        };
-        let element = Element::new(start, closed);
-        elements += 1;
-        cases += usize::from(element.name() == case_name);
-        limits::XML_ELEMENTS
-            .check(elements)
-            .and(limits::CASES.check(cases))
-            .and(limits::DEPTH.check(depth))?;
-        if closed {
-            top.children.push(element)
-        } else {
-            open.push(element)
         }
     };
     match fault {
-        Some(Error::Syntax(_)) => report.cut_short(),
+        None if tree.open.is_empty() => {}
+        None | Some(Error::Syntax(_)) => report.cut_short(),
         Some(error) => {
-            let line = document
-                .as_bytes()
-                .iter()
-                .take(reader.error_position() as usize)
-                .filter(|byte| **byte == b'\n')
-                .count()
-                + 1;
+            let line = line_number(document, reader.error_position() as usize);
             report.gap(
-                crate::GapCode::BrokenReport,
+                GapCode::BrokenReport,
                 format!("cannot be read past line {line}: {error}"),
             );
         }
-        None if open.len() > 1 => report.cut_short(),
-        None => {}
     }
-    while open.len() > 1 {
-        close(&mut open, false);
-    }
-    read(&open[0].children, report);
-    if open[0].has_malformed_attributes() {
-        report.gap(
-            crate::GapCode::BrokenReport,
-            "has attributes that cannot be read",
-        );
-    }
-    Ok(())
+    Ok(tree.finish())
+}
+
+/// The line that the byte at `offset` is on, counting from 1.
+fn line_number(document: &str, offset: usize) -> usize {
+    let before = &document.as_bytes()[..offset.min(document.len())];
+    memchr::memchr_iter(b'\n', before).count() + 1
 }
 
 fn unix_lines(text: &str) -> Cow<'_, str> {
@@ -173,37 +241,59 @@ fn unix_lines(text: &str) -> Cow<'_, str> {
 /// Resolves references, and leaves as it is whatever only looks like one. Unlike a strict parser it
 /// takes `&#27;`, and surrogate pairs written as two references.
 pub fn unescape(text: &str) -> Cow<'_, str> {
-    fn reference(text: &str) -> Option<(u32, &str)> {
-        let end = text.bytes().take(12).position(|byte| byte == b';')?;
-        let code = match text.strip_prefix('&')?.get(..end - 1)? {
-            "lt" => '<'.into(),
-            "gt" => '>'.into(),
-            "amp" => '&'.into(),
-            "quot" => '"'.into(),
-            "apos" => '\''.into(),
-            name => match name.strip_prefix('#')?.strip_prefix(['x', 'X']) {
-                Some(hex) => u32::from_str_radix(hex, 16).ok()?,
-                None => name[1..].parse().ok()?,
-            },
-        };
-        Some((code, &text[end + 1..]))
-    }
     if !text.contains('&') {
         return text.into();
     }
-    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
     while let Some(at) = rest.find('&') {
         plain.push_str(&rest[..at]);
-        let (mut code, mut after) = reference(&rest[at..]).unwrap_or(('&'.into(), &rest[at + 1..]));
-        if let (0xd800..0xdc00, Some((low @ 0xdc00..0xe000, after_pair))) = (code, reference(after))
-        {
-            (code, after) = (
-                0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00),
-                after_pair,
-            );
-        }
-        plain.push(char::from_u32(code).unwrap_or('\u{fffd}'));
+        let (character, after) = split_character(&rest[at..]).unwrap_or(('&', &rest[at + 1..]));
+        plain.push(character);
         rest = after;
     }
-    (plain + rest).into()
+    plain.push_str(rest);
+    plain.into()
+}
+
+/// The character that one or two references at the start of `text` stand for, and what follows them.
+fn split_character(text: &str) -> Option<(char, &str)> {
+    let (code, rest) = split_reference(text)?;
+    if let Some(character) = char::from_u32(code) {
+        return Some((character, rest));
+    }
+    if let Some((second, after_pair)) = split_reference(rest)
+        && let Some(character) = join_surrogates(code, second)
+    {
+        return Some((character, after_pair));
+    }
+    Some((char::REPLACEMENT_CHARACTER, rest))
+}
+
+fn join_surrogates(high: u32, low: u32) -> Option<char> {
+    let units = [u16::try_from(high).ok()?, u16::try_from(low).ok()?];
+    char::decode_utf16(units).next()?.ok()
+}
+
+/// The code of the reference that `text` starts with, and what follows it.
+fn split_reference(text: &str) -> Option<(u32, &str)> {
+    let end = text
+        .bytes()
+        .take(MAX_REFERENCE_BYTES)
+        .position(|byte| byte == b';')?;
+    let code = match text[..end].strip_prefix('&')? {
+        "lt" => '<'.into(),
+        "gt" => '>'.into(),
+        "amp" => '&'.into(),
+        "quot" => '"'.into(),
+        "apos" => '\''.into(),
+        name => {
+            let number = name.strip_prefix('#')?;
+            match number.strip_prefix(['x', 'X']) {
+                Some(hex) => u32::from_str_radix(hex, 16).ok()?,
+                None => number.parse().ok()?,
+            }
+        }
+    };
+    Some((code, &text[end + 1..]))
 }

@@ -1,0 +1,205 @@
+//! What a reader makes of a report, whatever its format.
+
+use std::ops::AddAssign;
+
+use super::format::Format;
+use crate::{Case, CaseStatus, Gap, GapCode, MaskMatch, ReportSource, Role, text};
+
+/// A duration beyond this, some 30,000 years, is no measurement.
+const MAX_DURATION_MS: f64 = 1e15;
+
+/// What one report says.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub cases: Vec<Reported>,
+    /// What belongs to no one case.
+    pub attached: Vec<Attached>,
+    pub coverage: Vec<SourceLines>,
+    /// Each message continues a sentence that starts with the report's path.
+    pub gaps: Vec<Gap>,
+    pub overclaim: Option<Overclaim>,
+    /// Whether Playwright wrote it, in whatever format.
+    pub by_playwright: bool,
+    /// The runner's own folders, as the machine that ran it named them.
+    pub output_directories: Vec<String>,
+    /// The project's directory on the machine that ran it.
+    pub project_directory: Option<String>,
+    pub hides_flaky: bool,
+    pub hides_skipped: bool,
+}
+
+/// A header that claims more than its cases show.
+#[derive(Debug)]
+pub struct Overclaim {
+    pub tests: u64,
+    pub gap: Gap,
+}
+
+/// A count of tests and failures, as a header claims them or as cases show them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally {
+    pub tests: u64,
+    pub failures: u64,
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.tests += other.tests;
+        self.failures += other.failures;
+    }
+}
+
+/// What one report says of one source file.
+#[derive(Debug, Default)]
+pub struct SourceLines {
+    pub path: String,
+    /// The directories that `path` may be relative to, on the machine that ran the tests.
+    pub directories: Vec<String>,
+    /// Each line, and whether it ran.
+    pub lines: Vec<(u32, bool)>,
+}
+
+/// A case, and what is attached to it.
+#[derive(Debug, Default)]
+pub struct Reported {
+    pub case: Case,
+    pub attached: Vec<Attached>,
+}
+
+/// A file or a log that a report names or holds.
+#[derive(Debug)]
+pub struct Attached {
+    pub name: String,
+    pub content: Content,
+    pub role: Role,
+    pub content_type: Option<String>,
+    /// The attempt that made it, counting from 1, unless that was the last.
+    pub attempt: Option<u32>,
+    pub mask_matches: Option<Vec<MaskMatch>>,
+}
+
+#[derive(Debug)]
+pub enum Content {
+    Path(String),
+    Body(Vec<u8>),
+    /// The report names it and does not say, or says unreadably, what it is.
+    Lost,
+}
+
+impl Attached {
+    pub(super) fn new(name: impl Into<String>, content: Content, role: Role) -> Self {
+        Self {
+            name: name.into(),
+            content,
+            role,
+            content_type: None,
+            attempt: None,
+            mask_matches: None,
+        }
+    }
+
+    /// Captured output, unless there is none.
+    pub(super) fn log(name: &str, output: impl Into<Vec<u8>>) -> Option<Self> {
+        let output = output.into();
+        if output.trim_ascii().is_empty() {
+            return None;
+        }
+        Some(Self::new(name, Content::Body(output), Role::Log))
+    }
+
+    /// Marks it as made by the attempt at `index`, of `count`.
+    pub(super) fn of_attempt(self, index: usize, count: usize) -> Self {
+        if index + 1 < count {
+            self.of_earlier_attempt(index)
+        } else {
+            self
+        }
+    }
+
+    /// Marks it as made by the attempt at `index`, which was not the last. Only the last is compared.
+    pub(super) fn of_earlier_attempt(mut self, index: usize) -> Self {
+        self.attempt = Some(index as u32 + 1);
+        if self.role == Role::Attachment {
+            self.role = Role::Diagnostic;
+        }
+        self
+    }
+}
+
+impl Report {
+    /// What a manifest says of this report, which lies at `path`.
+    pub fn source(&self, format: Format, path: String) -> ReportSource {
+        ReportSource {
+            format: format.name().into(),
+            path,
+            shows_flaky: !self.hides_flaky,
+            shows_skipped: !self.hides_skipped,
+        }
+    }
+
+    pub(super) fn gap(&mut self, code: GapCode, message: impl AsRef<str>) {
+        let message = text::strip_ansi(message.as_ref());
+        self.gaps.push(Gap::of(code, message.trim_end()));
+    }
+
+    pub(super) fn cut_short(&mut self) {
+        self.gap(
+            GapCode::TruncatedReport,
+            "is cut short, so the cases after the cut are missing",
+        );
+    }
+
+    /// Notes it if a header has `claimed` more tests or failures than the cases have `shown`.
+    pub(super) fn weigh_claim(&mut self, claimed: Tally, shown: Tally) {
+        // The first claim of a failure matters more than any claim of tests.
+        if let Some(known) = &self.overclaim
+            && known.gap.known_code() == Some(GapCode::HiddenFailures)
+        {
+            return;
+        }
+        let gap = if claimed.failures > shown.failures {
+            let claim = text::counted(claimed.failures, "failure");
+            Gap::of(
+                GapCode::HiddenFailures,
+                format!("claims {claim} and shows {}", shown.failures),
+            )
+        } else if claimed.tests > shown.tests {
+            let claim = text::counted(claimed.tests, "test");
+            Gap::of(
+                GapCode::MissingCases,
+                format!("claims {claim} and shows {}", shown.tests),
+            )
+        } else {
+            return;
+        };
+        self.overclaim = Some(Overclaim {
+            tests: claimed.tests,
+            gap,
+        });
+    }
+
+    /// How many cases it has, and how many of them failed.
+    pub(super) fn tally(&self) -> Tally {
+        let failed = self
+            .cases
+            .iter()
+            .filter(|reported| reported.case.status == CaseStatus::Failed);
+        Tally {
+            tests: self.cases.len() as u64,
+            failures: failed.count() as u64,
+        }
+    }
+}
+
+/// Whole milliseconds, if `milliseconds` is a time at all.
+pub(super) fn duration_ms(milliseconds: f64) -> Option<u64> {
+    if !(0.0..MAX_DURATION_MS).contains(&milliseconds) {
+        return None;
+    }
+    Some(milliseconds.round() as u64)
+}
+
+/// Whole milliseconds, if `seconds` is a time at all.
+pub(super) fn seconds_to_ms(seconds: f64) -> Option<u64> {
+    duration_ms(seconds * 1000.0)
+}
