@@ -20,25 +20,36 @@ pub fn compare_coverage(
     edits: &[Edit],
 ) -> CoverageChange {
     let mut change = CoverageChange::default();
-    for line in head_uncovered
-        .iter()
-        .flat_map(|(first, last)| *first..=*last)
-    {
-        let index = u64::from(line.saturating_sub(1));
-        let base_line = match edits[..edits.partition_point(|edit| edit.head_start <= index)].last()
-        {
-            Some(edit) if index < edit.head_end() => {
-                change.new_uncovered.push(line);
-                continue;
+    for &(first, last) in head_uncovered {
+        for line in first..=last {
+            match line_in_base(line, edits) {
+                None => change.new_uncovered.push(line),
+                Some(base_line) if is_in_ranges(base_line, base_covered) => change.lost.push(line),
+                Some(_) => {}
             }
-            Some(edit) => edit.base_end().saturating_add(index - edit.head_end() + 1),
-            None => u64::from(line),
-        };
-        let range = base_covered
-            .get(base_covered.partition_point(|(_, last)| u64::from(*last) < base_line));
-        if range.is_some_and(|(first, _)| u64::from(*first) <= base_line) {
-            change.lost.push(line);
         }
     }
     change
+}
+
+/// The number that a line of the head had in the base, unless an edit made it.
+fn line_in_base(head_line: u32, edits: &[Edit]) -> Option<u64> {
+    // Edits count from 0.
+    let index = u64::from(head_line.saturating_sub(1));
+    let started = edits.partition_point(|edit| edit.head_start <= index);
+    let Some(edit) = edits[..started].last() else {
+        return Some(head_line.into());
+    };
+    if index < edit.head_end() {
+        return None;
+    }
+    let lines_after_edit = index - edit.head_end() + 1;
+    Some(edit.base_end().saturating_add(lines_after_edit))
+}
+
+fn is_in_ranges(line: u64, ranges: &[(u32, u32)]) -> bool {
+    let ended = ranges.partition_point(|&(_, last)| u64::from(last) < line);
+    ranges
+        .get(ended)
+        .is_some_and(|&(first, _)| u64::from(first) <= line)
 }

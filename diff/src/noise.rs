@@ -15,12 +15,15 @@ impl FromIterator<Regex> for Noise {
 }
 
 impl Noise {
+    /// `text` without its noise.
     pub(crate) fn quiet<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        self.0.iter().fold(text.into(), |text, pattern| {
-            match pattern.replace_all(&text, NoExpand(b"")) {
-                Cow::Owned(quieter) => quieter.into(),
-                Cow::Borrowed(_) => text,
+        let Self(patterns) = self;
+        let mut text = Cow::Borrowed(text);
+        for pattern in patterns {
+            if let Cow::Owned(quieter) = pattern.replace_all(&text, NoExpand(b"")) {
+                text = Cow::Owned(quieter);
             }
-        })
+        }
+        text
     }
 }

@@ -4,98 +4,164 @@
 //! transmission color space in mobile applications" (2010). The test for anti-aliasing is from
 //! Vyšniauskas, "Anti-aliased pixel and intensity slope detector" (2009).
 
-use super::Image;
-use super::pixels::Pixel;
+use std::array;
 
+use super::pixels::{ALPHA, Image, Pixel};
+
+/// What red, green and blue each add to Y, to I and to Q.
 const YIQ: [[f64; 3]; 3] = [
     [0.29889531, 0.58662247, 0.11448223],
     [0.59597799, -0.27417610, -0.32180189],
     [0.21147017, -0.52261711, 0.31114694],
 ];
+
+/// What Y, I and Q each count for in a distance.
 const WEIGHTS: [f64; 3] = [0.5053, 0.299, 0.1957];
 
 /// The greatest squared distance between two colours.
 const FARTHEST: f64 = 35215.0;
 
-/// An image and a row of it.
-type Line<'a> = (&'a Image, u32);
+/// Translucent pixels are seen over a backdrop whose channels alternate at unrelated rates, so that no
+/// one colour passes for transparent.
+const BACKDROP_PERIODS: [f64; 3] = [1.0, 1.618033988749895, 2.618033988749895];
+const BACKDROP_DARK: f64 = 48.0;
+const BACKDROP_LIGHT: f64 = 207.0;
 
-pub(super) fn is_visible(base: Line, head: Line, x: u32, threshold: f64) -> bool {
-    let difference = yiq_difference(
-        base.0.at(x, base.1),
-        head.0.at(x, head.1),
-        head.0.index(x, head.1),
-    );
-    let distance: f64 = difference
+/// A pixel with this many neighbours like it lies in a flat area.
+const FLAT_NEIGHBOURS: usize = 3;
+
+/// A place in an image.
+#[derive(Clone, Copy)]
+pub(super) struct Spot<'a> {
+    pub image: &'a Image,
+    pub x: u32,
+    pub y: u32,
+}
+
+pub(super) fn is_visible(base: Spot, head: Spot, threshold: f64) -> bool {
+    let difference = yiq_difference(base.pixel(), head.pixel(), head.index());
+    let squared_distance: f64 = difference
         .iter()
         .zip(WEIGHTS)
         .map(|(axis, weight)| weight * axis * axis)
         .sum();
-    distance > FARTHEST * threshold * threshold
-        && !is_smoothing(base, head, x)
-        && !is_smoothing(head, base, x)
+    squared_distance > FARTHEST * threshold * threshold
+        && !is_smoothing(base, head)
+        && !is_smoothing(head, base)
 }
 
-/// Translucent pixels are seen over a backdrop whose channels alternate at unrelated rates, so that no
-/// one colour passes for transparent.
-fn yiq_difference(a: Pixel, b: Pixel, position: usize) -> [f64; 3] {
-    let over = |pixel: Pixel, channel: usize| {
-        let period = [1.0, 1.618033988749895, 2.618033988749895][channel];
-        let backdrop = if ((position as f64 * 4.0 / period) as u64).is_multiple_of(2) {
-            48.0
-        } else {
-            207.0
-        };
-        backdrop + (f64::from(pixel[channel]) - backdrop) * f64::from(pixel[3]) / 255.0
-    };
-    let rgb: [f64; 3] = std::array::from_fn(|channel| over(a, channel) - over(b, channel));
-    YIQ.map(|axis| {
-        axis.iter()
+/// How two pixels differ when each is seen over the backdrop at the pixel `index`.
+fn yiq_difference(a: Pixel, b: Pixel, index: usize) -> [f64; 3] {
+    let rgb: [f64; 3] = array::from_fn(|channel| {
+        over_backdrop(a, channel, index) - over_backdrop(b, channel, index)
+    });
+    YIQ.map(|factors| {
+        factors
+            .iter()
             .zip(rgb)
             .map(|(factor, value)| factor * value)
             .sum()
     })
 }
 
-fn neighbours(image: &Image, x: u32, y: u32) -> impl Iterator<Item = (u32, u32)> {
-    let (columns, rows) = (
-        x.saturating_sub(1)..=(x + 1).min(image.width - 1),
-        y.saturating_sub(1)..=(y + 1).min(image.height - 1),
-    );
-    columns
-        .flat_map(move |column| rows.clone().map(move |row| (column, row)))
-        .filter(move |place| *place != (x, y))
+fn over_backdrop(pixel: Pixel, channel: usize, index: usize) -> f64 {
+    let byte_offset = index as f64 * 4.0;
+    let stripe = (byte_offset / BACKDROP_PERIODS[channel]) as u64;
+    let backdrop = if stripe.is_multiple_of(2) {
+        BACKDROP_DARK
+    } else {
+        BACKDROP_LIGHT
+    };
+    backdrop + (f64::from(pixel[channel]) - backdrop) * f64::from(pixel[ALPHA]) / 255.0
 }
 
-/// Whether three or more of a pixel's neighbours are alike. The image's edge counts as one.
-fn is_flat(image: &Image, x: u32, y: u32, alike: impl Fn(Pixel) -> bool) -> bool {
-    let is_on_edge = neighbours(image, x, y).count() < 8;
-    neighbours(image, x, y)
-        .filter(|(x, y)| alike(image.at(*x, *y)))
-        .count()
-        + usize::from(is_on_edge)
-        > 2
-}
-
-/// Whether the pixel lies on a slope of brightness, one end of which is a flat area in both images.
-fn is_smoothing((image, y): Line, (other, other_y): Line, x: u32) -> bool {
-    let slope = |pixel: Pixel| yiq_difference(image.at(x, y), pixel, image.index(x, y))[0];
-    if is_flat(image, x, y, |pixel| slope(pixel) == 0.0) {
+/// Whether `spot` lies on a slope of brightness, one end of which is a flat area in both images.
+/// `twin` is the same place in the other image.
+fn is_smoothing(spot: Spot, twin: Spot) -> bool {
+    if spot.is_flat(|neighbour| spot.brightness_above(neighbour) == 0.0) {
         return false;
     }
-    let end = |sign: f64| {
-        let slopes = neighbours(image, x, y).map(|(x, y)| (sign * slope(image.at(x, y)), x, y));
-        slopes
-            .filter(|(slope, ..)| *slope > 0.0)
-            .reduce(|steepest, next| if next.0 > steepest.0 { next } else { steepest })
+    let Some(ends) = slope_ends(spot) else {
+        return false;
     };
-    let is_area = |image: &Image, x: u32, y: u32| {
-        x < image.width && y < image.height && is_flat(image, x, y, |pixel| pixel == image.at(x, y))
-    };
-    let in_both = |(_, x, at): (f64, u32, u32)| {
-        is_area(image, x, at) && is_area(other, x, (at + other_y).wrapping_sub(y))
-    };
-    end(1.0)
-        .zip(end(-1.0))
-        .is_some_and(|(darkest, brightest)| in_both(darkest) || in_both(brightest))
+    ends.into_iter().any(|end| {
+        // A row above the image wraps around to one below it, which is no more inside.
+        let y = (end.y + twin.y).wrapping_sub(spot.y);
+        let twin_end = Spot {
+            image: twin.image,
+            x: end.x,
+            y,
+        };
+        end.is_in_flat_area() && twin_end.is_in_flat_area()
+    })
+}
+
+/// The darkest and the brightest neighbour, if `spot` lies between them. Of equals, the first is taken.
+fn slope_ends(spot: Spot<'_>) -> Option<[Spot<'_>; 2]> {
+    let mut darkest = None;
+    let mut brightest = None;
+    let mut steepest_fall = 0.0;
+    let mut steepest_rise = 0.0;
+    for neighbour in spot.neighbours() {
+        let fall = spot.brightness_above(neighbour.pixel());
+        if fall > steepest_fall {
+            steepest_fall = fall;
+            darkest = Some(neighbour);
+        } else if -fall > steepest_rise {
+            steepest_rise = -fall;
+            brightest = Some(neighbour);
+        }
+    }
+    Some([darkest?, brightest?])
+}
+
+impl Spot<'_> {
+    fn index(self) -> usize {
+        self.image.index(self.x, self.y)
+    }
+
+    fn pixel(self) -> Pixel {
+        self.image.at(self.x, self.y)
+    }
+
+    /// How much brighter it is than `other`.
+    fn brightness_above(self, other: Pixel) -> f64 {
+        let [brightness, _, _] = yiq_difference(self.pixel(), other, self.index());
+        brightness
+    }
+
+    /// The up to eight spots around it, column by column.
+    fn neighbours(self) -> impl Iterator<Item = Self> {
+        let Self { image, x, y } = self;
+        let columns = x.saturating_sub(1)..=(x + 1).min(image.width - 1);
+        let rows = y.saturating_sub(1)..=(y + 1).min(image.height - 1);
+        columns
+            .flat_map(move |x| rows.clone().map(move |y| Self { image, x, y }))
+            .filter(move |spot| spot.x != x || spot.y != y)
+    }
+
+    fn is_on_edge(self) -> bool {
+        self.x == 0
+            || self.y == 0
+            || self.x + 1 == self.image.width
+            || self.y + 1 == self.image.height
+    }
+
+    /// Whether enough of its neighbours are alike. The image's edge counts as one.
+    fn is_flat(self, is_alike: impl Fn(Pixel) -> bool) -> bool {
+        let mut alike = self
+            .neighbours()
+            .filter(|spot| is_alike(spot.pixel()))
+            .count();
+        if self.is_on_edge() {
+            alike += 1;
+        }
+        alike >= FLAT_NEIGHBOURS
+    }
+
+    /// Whether it is inside its image, among pixels of its own colour.
+    fn is_in_flat_area(self) -> bool {
+        let is_inside = self.x < self.image.width && self.y < self.image.height;
+        is_inside && self.is_flat(|neighbour| neighbour == self.pixel())
+    }
 }

@@ -1,9 +1,10 @@
 //! Writes edits as the hunks of a unified diff.
 
 use std::io::{self, BufRead, Write};
+use std::ops::Range;
 
-use super::TextDiff;
 use super::lines::Lines;
+use super::{Edit, TextDiff};
 
 const CONTEXT_LINES: u64 = 3;
 
@@ -16,52 +17,56 @@ impl TextDiff {
         head: impl BufRead,
         output: &mut dyn Write,
     ) -> io::Result<()> {
-        let (mut base, mut head) = (Lines::new(base), Lines::new(head));
-        for hunk in self
-            .edits
-            .chunk_by(|a, b| b.base_start - a.base_end() <= 2 * CONTEXT_LINES)
-        {
-            let (first, last) = (hunk[0], hunk[hunk.len() - 1]);
-            let (before, after) = (
-                first.base_start.min(CONTEXT_LINES),
-                (self.base_lines - last.base_end()).min(CONTEXT_LINES),
-            );
-            // An empty range is named by the line before it.
-            let range = |start: u64, end: u64| {
-                format!(
-                    "{},{}",
-                    start - before + u64::from(end + after > start - before),
-                    end + after + before - start
-                )
-            };
+        let mut base = Lines::new(base);
+        let mut head = Lines::new(head);
+        for edits in self.edits.chunk_by(contexts_touch) {
+            let first = edits[0];
+            let last = edits[edits.len() - 1];
+            let context_before = first.base_start.min(CONTEXT_LINES);
+            let context_after = (self.base_lines - last.base_end()).min(CONTEXT_LINES);
+            let base_range = first.base_start - context_before..last.base_end() + context_after;
+            let head_range = first.head_start - context_before..last.head_end() + context_after;
             writeln!(
                 output,
                 "@@ -{} +{} @@",
-                range(first.base_start, last.base_end()),
-                range(first.head_start, last.head_end())
+                header(&base_range),
+                header(&head_range)
             )?;
-            base.read_to(first.base_start - before, |_| Ok(()))?;
-            for edit in hunk {
+
+            base.skip_to(base_range.start)?;
+            for edit in edits {
                 base.read_to(edit.base_start, |line| write_line(output, b" ", line))?;
                 base.read_to(edit.base_end(), |line| write_line(output, b"-", line))?;
-                head.read_to(edit.head_start, |_| Ok(()))?;
+                head.skip_to(edit.head_start)?;
                 head.read_to(edit.head_end(), |line| write_line(output, b"+", line))?;
             }
-            base.read_to(last.base_end() + after, |line| {
-                write_line(output, b" ", line)
-            })?;
+            base.read_to(base_range.end, |line| write_line(output, b" ", line))?;
         }
         Ok(())
     }
 }
 
-fn write_line(output: &mut dyn Write, sign: &[u8], line: &[u8]) -> io::Result<()> {
-    let ending: &[u8] = if line.ends_with(b"\n") {
-        b""
+/// Whether two edits are so close that they belong in one hunk.
+fn contexts_touch(edit: &Edit, next: &Edit) -> bool {
+    next.base_start - edit.base_end() <= 2 * CONTEXT_LINES
+}
+
+/// A range as a hunk's header names it: its first line, counting from 1, and its length.
+fn header(lines: &Range<u64>) -> String {
+    // An empty range is named by the line before it.
+    let first = if lines.is_empty() {
+        lines.start
     } else {
-        b"\n\\ No newline at end of file\n"
+        lines.start + 1
     };
-    [sign, line, ending]
-        .iter()
-        .try_for_each(|part| output.write_all(part))
+    format!("{first},{}", lines.end - lines.start)
+}
+
+fn write_line(output: &mut dyn Write, sign: &[u8], line: &[u8]) -> io::Result<()> {
+    output.write_all(sign)?;
+    output.write_all(line)?;
+    if !line.ends_with(b"\n") {
+        output.write_all(b"\n\\ No newline at end of file\n")?;
+    }
+    Ok(())
 }

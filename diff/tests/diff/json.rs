@@ -1,33 +1,22 @@
-use exhibit_diff::{Noise, compare_json};
+use exhibit_diff::{JsonChange, Noise, compare_json};
 
+/// Each change as its pointer and its two values, with `-` for one that is absent.
 fn changes(base: &str, head: &str) -> Option<Vec<String>> {
-    let text = |value: Option<String>| value.unwrap_or("-".into());
-    Some(
-        compare_json(base, head, &Noise::default())?
-            .listed
-            .into_iter()
-            .map(|change| {
-                format!(
-                    "{} {} {}",
-                    change.pointer,
-                    text(change.base),
-                    text(change.head)
-                )
-            })
-            .collect(),
-    )
+    let changes = compare_json(base, head, &Noise::default())?;
+    Some(changes.listed.iter().map(describe).collect())
+}
+
+fn describe(change: &JsonChange) -> String {
+    let base = change.base.as_deref().unwrap_or("-");
+    let head = change.head.as_deref().unwrap_or("-");
+    format!("{} {base} {head}", change.pointer)
 }
 
 #[test]
 fn order_spacing_and_spelling_are_no_change() {
-    assert_eq!(
-        changes(
-            r#"{"a": [1.50e2, "\u00e9", 0], "b": null}"#,
-            r#"{"b":null,"a":[150,"é",-0.0]}"#
-        )
-        .unwrap(),
-        [""; 0]
-    );
+    let base = r#"{"a": [1.50e2, "\u00e9", 0], "b": null}"#;
+    let head = r#"{"b":null,"a":[150,"é",-0.0]}"#;
+    assert_eq!(changes(base, head), Some(Vec::new()));
 }
 
 #[test]
@@ -68,11 +57,9 @@ fn each_change_is_named_once_and_exactly() {
 
 #[test]
 fn a_document_without_one_meaning_is_left_to_the_text_diff() {
-    for odd in [
-        r#"{"a": 1, "a": 2}"#,
-        "{",
-        &format!("{}{}", "[".repeat(300), "]".repeat(300)),
-    ] {
+    let repeated_key = r#"{"a": 1, "a": 2}"#;
+    let too_deep = "[".repeat(300) + &"]".repeat(300);
+    for odd in [repeated_key, "{", &too_deep] {
         assert_eq!(changes("{}", odd), None);
     }
 }

@@ -1,5 +1,6 @@
 //! Differences that miss nothing, and invent nothing.
 
+mod collisions;
 mod images;
 mod json;
 mod text;

@@ -1,0 +1,91 @@
+//! Rectangles, sizes and shifts, in pixels.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A rectangle, in pixels from the top left.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub struct Region {
+    pub height: u32,
+    pub width: u32,
+    pub x: u32,
+    pub y: u32,
+}
+
+impl Region {
+    pub(super) fn right(&self) -> u32 {
+        self.x.saturating_add(self.width)
+    }
+
+    pub(super) fn bottom(&self) -> u32 {
+        self.y.saturating_add(self.height)
+    }
+
+    pub(super) fn area(&self) -> u64 {
+        u64::from(self.width) * u64::from(self.height)
+    }
+
+    pub(super) fn contains(&self, x: u32, y: u32) -> bool {
+        (self.x..self.right()).contains(&x) && (self.y..self.bottom()).contains(&y)
+    }
+
+    /// Whether it holds any pixel of row `y`.
+    pub(super) fn crosses_row(&self, y: u32) -> bool {
+        self.contains(self.x, y)
+    }
+
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        self.x < other.right()
+            && other.x < self.right()
+            && self.y < other.bottom()
+            && other.y < self.bottom()
+    }
+
+    pub(super) fn union(self, other: Self) -> Self {
+        let x = self.x.min(other.x);
+        let y = self.y.min(other.y);
+        Self {
+            x,
+            y,
+            width: self.right().max(other.right()) - x,
+            height: self.bottom().max(other.bottom()) - y,
+        }
+    }
+
+    /// It with `margin` on each side, as far as there is room above and to the left.
+    pub(super) fn grown(&self, margin: u32) -> Self {
+        let x = self.x.saturating_sub(margin);
+        let y = self.y.saturating_sub(margin);
+        Self {
+            x,
+            y,
+            width: self.right() + margin - x,
+            height: self.bottom() + margin - y,
+        }
+    }
+}
+
+/// An image's size in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub struct Size {
+    pub height: u32,
+    pub width: u32,
+}
+
+/// Rows that moved all below them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shift {
+    /// How many were inserted or, if negative, removed.
+    pub rows: i64,
+    /// Where, in the head.
+    pub y: u32,
+}
+
+impl Shift {
+    pub(super) fn is_removal(&self) -> bool {
+        self.rows < 0
+    }
+}
