@@ -141,7 +141,8 @@ impl ActiveRun {
         );
         let command = shareable_words(&execution.command, &tidier);
         let request = options.request(Subject::Command(&command, &execution.collect));
-        let mut run = options.start_run(id, facts, &policy.redactor);
+        let collection = options.collection_for(checkout.as_ref(), &directory);
+        let mut run = options.start_run(id, facts, collection, &policy.redactor);
         run.command = Some(command);
 
         let lease = store.lease(

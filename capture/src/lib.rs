@@ -20,6 +20,7 @@
 
 mod checks;
 mod collect;
+mod collection;
 mod comparison;
 mod conclusion;
 mod environment;
@@ -42,6 +43,8 @@ pub use checks::{
     Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck,
     Project,
 };
+#[doc(hidden)]
+pub use collection::Collection;
 pub use comparison::{Comparison, Mask, Rule};
 #[doc(hidden)]
 pub use environment::Environment;

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use exhibit_cas::{Id, Timestamp};
+use exhibit_evidence::formats::READERS_VERSION;
 use serde::Serialize;
 
 use crate::privacy::{Policy, Redactor, Secret};
 use crate::{
-    Environment, Error, Evidence, Git, GitFacts, Origin, Result, Run, Shard, Status, is_commit_id,
+    Collection, Environment, Error, Evidence, Git, GitFacts, Origin, Result, Run, Shard, Status,
+    is_commit_id,
 };
 
-const DEFAULT_CHECK: &str = "tests";
 const MAX_CHECK_NAME_BYTES: usize = 100;
 
 /// Continuous integration sets at least one of these.
@@ -41,6 +42,10 @@ pub struct Options {
     pub redact_env: Vec<String>,
     /// Patterns for the files and attachments to leave out.
     pub withhold: Vec<String>,
+    /// The project that the run joins, in place of its checkout's.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub collection: Option<Collection>,
     /// Where CI's variables, the values of secrets and the home directory are looked up.
     #[doc(hidden)]
     #[serde(skip)]
@@ -48,6 +53,10 @@ pub struct Options {
 }
 
 impl Options {
+    /// The name of a check that was given none.
+    #[doc(hidden)]
+    pub const DEFAULT_CHECK: &str = "tests";
+
     pub(crate) fn validate(&self) -> Result<()> {
         if let Some(name) = &self.check {
             validate_check_name(name).map_err(Error::Invalid)?;
@@ -165,8 +174,25 @@ impl Options {
         })
     }
 
+    /// The project that was named, or else that of the tested `checkout`, or else that of `here`.
+    pub(crate) fn collection_for(&self, checkout: Option<&Git>, here: &Path) -> Option<Collection> {
+        if self.collection.is_some() {
+            return self.collection.clone();
+        }
+        match checkout {
+            Some(git) => git.collection(),
+            None => self.checkout_of(here)?.collection(),
+        }
+    }
+
     /// A run that starts now, with no command and no evidence yet.
-    pub(crate) fn start_run(&self, id: Id, mut git: GitFacts, redactor: &Redactor) -> Run {
+    pub(crate) fn start_run(
+        &self,
+        id: Id,
+        mut git: GitFacts,
+        collection: Option<Collection>,
+        redactor: &Redactor,
+    ) -> Run {
         if let Some(branch) = &mut git.branch {
             redactor.redact_text(branch);
         }
@@ -174,7 +200,12 @@ impl Options {
             redactor.redact_text(repository);
         }
         Run {
-            check: self.check.as_deref().unwrap_or(DEFAULT_CHECK).to_owned(),
+            check: self
+                .check
+                .as_deref()
+                .unwrap_or(Self::DEFAULT_CHECK)
+                .to_owned(),
+            collection: collection.filter(|name| !redactor.finds(name.as_str().as_bytes())),
             command: None,
             ended_at: None,
             evidence: Evidence::default(),
@@ -185,6 +216,7 @@ impl Options {
             id,
             origin: self.origin(),
             partial: self.partial,
+            readers: Some(READERS_VERSION),
             shard: self.shard,
             started_at: Timestamp::now(),
             status: Status::Running,

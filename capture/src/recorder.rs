@@ -30,12 +30,17 @@ pub fn record(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Run
         path.starts_with(store.path()) || paths.iter().any(|recorded| path.starts_with(recorded))
     };
     let mut collected = CollectedFiles::default();
-    let (facts, files) = rayon::join(
-        || options.facts(checkout.as_ref(), &here, &is_output),
-        || collect::walk(&paths, &root, store.path(), &|_| true, &mut collected.gaps),
-    );
+    let look_at_checkout = || {
+        rayon::join(
+            || options.facts(checkout.as_ref(), &here, &is_output),
+            || options.collection_for(checkout.as_ref(), &here),
+        )
+    };
+    let ((facts, collection), files) = rayon::join(look_at_checkout, || {
+        collect::walk(&paths, &root, store.path(), &|_| true, &mut collected.gaps)
+    });
     collected.files = files?;
-    let start = options.start_run(id, facts?, &policy.redactor);
+    let start = options.start_run(id, facts?, collection, &policy.redactor);
 
     let writer = store.writer()?;
     let places = Places {

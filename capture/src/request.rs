@@ -70,6 +70,7 @@ impl Options {
             // These say where the run is made, which a retry may change.
             root: _,
             detached: _,
+            collection: _,
             environment: _,
         } = self;
         canonical::digest(&HashedRequest {

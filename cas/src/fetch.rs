@@ -27,6 +27,13 @@ struct FileFetch {
     wanted: Vec<ObjectSpan>,
 }
 
+/// What to fetch of some objects.
+struct FetchPlan {
+    files: BTreeMap<RecordKey, FileFetch>,
+    /// Whether the cache has room for all of them.
+    is_whole: bool,
+}
+
 impl Store {
     /// Opens an object that is not local, from the cache or from the first location that has it.
     pub(crate) fn open_remote(&self, digest: &Digest, access: Access) -> Result<Object> {
@@ -80,9 +87,14 @@ impl Store {
         Ok(object)
     }
 
-    /// Fills the cache with as many of these objects as it has room for, in few requests.
-    pub(crate) fn fetch_together(&self, digests: &[Digest]) -> Result<()> {
-        for FileFetch { file, wanted } in self.plan_fetches(digests)?.into_values() {
+    /// Fills the cache with as many of these objects as it has room for, in few requests. Returns
+    /// whether none is left on a remote.
+    pub(crate) fn fetch_together(&self, digests: &[Digest]) -> Result<bool> {
+        let FetchPlan {
+            files,
+            mut is_whole,
+        } = self.plan_fetches(digests)?;
+        for FileFetch { file, wanted } in files.into_values() {
             let mut incoming = Vec::new();
             let outcome = file.fetch_objects(wanted, |object| {
                 incoming.push(self.stage_fetched(&object)?);
@@ -91,26 +103,30 @@ impl Store {
             // What arrived before a failure is proved, and worth keeping.
             self.admit_to_cache(incoming, None)?;
             // Opening the object will try its other locations, and report what is left.
-            if let Err(error) = outcome
-                && !is_fault_of_one_file(&error)
-            {
-                return Err(error);
+            match outcome {
+                Ok(()) => {}
+                Err(error) if is_fault_of_one_file(&error) => is_whole = false,
+                Err(error) => return Err(error),
             }
         }
-        Ok(())
+        Ok(is_whole)
     }
 
     /// Chooses the remote objects that fit in the cache together, and groups by file those it lacks.
-    fn plan_fetches(&self, digests: &[Digest]) -> Result<BTreeMap<RecordKey, FileFetch>> {
+    fn plan_fetches(&self, digests: &[Digest]) -> Result<FetchPlan> {
         let distinct: BTreeSet<&Digest> = digests.iter().collect();
         let mut room_bytes = self.options.cache_bytes;
-        let mut fetches = BTreeMap::new();
+        let mut plan = FetchPlan {
+            files: BTreeMap::new(),
+            is_whole: true,
+        };
         for digest in distinct {
             let Some(location) = self.location_to_fetch(digest)? else {
                 continue;
             };
             let stored_bytes = location.span.end - location.span.start;
             if stored_bytes > room_bytes {
+                plan.is_whole = false;
                 continue;
             }
             room_bytes -= stored_bytes;
@@ -119,7 +135,7 @@ impl Store {
                 continue;
             }
             let file = self.file_at(&location)?;
-            let fetch = fetches.entry(location.key).or_insert(FileFetch {
+            let fetch = plan.files.entry(location.key).or_insert(FileFetch {
                 file,
                 wanted: Vec::new(),
             });
@@ -128,7 +144,7 @@ impl Store {
                 span: location.span,
             });
         }
-        Ok(fetches)
+        Ok(plan)
     }
 
     /// The newest location of an object, unless it is local.

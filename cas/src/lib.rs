@@ -45,6 +45,7 @@ mod push;
 mod read;
 mod record;
 mod remote;
+mod scope;
 mod source;
 mod store;
 mod time;

@@ -27,6 +27,14 @@ pub trait Objects: Sync {
         Ok(())
     }
 
+    /// Prefetches, and says whether all of them can now be read without the network. If not, read them
+    /// outside rayon's pool, which a wait for the network would hold up.
+    #[doc(hidden)]
+    fn prefetch_all(&self, digests: &[Digest]) -> Result<bool> {
+        self.prefetch(digests)?;
+        Ok(true)
+    }
+
     /// Reads a whole object into memory.
     fn read(&self, digest: &Digest) -> Result<Vec<u8>> {
         self.open(digest)?.read_at(0, usize::MAX)

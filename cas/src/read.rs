@@ -19,6 +19,11 @@ impl Objects for Store {
     }
 
     fn prefetch(&self, digests: &[Digest]) -> Result<()> {
+        self.fetch_together(digests)?;
+        Ok(())
+    }
+
+    fn prefetch_all(&self, digests: &[Digest]) -> Result<bool> {
         self.fetch_together(digests)
     }
 }

@@ -204,9 +204,19 @@ pub struct Query {
     pub(crate) kind: String,
     pub(crate) labels: Vec<(String, String)>,
     pub(crate) without: Option<String>,
+    pub(crate) scope: Option<ScopeFilter>,
     pub(crate) before_ms: i64,
     pub(crate) offset: usize,
     pub(crate) limit: usize,
+}
+
+/// The records that one scope sees.
+#[derive(Clone, Debug)]
+pub(crate) struct ScopeFilter {
+    pub scope: String,
+    pub has_index: bool,
+    /// The positions of those among them that the index did not have.
+    pub also: Vec<i64>,
 }
 
 impl Query {
@@ -216,6 +226,7 @@ impl Query {
             kind: kind.to_owned(),
             labels: Vec::new(),
             without: None,
+            scope: None,
             before_ms: i64::MAX,
             offset: 0,
             limit: usize::MAX,

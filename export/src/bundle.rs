@@ -13,14 +13,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::contents::{Comment, Contents, Layout};
 use crate::receipt::{self, ENVELOPE, Hashes, Predicate, RECEIPT, Receipt, Signer, Subject};
-use crate::{Error, Result, SigningKey, template1};
+use crate::template::Template;
+use crate::{Error, Result, SigningKey};
 
 pub(crate) const SELECTION: &str = "selection.json";
 pub(crate) const FINDINGS: &str = "findings.json";
 pub(crate) const ANNOTATIONS: &str = "annotations.json";
 pub(crate) const ORIGINALS: &str = "originals.tar.zst";
 const COMMENT: &str = "comment.md";
-const REPORT: &str = "report.html";
+pub(crate) const REPORT: &str = "report.html";
 const LINE_MAP: &str = "line-map.json";
 
 /// The most that GitHub takes.
@@ -83,7 +84,8 @@ pub fn comment(workspace: &Workspace, review: &Review, options: &ExportOptions) 
     options.validate()?;
     let findings = workspace.findings(review)?;
     let annotations = workspace.annotations(review.selection().id)?;
-    Ok(template1::comment(&Contents {
+    let template = Template::for_export(findings.method_version);
+    Ok(template.comment(&Contents {
         review,
         findings: &findings,
         annotations: &annotations,
@@ -109,7 +111,8 @@ pub fn export(
         layout: &options.layout(),
     };
 
-    let subjects = write_subjects(&writer, workspace.store(), &contents)?;
+    let template = Template::for_export(findings.method_version);
+    let subjects = write_subjects(&writer, workspace.store(), template, &contents)?;
     let mut files: Vec<String> = subjects
         .iter()
         .map(|subject| subject.name.clone())
@@ -119,7 +122,7 @@ pub fn export(
         id: review.selection().id,
         selection_hash: review.hash(),
         method_version: findings.method_version,
-        template_version: template1::VERSION,
+        template_version: template.version(),
         options: options.layout(),
         signed_by: options.key.as_ref().map(|key| Signer::of(&key.public())),
     };
@@ -140,16 +143,22 @@ pub fn export(
 }
 
 /// Writes every file that the receipt lists, and returns them in its order.
-fn write_subjects(writer: &Writer, store: &Store, contents: &Contents) -> Result<Vec<Subject>> {
-    let rendered = template1::render(contents);
+fn write_subjects(
+    writer: &Writer,
+    store: &Store,
+    template: Template,
+    contents: &Contents,
+) -> Result<Vec<Subject>> {
+    let rendered = template.render(contents);
 
     let copied = copied_files(contents.review, rendered.media);
     let digests: Vec<Digest> = copied.values().copied().collect();
-    store.prefetch(&digests)?;
-    let mut subjects: Vec<Subject> = copied
-        .par_iter()
-        .map(|(name, digest)| writer.copy(name, store, digest))
-        .collect::<Result<_>>()?;
+    let copy = |(name, digest): (&String, &Digest)| writer.copy(name, store, digest);
+    let mut subjects: Vec<Subject> = if store.prefetch_all(&digests)? {
+        copied.par_iter().map(copy).collect::<Result<_>>()?
+    } else {
+        copied.iter().map(copy).collect::<Result<_>>()?
+    };
 
     for (name, bytes) in generated_files(contents, rendered.comment, rendered.report) {
         subjects.push(writer.write(name, &bytes)?);

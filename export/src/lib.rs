@@ -30,8 +30,10 @@ mod markdown;
 mod media;
 mod receipt;
 mod shell;
+mod template;
 mod template1;
 mod verify;
+mod worded;
 
 pub use bundle::{ExportOptions, Exported, comment, export};
 pub use contents::Comment;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use exhibit_capture::{RecordKind, Run, Status};
+use exhibit_capture::{Collection, RecordKind, Run, Status};
 use exhibit_cas::{Draft, Id, IdPrefix, Objects, Record, Store};
 
 use crate::annotation::Annotation;
@@ -10,7 +10,7 @@ use crate::cache::{Cache, Weighed};
 use crate::publication::{Manifest, Publication};
 use crate::review::{REVIEW_LABEL, ReviewSummary};
 use crate::subject::{self, Resolved, Subject};
-use crate::{Error, Result};
+use crate::{Error, Result, membership};
 
 /// How many bytes of manifests stay parsed.
 const CACHED_MANIFEST_BYTES: u64 = 128 << 20;
@@ -71,21 +71,27 @@ impl Catalog {
 
     pub(crate) fn publications(
         &self,
+        collection: Option<&Collection>,
         offset: usize,
         limit: usize,
     ) -> Result<Vec<Arc<Publication>>> {
-        let query = RecordKind::Publication.query().page(offset, limit);
-        let records = self.store.list(&query)?;
+        let query = membership::query(&self.store, RecordKind::Publication, collection)?;
+        let records = self.store.list(&query.page(offset, limit))?;
         records
             .iter()
             .map(|record| self.published(record))
             .collect()
     }
 
-    pub(crate) fn reviews(&self, offset: usize, limit: usize) -> Result<Vec<ReviewSummary>> {
-        let query = RecordKind::Review.query().page(offset, limit);
+    pub(crate) fn reviews(
+        &self,
+        collection: Option<&Collection>,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<ReviewSummary>> {
+        let query = membership::query(&self.store, RecordKind::Review, collection)?;
         let mut summaries = Vec::new();
-        for record in self.store.list(&query)? {
+        for record in self.store.list(&query.page(offset, limit))? {
             summaries.push(record.summary()?);
         }
         Ok(summaries)

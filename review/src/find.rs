@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use exhibit_capture::RecordKind;
+use exhibit_capture::{Collection, RecordKind};
 use exhibit_cas::{Id, IdPrefix, Objects, Record, Store};
 use rayon::prelude::*;
 
@@ -15,7 +15,7 @@ use crate::publication::Publication;
 use crate::review::Review;
 use crate::selection::Selection;
 use crate::subject::{Resolved, Subject};
-use crate::{Error, Result};
+use crate::{Error, Result, membership};
 
 /// How many bytes of selections, with the manifests that they name, stay assembled.
 const CACHED_REVIEW_BYTES: u64 = 128 << 20;
@@ -55,23 +55,22 @@ impl Finder {
         Err(Error::NotFound(format!("no {nouns} has the id `{given}`")))
     }
 
-    /// The knowledge revision whose id starts with `prefix`, or else the newest one.
-    pub(crate) fn knowledge(&self, prefix: Option<&str>) -> Result<Knowledge> {
-        let record = match prefix {
-            Some(prefix) => {
-                let found = self.resolve(prefix, &[Subject::Knowledge])?;
-                self.store.record(&RecordKind::Knowledge.key(found.id))?
-            }
-            None => self.newest_knowledge()?,
-        };
+    /// The knowledge revision whose id starts with `prefix`.
+    pub(crate) fn knowledge(&self, prefix: &str) -> Result<Knowledge> {
+        let found = self.resolve(prefix, &[Subject::Knowledge])?;
+        let record = self.store.record(&RecordKind::Knowledge.key(found.id))?;
         Knowledge::parse(self.store.read(&record.manifest)?)
     }
 
-    fn newest_knowledge(&self) -> Result<Record> {
-        let mut newest = self.store.list(&RecordKind::Knowledge.query().page(0, 1))?;
-        newest
-            .pop()
-            .ok_or_else(|| Error::NotFound("no knowledge revision has been frozen".into()))
+    /// The newest knowledge revision that `collection` sees.
+    pub(crate) fn newest_knowledge(&self, collection: Option<&Collection>) -> Result<Knowledge> {
+        let query = membership::query(&self.store, RecordKind::Knowledge, collection)?;
+        let Some(record) = self.store.list(&query.page(0, 1))?.pop() else {
+            return Err(Error::NotFound(
+                "no knowledge revision has been frozen".into(),
+            ));
+        };
+        Knowledge::parse(self.store.read(&record.manifest)?)
     }
 
     pub(crate) fn review(&self, id: Id) -> Result<Arc<Review>> {

@@ -33,6 +33,10 @@ mod forget;
 mod gate;
 mod knowledge;
 mod line_map;
+mod membership;
+mod method;
+#[doc(hidden)]
+pub mod outline;
 mod path_matcher;
 mod publication;
 mod publish;
@@ -58,6 +62,8 @@ pub use findings::{
 pub use foreign::check_pack;
 pub use gate::Gate;
 pub use knowledge::{Knowledge, KnowledgeManifest, KnowledgePage};
+#[doc(hidden)]
+pub use method::Method;
 pub use publication::{
     AppContext, CheckDescriptor, Descriptor, Manifest, Observed, Publication, Revision, TestSource,
     Trust,

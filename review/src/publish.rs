@@ -1,6 +1,7 @@
 //! Publishes selections as reviews, with their findings and notes.
 
 use std::sync::Arc;
+use std::{panic, thread};
 
 use exhibit_capture::Kind;
 use exhibit_cas::{Digest, Draft, Id, Objects, Store};
@@ -9,7 +10,8 @@ use crate::annotation::{Annotation, AnnotationContent};
 use crate::cache::{Cache, Weighed};
 use crate::catalog::Catalog;
 use crate::find::Finder;
-use crate::findings::Findings;
+use crate::findings::{Findings, Picture};
+use crate::method::Method;
 use crate::review::{self, Review};
 use crate::selection::Selection;
 use crate::{Error, Result};
@@ -50,9 +52,12 @@ impl Publisher {
     /// What publishing `selection` would give. It keeps nothing.
     pub(crate) fn rehearse(&self, selection: &[u8]) -> Result<(Review, Findings)> {
         let review = self.prepare_for_team(selection)?;
-        let findings = Findings::compute(&review, &*self.store, &|picture| {
-            Ok(Digest::of(picture.png))
-        })?;
+        let findings = Findings::compute_by(
+            self.method_of(&review)?,
+            &review,
+            &*self.store,
+            &|picture| Ok(Digest::of(picture.png)),
+        )?;
         Ok((review, findings))
     }
 
@@ -82,16 +87,19 @@ impl Publisher {
         }
 
         let writer = self.store.writer()?;
-        let (findings, drafts) = rayon::join(
-            || {
-                Findings::compute(
-                    review,
-                    &*self.store,
-                    &|picture| Ok(writer.put(picture.png)?),
-                )
-            },
-            || self.missing_publication_drafts(review),
-        );
+        let method = self.method_of(review)?;
+        let keep = |picture: Picture| Ok(writer.put(picture.png)?);
+        // Computing may wait for a remote, so it stays on this thread and out of rayon's pool.
+        let (findings, drafts) = thread::scope(|scope| {
+            let drafting = scope.spawn(|| self.missing_publication_drafts(review));
+            let findings = Findings::compute_by(method, review, &*self.store, &keep);
+            (
+                findings,
+                drafting
+                    .join()
+                    .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            )
+        });
         let findings = findings?;
         let mut drafts = drafts?;
         check_media(review.selection(), &findings)?;
@@ -124,9 +132,26 @@ impl Publisher {
         Ok(drafts)
     }
 
-    /// A review's findings. They are computed if this store has none by the present method.
+    /// The method that a review pins, or else that of the findings which this store has of it.
+    fn method_of(&self, review: &Review) -> Result<Method> {
+        if let Some(method) = review.pinned_method() {
+            return Ok(method);
+        }
+        for method in Method::ALL {
+            if self
+                .store
+                .find(&Findings::record_key(review, method.version()))?
+                .is_some()
+            {
+                return Ok(method);
+            }
+        }
+        Ok(Method::NEWEST)
+    }
+
+    /// A review's findings. They are computed if this store has none yet.
     pub(crate) fn findings(&self, review: &Review) -> Result<Arc<Findings>> {
-        let key = Findings::record_key(review);
+        let key = Findings::record_key(review, self.method_of(review)?.version());
         if self.store.find(&key)?.is_none() {
             self.commit_review(review, None)?;
         }

@@ -153,9 +153,16 @@ impl Reservations {
             return Err(Error::ManifestMismatch { id, actual });
         }
         let originals = &publication.manifest().originals;
-        originals
-            .par_iter()
-            .try_for_each(|original| self.store.open(&original.content_hash)?.verify())?;
+        let digests: Vec<Digest> = originals
+            .iter()
+            .map(|original| original.content_hash)
+            .collect();
+        let verify = |digest: &Digest| self.store.open(digest)?.verify();
+        if self.store.prefetch_all(&digests)? {
+            digests.par_iter().try_for_each(verify)?;
+        } else {
+            digests.iter().try_for_each(verify)?;
+        }
         self.store
             .commit(publication.draft(RecordKind::Publication)?)?;
         Ok(publication)

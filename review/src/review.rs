@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::knowledge::Knowledge;
 use crate::line_map::LineMap;
+use crate::method::Method;
 use crate::publication::{Publication, UNKNOWN};
 use crate::selection::{KnowledgeRef, ParsedSelection, Selection};
 use crate::sides::{Side, Sides};
@@ -31,6 +32,7 @@ pub struct Review {
     selection: Selection,
     text: Vec<u8>,
     hash: Digest,
+    pinned_method: Option<Method>,
     pub(crate) publications: Sides<Vec<Arc<Publication>>>,
     pub(crate) knowledge: Sides<Option<Knowledge>>,
     pub(crate) line_map: Option<LineMap>,
@@ -97,6 +99,7 @@ impl Review {
         };
         Ok(Self {
             hash: Digest::of(&text),
+            pinned_method: Method::pinned(selection.compare.method)?,
             selection,
             text,
             publications,
@@ -121,6 +124,12 @@ impl Review {
     /// Its selection hash.
     pub fn hash(&self) -> Digest {
         self.hash
+    }
+
+    /// The method that its selection names, if it names one.
+    #[doc(hidden)]
+    pub fn pinned_method(&self) -> Option<Method> {
+        self.pinned_method
     }
 
     /// Its publications, the base's first.

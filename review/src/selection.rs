@@ -150,6 +150,10 @@ pub struct Media {
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CompareSettings {
+    /// The edition of the findings. Without it, a store takes its newest, and keeps that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub method: Option<u64>,
     /// Rectangles of images to overlook.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub masks: Vec<Mask>,

@@ -22,7 +22,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use exhibit_capture::{ApplyOptions, Project};
+use exhibit_capture::{ApplyOptions, Collection, Project};
 use exhibit_cas::{Digest, Forgetting, Id, Object, RecordKey, Remote, Store, Timestamp};
 
 use crate::annotation::{Annotation, AnnotationContent};
@@ -66,21 +66,46 @@ pub struct Workspace {
 impl Workspace {
     /// A workspace of the team `local`, with no remote.
     pub fn new(store: Store, directory: &Path) -> Self {
-        Self::assemble(Arc::new(store), directory.into(), None, DEFAULT_TEAM)
+        Self::assemble(Arc::new(store), directory.into(), None, DEFAULT_TEAM, None)
     }
 
     /// Sets where to look for what the store lacks, and where to push.
     pub fn with_remote(self, remote: Remote) -> Self {
         let team = self.publisher.team();
-        Self::assemble(self.store, self.directory, Some(remote), team)
+        Self::assemble(
+            self.store,
+            self.directory,
+            Some(remote),
+            team,
+            self.comparer.collection,
+        )
     }
 
     /// Sets the team whose selections it publishes.
     pub fn with_team(self, team: &str) -> Self {
-        Self::assemble(self.store, self.directory, self.remote, team)
+        Self::assemble(
+            self.store,
+            self.directory,
+            self.remote,
+            team,
+            self.comparer.collection,
+        )
     }
 
-    fn assemble(store: Arc<Store>, directory: PathBuf, remote: Option<Remote>, team: &str) -> Self {
+    /// Names its project, in place of its checkout's own.
+    #[doc(hidden)]
+    pub fn with_collection(mut self, collection: Collection) -> Self {
+        self.comparer.collection = Some(collection);
+        self
+    }
+
+    fn assemble(
+        store: Arc<Store>,
+        directory: PathBuf,
+        remote: Option<Remote>,
+        team: &str,
+        collection: Option<Collection>,
+    ) -> Self {
         let catalog = Arc::new(Catalog::new(store.clone()));
         let fetcher = remote.clone().map(|remote| Fetcher {
             store: store.clone(),
@@ -101,6 +126,7 @@ impl Workspace {
         let publisher = Publisher::new(store.clone(), catalog.clone(), finder.clone(), team);
         let publisher = Arc::new(publisher);
         let comparer = Comparer {
+            collection,
             store: store.clone(),
             directory: directory.clone(),
             catalog: catalog.clone(),
@@ -150,7 +176,21 @@ impl Workspace {
 
     /// The project that holds its directory.
     pub fn project(&self) -> Result<Project> {
-        Ok(Project::open(&self.directory)?)
+        self.comparer.project()
+    }
+
+    /// The name of its project. Outside any checkout it has none, unless it was given one.
+    #[doc(hidden)]
+    pub fn collection(&self) -> Result<Option<Collection>> {
+        Ok(self.project()?.collection())
+    }
+
+    /// The options that record a run into its project.
+    #[doc(hidden)]
+    pub fn recording_options(&self) -> exhibit_capture::Options {
+        let mut options = exhibit_capture::Options::default();
+        options.collection = self.comparer.collection.clone();
+        options
     }
 }
 
@@ -174,12 +214,34 @@ impl Workspace {
 
     /// At most `limit` publications after the first `offset`, newest first. They may come from other stores.
     pub fn publications(&self, offset: usize, limit: usize) -> Result<Vec<Arc<Publication>>> {
-        self.catalog.publications(offset, limit)
+        self.publications_in(None, offset, limit)
+    }
+
+    /// As [`publications`](Self::publications), but only those that `collection` sees.
+    #[doc(hidden)]
+    pub fn publications_in(
+        &self,
+        collection: Option<&Collection>,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<Arc<Publication>>> {
+        self.catalog.publications(collection, offset, limit)
     }
 
     /// At most `limit` reviews after the first `offset`, newest first.
     pub fn reviews(&self, offset: usize, limit: usize) -> Result<Vec<ReviewSummary>> {
-        self.catalog.reviews(offset, limit)
+        self.reviews_in(None, offset, limit)
+    }
+
+    /// As [`reviews`](Self::reviews), but only those that `collection` sees.
+    #[doc(hidden)]
+    pub fn reviews_in(
+        &self,
+        collection: Option<&Collection>,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<ReviewSummary>> {
+        self.catalog.reviews(collection, offset, limit)
     }
 
     /// The notes on the review `id`, oldest first.
@@ -228,7 +290,7 @@ impl Workspace {
         self.publisher.publish(selection)
     }
 
-    /// A review's findings. They are computed if this store has none by the present method.
+    /// A review's findings. They are computed if this store has none yet, and never change after.
     pub fn findings(&self, review: &Review) -> Result<Arc<Findings>> {
         self.publisher.findings(review)
     }
@@ -331,12 +393,15 @@ impl Workspace {
 impl Workspace {
     /// Freezes the Markdown pages under `directory`. Repeating an `id` with the same pages gives the same revision.
     pub fn freeze_knowledge(&self, directory: &Path, id: Id) -> Result<Knowledge> {
-        knowledge::freeze(&self.store, directory, id)
+        knowledge::freeze(&self.store, directory, id, self.collection()?)
     }
 
-    /// The knowledge revision whose id starts with `prefix`, or else the newest one.
+    /// The knowledge revision whose id starts with `prefix`, or else its project's newest.
     pub fn knowledge(&self, prefix: Option<&str>) -> Result<Knowledge> {
-        self.finder.knowledge(prefix)
+        match prefix {
+            Some(prefix) => self.finder.knowledge(prefix),
+            None => self.finder.newest_knowledge(self.collection()?.as_ref()),
+        }
     }
 
     /// The pages that have every word of `query`, best first, each with its best line's number and text.

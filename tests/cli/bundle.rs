@@ -12,7 +12,7 @@ use crate::sandbox::{Sandbox, column, files, list, text};
 const RECEIPT: &str = "receipt.json";
 
 /// A small review with a failure, an image and a text, exported to `review`.
-fn exported(more: &[&str]) -> (Sandbox, Value) {
+pub(crate) fn exported(more: &[&str]) -> (Sandbox, Value) {
     let sandbox = Sandbox::new();
     for (side, point, shade) in [("base", "ok", 0), ("head", "not ok", 200)] {
         sandbox.write(
@@ -30,15 +30,12 @@ fn exported(more: &[&str]) -> (Sandbox, Value) {
 }
 
 /// Does what a forger would: makes the receipt agree with the files again.
-fn fix_up_receipt(sandbox: &Sandbox) {
+pub(crate) fn fix_up_receipt(sandbox: &Sandbox) {
     let mut subjects = Vec::new();
     for (name, bytes) in files(&sandbox.path("review")) {
         if !name.starts_with("receipt") {
             let blake3 = blake3::hash(&bytes).to_string();
-            let sha256: String = Sha256::digest(&bytes)
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect();
+            let sha256 = hex::encode(Sha256::digest(&bytes));
             subjects.push(json!({"name": name, "digest": {"blake3": blake3, "sha256": sha256}}));
         }
     }
@@ -48,7 +45,7 @@ fn fix_up_receipt(sandbox: &Sandbox) {
 }
 
 /// Edits a JSON file of the bundle, and leaves it in the form that an export writes.
-fn edit_document(sandbox: &Sandbox, name: &str, edit: impl FnOnce(&mut Value)) {
+pub(crate) fn edit_document(sandbox: &Sandbox, name: &str, edit: impl FnOnce(&mut Value)) {
     let path = format!("review/{name}");
     let mut document = sandbox.read_json(&path);
     edit(&mut document);
@@ -64,7 +61,7 @@ fn problems_in_full(sandbox: &Sandbox, more: &[&str]) -> Value {
 }
 
 /// Each problem's code and file, as `missing_file comment.md` or `unsigned -`.
-fn problems(sandbox: &Sandbox, more: &[&str]) -> Vec<String> {
+pub(crate) fn problems(sandbox: &Sandbox, more: &[&str]) -> Vec<String> {
     let mut summaries = Vec::new();
     for problem in list(&problems_in_full(sandbox, more)) {
         let file = problem["file"].as_str().unwrap_or("-");

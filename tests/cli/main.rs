@@ -5,8 +5,11 @@
 mod branch;
 mod bundle;
 mod crash;
+mod editions;
 mod manual;
 mod mcp;
+mod operations;
+mod projects;
 mod released;
 mod run;
 mod sandbox;

@@ -1,9 +1,10 @@
 //! Budgets, damage, forgetting, packs and a directory as the remote.
 
+use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::sandbox::{ID, Sandbox, column, list, noise, text};
+use crate::sandbox::{ID, Sandbox, column, list, noise, source, text};
 
 fn is_for_its_owner_alone(path: &Path) -> bool {
     path.metadata().unwrap().permissions().mode() & 0o077 == 0
@@ -173,9 +174,42 @@ fn an_empty_store_finds_runs_by_commit_and_fetches_only_what_differs() {
         "3 remote_unreachable"
     );
     sandbox.ok(&["page", text(&third["sources"][1]["sourceId"]), "same.bin"]);
+}
 
+#[test]
+fn without_credentials_no_server_is_asked_for_any() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    server.set_nonblocking(true).unwrap();
+    let address = format!("http://{}", server.local_addr().unwrap());
+    let sandbox = Sandbox::new()
+        .with("AWS_ENDPOINT", &address)
+        .with("AWS_METADATA_ENDPOINT", &address);
     assert_eq!(
-        sandbox.fails(&["--remote", "s3://bucket", "pull", &base]),
+        sandbox.fails(&["--remote", "s3://bucket", "pull", &"a".repeat(40)]),
         "3 remote_credentials"
     );
+    assert!(server.accept().is_err());
+}
+
+/// The remote warns of each request that is made from a thread of the pool.
+#[test]
+fn a_remote_is_never_awaited_on_the_pool_even_when_the_cache_is_too_small() {
+    let sandbox = Sandbox::new().with("EXHIBIT_REMOTE", "../remote");
+    let base = "a".repeat(40);
+    let head = "b".repeat(40);
+    for (commit, side) in [(&base, "base"), (&head, "head")] {
+        let folder = source(&format!("examples/shop/{side}"));
+        let run = sandbox.record(&[&folder, "--commit", commit]);
+        sandbox.ok(&["push", &run]);
+    }
+    for budget in ["1 GiB", "40 KiB"] {
+        let mut command = sandbox.command(&["--log-level", "debug", "--store", budget]);
+        command.env("EXHIBIT_CACHE_BYTES", budget);
+        command.args(["compare", &base, &head, "--originals", "--export"]);
+        let output = command.arg(format!("review {budget}")).output().unwrap();
+        let log = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{log}");
+        assert!(log.contains("remote::bucket"), "{log}");
+        assert!(!log.contains("WARN"), "{log}");
+    }
 }

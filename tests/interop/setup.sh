@@ -14,7 +14,7 @@ if ((${#lacking[@]})); then
   "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${lacking[@]}" fonts-dejavu-core
 fi
 if [[ ! -x $tools/conda/bin/weed ]]; then
-  micromamba create -q -y -p "$tools/conda" -c conda-forge seaweedfs cosign actionlint gh
+  micromamba create -q -y -p "$tools/conda" -c conda-forge seaweedfs cosign actionlint gh cargo-deny go
 fi
 if [[ ! -x $tools/python/bin/mypy ]]; then
   python3 -m venv "$tools/python"

@@ -19,7 +19,7 @@ pub use apply::{Admission, ApplyOptions};
 pub use config::{Check, CommandLine, Config};
 pub use plan::{Application, Decision, Plan, PlannedCheck};
 
-use crate::{Environment, Error, Git, GitFacts, Result};
+use crate::{Collection, Environment, Error, Git, GitFacts, Result};
 use inputs::ProjectFiles;
 
 const CONFIG_NAME: &str = "exhibit.toml";
@@ -30,6 +30,8 @@ pub struct Project {
     root: PathBuf,
     git: Option<Git>,
     environment: Environment,
+    /// The project that its runs join, if that is not its checkout's own.
+    named_collection: Option<Collection>,
     /// Set for a temporary copy of a commit.
     copy_of: Option<Box<CopySource>>,
 }
@@ -61,8 +63,25 @@ impl Project {
             root,
             git,
             environment: environment.clone(),
+            named_collection: None,
             copy_of: None,
         })
+    }
+
+    /// Has its runs join the project `collection`.
+    #[doc(hidden)]
+    pub fn with_collection(mut self, collection: Option<Collection>) -> Self {
+        self.named_collection = collection;
+        self
+    }
+
+    /// The project that its runs join.
+    #[doc(hidden)]
+    pub fn collection(&self) -> Option<Collection> {
+        if self.named_collection.is_some() {
+            return self.named_collection.clone();
+        }
+        self.git()?.collection()
     }
 
     /// Its top directory.
@@ -105,6 +124,7 @@ impl Project {
             root: copy.root().to_owned(),
             git: Some(copy),
             environment: self.environment.clone(),
+            named_collection: self.collection(),
             copy_of: Some(Box::new(CopySource {
                 project: self.clone(),
                 config,
@@ -135,6 +155,9 @@ impl Project {
     fn key(&self) -> String {
         if let Some(source) = &self.copy_of {
             return source.project.key();
+        }
+        if let Some(collection) = &self.named_collection {
+            return collection.to_string();
         }
         match self.git().and_then(Git::repository) {
             Some(repository) => repository,

@@ -144,7 +144,7 @@ impl<'a> OpenFile<'a> {
             .last()
             .unwrap_or_default();
         let document = after_banner.trim_start_matches([' ', '\t', '\u{feff}']);
-        let report = formats::read(format, document).map_err(|limit| self.exceeds(limit))?;
+        let report = format.read(document).map_err(|limit| self.exceeds(limit))?;
         Ok(report.map(|report| Box::new(ParsedReport { format, report })))
     }
 

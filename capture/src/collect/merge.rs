@@ -84,8 +84,8 @@ impl MergedReports {
                 named.report.gaps.push(overclaim.gap);
             }
         }
-        if !is_poorer_copy && named.format != Format::Broken {
-            let source = named.report.source(named.format, named.name.clone());
+        if !is_poorer_copy && named.format != Format::BROKEN {
+            let source = named.format.source(&named.report, named.name.clone());
             self.sources.push(source);
         }
     }

@@ -5,7 +5,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Git, is_commit_id, nul_separated};
-use crate::Result;
+use crate::{Collection, Result};
+
+/// How many clones of local clones are followed in search of a repository's name.
+const MAX_LOCAL_ORIGINS: usize = 8;
 
 /// The checkout that a run tested.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +39,30 @@ impl Git {
         }
         let url = self.ask(&["config", "--get", "remote.origin.url"])?;
         repository_of(&url)
+    }
+
+    /// Its project: its repository or, where it has no remote, its first commit.
+    #[doc(hidden)]
+    pub fn collection(&self) -> Option<Collection> {
+        if let Some(repository) = self.repository_through_local_origins() {
+            return repository.parse().ok();
+        }
+        // Merging an unrelated history adds a root, so only first parents are followed.
+        let root = self.ask(&["rev-list", "--max-parents=0", "--first-parent", "HEAD"])?;
+        Some(Collection::of_root_commit(&root))
+    }
+
+    /// A clone of a folder on this machine is of that folder's repository.
+    fn repository_through_local_origins(&self) -> Option<String> {
+        let mut git = self.clone();
+        for _ in 0..MAX_LOCAL_ORIGINS {
+            if let Some(repository) = git.repository() {
+                return Some(repository);
+            }
+            let url = git.ask(&["config", "--get", "remote.origin.url"])?;
+            git.root = git.root.join(url.strip_prefix("file://").unwrap_or(&url));
+        }
+        None
     }
 
     /// The head that CI merged into the target branch to make `commit`, if that is what `commit` is.

@@ -1,9 +1,10 @@
 //! Lists and counts runs.
 
-use exhibit_cas::{Query, Store};
+use exhibit_cas::{Query, Record, Store};
+use serde::Deserialize;
 
 use super::{RunSummary, summarise};
-use crate::{Origin, RecordKind, Result, Status};
+use crate::{Collection, GitFacts, Origin, RecordKind, Result, Status};
 
 /// Which runs to list.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,26 +22,29 @@ pub struct RunFilter {
     pub failed: bool,
     /// Only those that have coverage.
     pub covered: bool,
+    /// Only those of this project, and those of none.
+    #[doc(hidden)]
+    pub collection: Option<Collection>,
 }
 
 impl RunFilter {
     /// At most `limit` runs after the first `offset`, newest first.
     pub fn list(&self, store: &Store, offset: usize, limit: usize) -> Result<Vec<RunSummary>> {
         if !self.wants_unended() {
-            return self.summaries(store, &self.query().page(offset, limit));
+            return self.summaries(store, &self.query(store)?.page(offset, limit));
         }
         // Only a probe tells running from interrupted, so those are paged here. There are few.
-        let all = self.summaries(store, &self.query())?;
+        let all = self.summaries(store, &self.query(store)?)?;
         Ok(all.into_iter().skip(offset).take(limit).collect())
     }
 
     /// How many runs there are on all pages.
     pub fn count(&self, store: &Store) -> Result<u64> {
         if self.wants_unended() {
-            let all = self.summaries(store, &self.query())?;
+            let all = self.summaries(store, &self.query(store)?)?;
             return Ok(all.len() as u64);
         }
-        Ok(store.count(&self.query())?)
+        Ok(store.count(&self.query(store)?)?)
     }
 
     fn wants_unended(&self) -> bool {
@@ -59,7 +63,7 @@ impl RunFilter {
         Ok(summaries)
     }
 
-    fn query(&self) -> Query {
+    fn query(&self, store: &Store) -> Result<Query> {
         let mut query = if self.wants_unended() {
             RecordKind::Run
                 .query()
@@ -86,6 +90,27 @@ impl RunFilter {
         if let Some(origin) = self.origin {
             query = query.labelled("origin", origin);
         }
-        query
+        if let Some(collection) = &self.collection {
+            let owner = |record: &Record| Ok(collection_of(store, record)?.map(String::from));
+            query = store.limit_to_scope(query, collection.as_str(), &owner)?;
+        }
+        Ok(query)
     }
+}
+
+/// What a run's manifest says of its project.
+#[derive(Deserialize)]
+struct Membership {
+    collection: Option<Collection>,
+    git: GitFacts,
+}
+
+/// `record` is a run's start or its end. The start's manifest says the same, and is small.
+fn collection_of(store: &Store, record: &Record) -> exhibit_cas::Result<Option<Collection>> {
+    let start = store.record(&RecordKind::Run.key(&record.key.id))?;
+    let membership: Membership = start.parse_manifest(store)?;
+    if membership.collection.is_some() {
+        return Ok(membership.collection);
+    }
+    Ok(membership.git.repository.and_then(|name| name.parse().ok()))
 }

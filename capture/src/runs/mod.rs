@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use attributes::{Origin, Shard, Status};
 pub use filter::RunFilter;
 
-use crate::{Counts, Evidence, GitFacts, RecordKind, Result};
+use crate::{Collection, Counts, Evidence, GitFacts, RecordKind, Result};
 
 /// One execution of a check.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +23,10 @@ use crate::{Counts, Evidence, GitFacts, RecordKind, Result};
 pub struct Run {
     /// The check's name.
     pub check: String,
+    /// Its project. Older runs, and those made outside any, name none.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collection: Option<Collection>,
     /// What was run, without secrets. `None` if files were recorded.
     pub command: Option<Vec<String>>,
     /// When it ended.
@@ -42,6 +46,9 @@ pub struct Run {
     pub origin: Origin,
     /// Whether only some of the check's tests were chosen.
     pub partial: bool,
+    /// The version of the readers that read its reports. The first is not written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub readers: Option<u32>,
     /// Which part of the check it is.
     pub shard: Option<Shard>,
     /// When it started.

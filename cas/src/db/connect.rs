@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
+use super::migrate::OLDEST_VERSION;
 use crate::lock;
-use crate::version::FORMAT_VERSION;
 
 const SCHEMA: &str = include_str!("schema.sql");
 
@@ -20,7 +20,7 @@ pub(super) fn create(path: &Path) -> rusqlite::Result<()> {
     }
     connection.execute_batch(&format!(
         "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-         BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+         BEGIN; {SCHEMA} PRAGMA user_version = {OLDEST_VERSION}; COMMIT;"
     ))
 }
 

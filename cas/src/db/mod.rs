@@ -1,8 +1,10 @@
 //! The SQLite database. All SQL is in this module, and none of it is built from a caller's text.
 
 mod connect;
+mod migrate;
 mod objects;
 mod records;
+mod scopes;
 mod snapshots;
 
 use std::path::{Path, PathBuf};
@@ -13,14 +15,16 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, Params, Row, TransactionBehavior, ffi};
 
 pub(crate) use objects::{Location, ObjectRow, Stored, StoredObject};
+pub(crate) use scopes::{SCOPES_SINCE, Unindexed};
 pub(crate) use snapshots::Snapshots;
 
-use crate::version::FORMAT_VERSION;
+use self::migrate::{NEWEST_VERSION, OLDEST_VERSION};
 use crate::{Error, Result};
 
 /// A pool of connections. None holds a lock while it is idle.
 pub(crate) struct Database {
     path: PathBuf,
+    version: u64,
     idle: Mutex<Vec<Connection>>,
 }
 
@@ -46,18 +50,31 @@ impl Database {
             }
             _ => {}
         }
-        let database = Self {
+        let mut database = Self {
             path,
+            version: OLDEST_VERSION,
             idle: Mutex::default(),
         };
-        match database.read(|sql| sql.one("PRAGMA user_version", []))? {
-            FORMAT_VERSION => Ok(database),
-            0 => Err(damaged(&database.path, "it has no format version")),
-            version => Err(Error::NewerFormat {
+        let mut version = database.read(|sql| sql.version())?;
+        if version < OLDEST_VERSION {
+            return Err(damaged(&database.path, "it has no format version"));
+        }
+        if version < NEWEST_VERSION {
+            version = database.migrate(version)?;
+        }
+        if version > NEWEST_VERSION {
+            return Err(Error::NewerFormat {
                 what: format!("the database `{}`", database.path.display()),
                 version,
-            }),
+            });
         }
+        database.version = version;
+        Ok(database)
+    }
+
+    /// The version of its tables, which is the newest unless it could not be written.
+    pub(crate) fn version(&self) -> u64 {
+        self.version
     }
 
     pub(crate) fn read<T>(&self, work: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
@@ -122,6 +139,16 @@ impl Sql<'_> {
         // It frees a page for each row that is asked of it, so it is run as a query.
         self.all("PRAGMA incremental_vacuum", [], |_| Ok(()))?;
         Ok(())
+    }
+
+    fn version(&self) -> Result<u64> {
+        self.one("PRAGMA user_version", [])
+    }
+
+    fn run_script(&self, statements: &str) -> Result<()> {
+        self.connection
+            .execute_batch(statements)
+            .map_err(|error| explain(error, self.path))
     }
 
     /// Runs a statement, and returns how many rows it changed.

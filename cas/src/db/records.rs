@@ -4,10 +4,11 @@ use rusqlite::types::Value;
 use rusqlite::{Row, params, params_from_iter};
 
 use super::Sql;
+use crate::record::ScopeFilter;
 use crate::{Digest, Error, Query, Record, RecordKey, Result, Timestamp};
 
 /// Proves a row of `kind, id, checksum, body`. The inner error is this one record's alone.
-fn decode(row: &Row) -> rusqlite::Result<Result<Record>> {
+pub(super) fn decode(row: &Row) -> rusqlite::Result<Result<Record>> {
     let key = RecordKey {
         kind: row.get(0)?,
         id: row.get(1)?,
@@ -137,6 +138,9 @@ impl Selection {
                 [text(kind)],
             );
         }
+        if let Some(filter) = &query.scope {
+            selection.require_scope(filter);
+        }
         selection.require("r.received_ms < ?", [Value::Integer(query.before_ms)]);
         selection
     }
@@ -158,6 +162,19 @@ impl Selection {
             order_column: "l.record",
             params: vec![text(kind), text(name), text(value)],
         }
+    }
+
+    fn require_scope(&mut self, filter: &ScopeFilter) {
+        let also = Value::Text(serde_json::Value::from(filter.also.as_slice()).to_string());
+        if !filter.has_index {
+            self.require("r.seq IN (SELECT value FROM json_each(?))", [also]);
+            return;
+        }
+        self.require(
+            "(r.seq IN (SELECT value FROM json_each(?))
+              OR EXISTS (SELECT 1 FROM scopes WHERE record = r.seq AND (scope IS NULL OR scope = ?)))",
+            [also, text(&filter.scope)],
+        );
     }
 
     fn require(&mut self, condition: &'static str, params: impl IntoIterator<Item = Value>) {

@@ -228,6 +228,9 @@ fn request<T>(
     key: &Key,
     future: impl Future<Output = object_store::Result<T>>,
 ) -> object_store::Result<T> {
+    if rayon::current_thread_index().is_some() {
+        tracing::warn!(operation, "a request holds up a thread of rayon's pool");
+    }
     let start = Instant::now();
     let reply = RUNTIME.block_on(future);
     // An error's text can quote the endpoint or the server's reply, so only its kind is logged.

@@ -1,11 +1,39 @@
 //! Line coverage from LCOV and Cobertura.
 
+use super::reader::{Reader, Start};
 use super::report::{Report, SourceLines};
 use super::xml::{self, Element};
-use crate::GapCode;
 use crate::limits::Limit;
+use crate::{GapCode, Role};
 
-pub(super) fn read_lcov(document: &str, report: &mut Report) {
+pub(super) const LCOV: Reader = Reader {
+    name: "lcov",
+    role: Role::Coverage,
+    recognises: is_lcov,
+    read: read_lcov,
+    takes_banner: false,
+};
+
+pub(super) const COBERTURA: Reader = Reader {
+    name: "cobertura",
+    role: Role::Coverage,
+    recognises: is_cobertura,
+    read: read_cobertura,
+    takes_banner: false,
+};
+
+fn is_lcov(start: &Start) -> bool {
+    if start.text.starts_with("TN:") {
+        return start.has("SF:") || start.text.lines().count() == 1;
+    }
+    start.text.starts_with("SF:")
+}
+
+fn is_cobertura(start: &Start) -> bool {
+    start.xml_root == Some("coverage") && start.has_any(&["line-rate", "<packages"])
+}
+
+fn read_lcov(document: &str, report: &mut Report) -> Result<(), Limit> {
     let mut open: Option<SourceLines> = None;
     for (index, text) in document.lines().map(str::trim).enumerate() {
         if let Some(path) = text.strip_prefix("SF:") {
@@ -26,7 +54,7 @@ pub(super) fn read_lcov(document: &str, report: &mut Report) {
             let Some(line) = lcov_line(fields) else {
                 let message = format!("cannot be read past line {}", index + 1);
                 report.gap(GapCode::BrokenCoverage, message);
-                return;
+                return Ok(());
             };
             file.lines.push(line);
         }
@@ -37,6 +65,7 @@ pub(super) fn read_lcov(document: &str, report: &mut Report) {
             "is cut short, so the files after the cut are missing",
         );
     }
+    Ok(())
 }
 
 /// Reads `number,hits`, which a checksum may follow.
@@ -47,7 +76,7 @@ fn lcov_line(fields: &str) -> Option<(u32, bool)> {
     parse_line(number, hits)
 }
 
-pub(super) fn read_cobertura(document: &str, report: &mut Report) -> Result<(), Limit> {
+fn read_cobertura(document: &str, report: &mut Report) -> Result<(), Limit> {
     // No element stands for a case.
     xml::read(document, "", report, read_cobertura_root)
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::playwright::{self, Attachment};
+use super::reader::{Reader, Start};
 use super::report::{Attached, Content, Report, Reported, Tally, duration_ms};
 use super::{failure, json};
 use crate::limits::Limit;
@@ -127,21 +128,34 @@ impl Test {
     }
 }
 
-/// Returns whether the document is a report at all.
-pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
+pub(super) const READER: Reader = Reader::of_tests("ctrf", recognises, read);
+
+fn recognises(start: &Start) -> bool {
+    match start.first_key() {
+        Some("results") => true,
+        // These open Go's events, whose tests may have any name.
+        Some("Time" | "Action") => false,
+        _ => start.has_key("CTRF") || (start.has_key("results") && has_usual_keys(start.text)),
+    }
+}
+
+fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     let is_declared = document.contains("\"reportFormat\"");
     if !is_declared && !has_usual_keys(document) {
-        return Ok(false);
+        report.is_something_else = true;
+        return Ok(());
     }
     let Some(Document { results }) = json::read(document, report)? else {
-        return Ok(is_declared || document.contains("\"tool\""));
+        report.is_something_else = !is_declared && !document.contains("\"tool\"");
+        return Ok(());
     };
     let is_whole = report.gaps.is_empty();
     let Some(tests) = results.tests else {
         if is_whole {
             report.gap(GapCode::BrokenReport, "has no `results.tests`");
         }
-        return Ok(is_declared);
+        report.is_something_else = !is_declared;
+        return Ok(());
     };
 
     report.by_playwright = results.tool.name.eq_ignore_ascii_case("playwright");
@@ -161,7 +175,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
         };
         report.weigh_claim(claimed, report.tally());
     }
-    Ok(true)
+    Ok(())
 }
 
 fn has_usual_keys(document: &str) -> bool {

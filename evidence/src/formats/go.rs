@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Deserialize;
 
 use super::failure;
+use super::reader::{Reader, Start};
 use super::report::{Attached, Report, Reported, seconds_to_ms};
 use crate::limits::{self, Limit};
 use crate::{Case, CaseStatus, GapCode, text};
@@ -180,7 +181,16 @@ impl Stream {
     }
 }
 
-pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
+pub(super) const READER: Reader = Reader {
+    takes_banner: true,
+    ..Reader::of_tests("go", recognises, read)
+};
+
+fn recognises(start: &Start) -> bool {
+    start.first_line().contains("\"Action\"") && start.has_any_key(&["Package", "ImportPath"])
+}
+
+fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.hides_flaky = true;
     let mut stream = Stream::default();
     for line in document.lines() {

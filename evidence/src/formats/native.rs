@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::reader::{Reader, Start};
 use super::report::{Attached, Content, Report, Reported, duration_ms};
 use super::{failure, json};
 use crate::limits::Limit;
@@ -85,16 +86,22 @@ struct NativeAttachment {
     mask_matches: Option<Vec<MaskMatch>>,
 }
 
-/// Returns whether the document is a report at all.
-pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
+pub(super) const READER: Reader = Reader::of_tests("exhibit", recognises, read);
+
+fn recognises(start: &Start) -> bool {
+    start.has_key("exhibit-report") || start.first_key() == Some("cases")
+}
+
+fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     // The schema itself mentions the marker.
     if !document.contains("\"exhibit-report\"") || document.contains("\"$defs\"") {
-        return Ok(false);
+        report.is_something_else = true;
+        return Ok(());
     }
     if let Some(native) = json::read(document, report)? {
         read_report(native, report);
     }
-    Ok(true)
+    Ok(())
 }
 
 fn read_report(native: NativeReport, report: &mut Report) {

@@ -2,8 +2,7 @@
 
 use std::ops::AddAssign;
 
-use super::format::Format;
-use crate::{Case, CaseStatus, Gap, GapCode, MaskMatch, ReportSource, Role, text};
+use crate::{Case, CaseStatus, Gap, GapCode, MaskMatch, Role, text};
 
 /// A duration beyond this, some 30,000 years, is no measurement.
 const MAX_DURATION_MS: f64 = 1e15;
@@ -26,6 +25,8 @@ pub struct Report {
     pub project_directory: Option<String>,
     pub hides_flaky: bool,
     pub hides_skipped: bool,
+    /// Whether the file only starts as a report does, as much other JSON does.
+    pub is_something_else: bool,
 }
 
 /// A header that claims more than its cases show.
@@ -127,16 +128,6 @@ impl Attached {
 }
 
 impl Report {
-    /// What a manifest says of this report, which lies at `path`.
-    pub fn source(&self, format: Format, path: String) -> ReportSource {
-        ReportSource {
-            format: format.name().into(),
-            path,
-            shows_flaky: !self.hides_flaky,
-            shows_skipped: !self.hides_skipped,
-        }
-    }
-
     pub(super) fn gap(&mut self, code: GapCode, message: impl AsRef<str>) {
         let message = text::strip_ansi(message.as_ref());
         self.gaps.push(Gap::of(code, message.trim_end()));

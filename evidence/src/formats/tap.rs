@@ -4,6 +4,7 @@ use std::iter::Peekable;
 use std::str::Lines;
 
 use super::failure;
+use super::reader::{Reader, Start};
 use super::report::{Report, Reported, Tally};
 use crate::limits::{self, Limit};
 use crate::{Case, CaseStatus, Failure, GapCode, Location, text};
@@ -64,12 +65,36 @@ impl Level {
 }
 
 /// The count in a plan line such as `1..12`.
-pub(super) fn plan(line: &str) -> Option<u64> {
+fn plan(line: &str) -> Option<u64> {
     let without_comment = line.strip_prefix("1..")?.split('#').next()?;
     without_comment.trim().parse().ok()
 }
 
-pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
+pub(super) const READER: Reader = Reader {
+    takes_banner: true,
+    ..Reader::of_tests("tap", recognises, read)
+};
+
+fn recognises(start: &Start) -> bool {
+    let is_named_tap = start.name.ends_with(".tap");
+    if start.text.starts_with("1..") {
+        return plan(start.first_line()).is_some() && (is_named_tap || start.has("ok"));
+    }
+    if start.text.starts_with("# Subtest") {
+        return start.has("ok ");
+    }
+    // Much that is not TAP starts with `ok`, so something else must say that it is.
+    if start.text.starts_with("ok ") {
+        return is_named_tap || start.text.lines().any(is_surely_tap);
+    }
+    text::starts_with_any(start.text, &["TAP version ", "not ok "])
+}
+
+fn is_surely_tap(line: &str) -> bool {
+    plan(line).is_some() || text::starts_with_any(line, &["not ok ", "ok 2 "])
+}
+
+fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.hides_flaky = true;
     let mut levels = vec![Level::default()];
     let mut point_count = 0;

@@ -3,12 +3,19 @@
 use std::collections::HashMap;
 
 use super::failure;
+use super::reader::{Reader, Start};
 use super::report::{Attached, Content, Report, Reported, Tally, seconds_to_ms};
 use super::xml::{self, Element};
 use crate::limits::Limit;
 use crate::{Case, CaseStatus, GapCode, Role, Step, StepStatus, text};
 
-pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
+pub(super) const READER: Reader = Reader::of_tests("trx", recognises, read);
+
+fn recognises(start: &Start) -> bool {
+    start.xml_root == Some("TestRun")
+}
+
+fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.hides_flaky = true;
     xml::read(document, "UnitTestResult", report, read_run)
 }

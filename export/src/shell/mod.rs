@@ -1,8 +1,9 @@
 //! The shell of `report.html`: one page that needs no network. Evidence reaches it only as JSON, and
 //! its script sets that only as text.
 //!
-//! The three assets are part of every report that was ever exported, so their bytes never change.
-//! `.gitattributes` keeps their line endings.
+//! Template 1's pages are verified whole, so these three assets never change, and `.gitattributes` keeps
+//! their line endings. Later templates may get another shell: each one that is released stays in
+//! `RELEASED_SHELLS` as a hash, and needs no code.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -13,6 +14,11 @@ use sha2::{Digest, Sha256};
 const HTML: &str = include_str!("report.html");
 const STYLE: &str = include_str!("report.css");
 const SCRIPT: &str = include_str!("report.js");
+
+const DATA_START: &str = r#"<script id="data" type="application/json">"#;
+
+/// The SHA-256 of each released page without its data.
+const RELEASED_SHELLS: &[&str] = &["TODO"];
 
 /// What the page shows.
 pub(crate) struct Page<'a> {
@@ -119,4 +125,59 @@ fn security_policy() -> String {
          style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; \
          base-uri 'none'; form-action 'none'"
     )
+}
+
+/// Whether the page `theirs` has the data of the page `ours`, in a shell that some release wrote.
+pub(crate) fn has_same_data_in_released_shell(theirs: &str, ours: &str) -> bool {
+    let (Some(theirs), Some(ours)) = (SplitPage::of(theirs), SplitPage::of(ours)) else {
+        return false;
+    };
+    theirs.data == ours.data && RELEASED_SHELLS.contains(&theirs.shell_hash.as_str())
+}
+
+struct SplitPage<'a> {
+    shell_hash: String,
+    data: &'a str,
+}
+
+impl<'a> SplitPage<'a> {
+    fn of(page: &'a str) -> Option<Self> {
+        let start = page.find(DATA_START)? + DATA_START.len();
+        let end = start + page[start..].find('<')?;
+        let shell = [&page[..start], &page[end..]].concat();
+        Some(Self {
+            shell_hash: hex::encode(Sha256::digest(shell)),
+            data: &page[start..end],
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn page(headline: &str) -> String {
+        let page = Page {
+            title: String::new(),
+            headline: headline.into(),
+            facts: Vec::new(),
+            items: Vec::new(),
+        };
+        page.into_html()
+    }
+
+    #[test]
+    fn the_present_shell_is_listed_as_released() {
+        let hash = SplitPage::of(&page("")).unwrap().shell_hash;
+        assert!(RELEASED_SHELLS.contains(&hash.as_str()), "add {hash}");
+    }
+
+    #[test]
+    fn a_page_needs_both_the_same_data_and_a_released_shell() {
+        let ours = page("1 new <failure>");
+        assert!(has_same_data_in_released_shell(&ours, &ours));
+        assert!(!has_same_data_in_released_shell(&page("No change"), &ours));
+        let scripted = ours.replace("</body>", "<script></script></body>");
+        assert!(!has_same_data_in_released_shell(&scripted, &ours));
+    }
 }

@@ -21,6 +21,8 @@ pub struct Expectations {
     pub ready: bool,
     /// The checks that its head must have complete runs of.
     pub checks: Vec<String>,
+    /// The oldest method that its findings may be of.
+    pub method: Option<u64>,
     /// The gates that it must pass.
     pub gates: Vec<Gate>,
 }
@@ -31,6 +33,7 @@ impl Expectations {
         self.head.is_some()
             || self.selection.is_some()
             || self.ready
+            || self.method.is_some()
             || !self.checks.is_empty()
             || !self.gates.is_empty()
     }
@@ -47,6 +50,15 @@ impl Expectations {
         {
             let message = format!("the selection is `{}`, not `{hash}`", review.hash());
             found.problem(ProblemCode::SelectionMismatch, message);
+        }
+        if let Some(oldest) = self.method
+            && findings.method_version < oldest
+        {
+            let message = format!(
+                "the findings are of method {}, and {oldest} or newer is required",
+                findings.method_version
+            );
+            found.problem(ProblemCode::OldMethod, message);
         }
         if self.ready {
             require_ready(findings, found);

@@ -49,6 +49,7 @@ pub fn verify(path: &Path, expected: &Expectations) -> Result<Verification> {
     }
     for Reviewed { review, findings } in &reviews {
         found.selection_hash = Some(review.hash());
+        found.method = Some(findings.method_version);
         found.headline = Some(findings.headline());
         expected.check(review, findings, &mut found);
     }

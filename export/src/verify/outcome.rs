@@ -21,6 +21,8 @@ pub struct Verification {
     pub signature: Signature,
     /// How much was computed again.
     pub recomputed: Recomputed,
+    /// The version of the method that made its findings, if it has any.
+    pub method: Option<u64>,
     /// Everything that is wrong.
     pub problems: Vec<Problem>,
     /// The hash of its selection, if it has one that could be read.
@@ -69,6 +71,19 @@ pub struct Problem {
     pub message: String,
 }
 
+impl Problem {
+    /// Whether the bundle is sound, and only what it shows falls short.
+    #[doc(hidden)]
+    pub fn is_about_findings(&self) -> bool {
+        let codes = [
+            ProblemCode::GateClosed,
+            ProblemCode::NotReady,
+            ProblemCode::MissingCheck,
+        ];
+        codes.iter().any(|code| code.name() == self.code)
+    }
+}
+
 /// The kinds of problem. Their names are public API.
 #[derive(Clone, Copy)]
 pub(super) enum ProblemCode {
@@ -86,6 +101,7 @@ pub(super) enum ProblemCode {
     NotAFile,
     NotReady,
     NotReproduced,
+    OldMethod,
     SelectionMismatch,
     UnknownVersion,
     UnreadableFile,
@@ -111,6 +127,7 @@ impl ProblemCode {
             Self::NotAFile => "not_a_file",
             Self::NotReady => "not_ready",
             Self::NotReproduced => "not_reproduced",
+            Self::OldMethod => "old_method",
             Self::SelectionMismatch => "selection_mismatch",
             Self::UnknownVersion => "unknown_version",
             Self::UnreadableFile => "unreadable_file",
@@ -127,6 +144,7 @@ impl Verification {
             ok: false,
             signature: Signature::Absent,
             recomputed: Recomputed::None,
+            method: None,
             problems: Vec::new(),
             selection_hash: None,
             headline: None,

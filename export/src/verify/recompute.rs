@@ -4,15 +4,16 @@ use std::collections::HashMap;
 
 use exhibit_cas::{Digest, Pack, canonical};
 use exhibit_diff::Image;
-use exhibit_review::{Annotation, Error, Findings, Picture, Pictures, Review, check_pack};
+use exhibit_review::{Annotation, Error, Findings, Method, Picture, Pictures, Review, check_pack};
 use serde::de::DeserializeOwned;
 
 use super::files::Files;
 use super::outcome::{ProblemCode, Recomputed, Signature, Verification};
-use crate::bundle::{self, ANNOTATIONS, Annotations, FINDINGS, ORIGINALS, SELECTION};
+use crate::bundle::{self, ANNOTATIONS, Annotations, FINDINGS, ORIGINALS, REPORT, SELECTION};
 use crate::contents::{Contents, Layout};
 use crate::receipt::{Predicate, RECEIPT};
-use crate::template1;
+use crate::shell;
+use crate::template::Template;
 
 /// A review, with the findings that can be believed.
 pub(super) struct Reviewed {
@@ -32,9 +33,14 @@ pub(super) fn recompute(
     }
 
     let claimed: Findings = read_document(files, FINDINGS, found)?;
-    let can_be_made_again = predicate.method_version == Findings::METHOD_VERSION
-        && predicate.template_version == template1::VERSION;
-    if !can_be_made_again {
+    if let Some(pinned) = review.pinned_method()
+        && pinned.version() != predicate.method_version
+    {
+        let what = format!("names another method than the one that `{SELECTION}` pins");
+        found.fault(ProblemCode::InvalidReceipt, RECEIPT, what);
+        return None;
+    }
+    let Some((method, template)) = edition_of(predicate) else {
         if found.signature != Signature::Verified {
             let what = "names another method or template version, \
                         so only a verified signature could vouch for the bundle";
@@ -44,7 +50,7 @@ pub(super) fn recompute(
             review,
             findings: claimed,
         });
-    }
+    };
 
     let layout = &predicate.options;
     if let Err(reason) = layout.validate() {
@@ -53,7 +59,7 @@ pub(super) fn recompute(
         return None;
     }
 
-    let findings = recompute_findings(files, &review, &claimed, layout, found)?;
+    let findings = recompute_findings(files, method, &review, &claimed, layout, found)?;
     let annotations = read_annotations(files, &review, found);
     let contents = Contents {
         review: &review,
@@ -61,8 +67,15 @@ pub(super) fn recompute(
         annotations: &annotations,
         layout,
     };
-    compare_files(files, &contents, found);
+    compare_files(files, template, &contents, found);
     Some(Reviewed { review, findings })
+}
+
+/// The method and template that a receipt names, if this release has both.
+fn edition_of(predicate: &Predicate) -> Option<(Method, Template)> {
+    let method = Method::of_version(predicate.method_version)?;
+    let template = Template::named(method, predicate.template_version)?;
+    Some((method, template))
 }
 
 fn read_review(files: &Files, found: &mut Verification) -> Option<Review> {
@@ -119,13 +132,14 @@ fn read_annotations(files: &Files, review: &Review, found: &mut Verification) ->
 /// Computes the findings from the originals if the bundle has them, and otherwise from the manifests.
 fn recompute_findings(
     files: &Files,
+    method: Method,
     review: &Review,
     claimed: &Findings,
     layout: &Layout,
     found: &mut Verification,
 ) -> Option<Findings> {
     if layout.originals {
-        match findings_from_originals(files, review, claimed) {
+        match findings_from_originals(files, method, review, claimed) {
             Ok(findings) => {
                 found.recomputed = Recomputed::All;
                 return Some(findings);
@@ -138,7 +152,7 @@ fn recompute_findings(
     }
 
     found.recomputed = Recomputed::Manifests;
-    match Findings::replay(review, claimed) {
+    match Findings::replay_by(method, review, claimed) {
         Ok(findings) => Some(findings),
         Err(error) => {
             found.problem(ProblemCode::InvalidSelection, error);
@@ -149,6 +163,7 @@ fn recompute_findings(
 
 fn findings_from_originals(
     files: &Files,
+    method: Method,
     review: &Review,
     claimed: &Findings,
 ) -> exhibit_review::Result<Findings> {
@@ -167,7 +182,7 @@ fn findings_from_originals(
         .iter()
         .filter_map(|file| Some((file.key.as_str(), file.pictures?)))
         .collect();
-    Findings::compute(review, &pack, &|picture| {
+    Findings::compute_by(method, review, &pack, &|picture| {
         Ok(picture_digest(
             files,
             &picture,
@@ -200,8 +215,17 @@ fn picture_digest(files: &Files, picture: &Picture, claimed: Option<&Pictures>) 
 }
 
 /// Checks that the bundle has exactly the files that exporting `contents` would write.
-fn compare_files(files: &Files, contents: &Contents, found: &mut Verification) {
-    let rendered = template1::render(contents);
+fn compare_files(files: &Files, template: Template, contents: &Contents, found: &mut Verification) {
+    let mut rendered = template.render(contents);
+    // The page may be the same data in the shell of an earlier release.
+    if template.takes_any_shell()
+        && !files.holds(REPORT, &Digest::of(rendered.report.as_bytes()))
+        && let Some(bytes) = files.read(REPORT, found)
+        && let Ok(theirs) = String::from_utf8(bytes)
+        && shell::has_same_data_in_released_shell(&theirs, &rendered.report)
+    {
+        rendered.report = theirs;
+    }
     let mut expected = bundle::copied_files(contents.review, rendered.media);
     for (name, bytes) in bundle::generated_files(contents, rendered.comment, rendered.report) {
         expected.insert(name.to_owned(), Digest::of(&bytes));

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use exhibit_capture::{ApplyOptions, Comparison, Project, RecordKind, record};
+use exhibit_capture::{ApplyOptions, Collection, Comparison, Project, RecordKind, record};
 use exhibit_cas::{ErrorCode, Id, IdPrefix, Store};
 
 pub use options::CompareOptions;
@@ -74,6 +74,8 @@ impl SideSource {
 pub(crate) struct Comparer {
     pub store: Arc<Store>,
     pub directory: PathBuf,
+    /// The project that was named, if one was.
+    pub collection: Option<Collection>,
     pub catalog: Arc<Catalog>,
     pub finder: Arc<Finder>,
     pub revisions: Arc<Revisions>,
@@ -153,7 +155,7 @@ impl Comparer {
         sources: &Sides<SideSource>,
         options: &CompareOptions,
     ) -> Result<Arc<Review>> {
-        let project = Project::open(&self.directory)?;
+        let project = self.project()?;
         let comparison = options.comparison(&project.config()?)?;
         let Some(id) = options.id else {
             return self.publish_sources(&project, &comparison, sources, options);
@@ -233,6 +235,7 @@ impl Comparer {
         let mut recording = exhibit_capture::Options::default();
         recording.redact_env = options.recording.redact_env.clone();
         recording.withhold = options.recording.withhold.clone();
+        recording.collection = self.collection.clone();
         recording.check = other.only_check()?;
         // Two folders in one checkout cannot both be of its commit, and a base seldom is.
         recording.detached = side == Side::Base || other.path.is_some();
@@ -257,7 +260,7 @@ impl Comparer {
         sources: Sides<SideSource>,
     ) -> Result<Vec<CoverageFinding>> {
         let inputs = SelectionInputs {
-            project: &Project::open(&self.directory)?,
+            project: &self.project()?,
             comparison: &Comparison::default(),
             publications: Sides {
                 base: sources.base.publications,
@@ -277,7 +280,7 @@ impl Comparer {
         apply: &ApplyOptions,
         options: &CompareOptions,
     ) -> Result<Arc<Review>> {
-        let project = Project::open(&self.directory)?;
+        let project = self.project()?;
         let config = project.config()?;
         let comparison = options.comparison(&config)?;
         let runner = BranchRunner {
@@ -301,6 +304,10 @@ impl Comparer {
                 ..SideOrigins::default()
             },
         })
+    }
+
+    pub(crate) fn project(&self) -> Result<Project> {
+        Ok(Project::open(&self.directory)?.with_collection(self.collection.clone()))
     }
 
     fn publish(&self, inputs: &SelectionInputs) -> Result<Arc<Review>> {

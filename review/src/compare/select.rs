@@ -10,6 +10,7 @@ use super::config_changes;
 use super::options::CompareOptions;
 use crate::Result;
 use crate::line_map::{HeadSource, LineMap};
+use crate::method::Method;
 use crate::publication::{Manifest, Publication, Trust, UNKNOWN};
 use crate::review::Review;
 use crate::selection::{
@@ -60,7 +61,7 @@ impl SelectionInputs<'_> {
     /// Writes the selection, and checks it as any other is checked.
     pub(super) fn select(&self, store: &Store, team: &str) -> Result<Selected> {
         let id = self.options.id.unwrap_or_else(Id::random);
-        let first_created_at = created_at_of(store, id)?;
+        let first = stored_selection(store, id)?;
         let declared = self.publications.map(|side| declare_side(side));
         let change = self.source_change(&declared)?;
         let line_map_hash = change.line_map.as_deref().map(Digest::of);
@@ -71,7 +72,7 @@ impl SelectionInputs<'_> {
         let mut expected_checks = self.options.expected_checks.clone();
         expected_checks.extend(change.expected_checks);
 
-        let selection = Selection {
+        let mut selection = Selection {
             format_version: selection::VERSION,
             kind: Kind::ChangeReview,
             app_context_trust: Trust::CallerDeclared,
@@ -82,8 +83,7 @@ impl SelectionInputs<'_> {
             repository: labelled
                 .map_or(UNKNOWN, |context| &context.repository)
                 .into(),
-            // A retry must write the same selection, and so takes the time of the first.
-            created_at: first_created_at.unwrap_or_else(Timestamp::now),
+            created_at: Timestamp::now(),
             scope: self.scope(),
             authored: self.options.authored.clone(),
             base: declared.base,
@@ -95,6 +95,9 @@ impl SelectionInputs<'_> {
             expected_checks,
             config_changes: change.config_changes,
         };
+        if let Some(first) = &first {
+            adopt_incidentals(&mut selection, first);
+        }
         Ok(Selected {
             review: self.assemble(store, &selection, change.line_map.as_deref())?,
             line_map: change.line_map,
@@ -108,11 +111,12 @@ impl SelectionInputs<'_> {
         line_map: Option<&[u8]>,
     ) -> Result<Review> {
         let parsed = Selection::parse(&canonical::to_vec(selection))?;
-        let publications = self
-            .publications
-            .items()
-            .map(|(_, publication)| Arc::clone(publication))
-            .collect();
+        let mut publications = Vec::new();
+        for run in &selection.runs {
+            let mut of_side = self.publications.get(run.side).iter();
+            let named = of_side.find(|publication| publication.manifest().id == run.id);
+            publications.extend(named.cloned());
+        }
         Review::join(parsed, publications, &|digest| match line_map {
             Some(bytes) if selection.compare.line_map == Some(*digest) => Ok(bytes.to_vec()),
             _ => Ok(store.read(digest)?),
@@ -169,6 +173,7 @@ impl SelectionInputs<'_> {
 
     fn compare_settings(&self, line_map: Option<Digest>) -> CompareSettings {
         CompareSettings {
+            method: Some(Method::NEWEST.version()),
             masks: self.comparison.masks.clone(),
             threshold: self.comparison.threshold,
             rules: self.comparison.rules.clone(),
@@ -236,13 +241,30 @@ impl SelectionInputs<'_> {
     }
 }
 
-/// When the review `id` was made, if it exists.
-fn created_at_of(store: &Store, id: Id) -> Result<Option<Timestamp>> {
+/// The selection of the review `id`, if it exists.
+fn stored_selection(store: &Store, id: Id) -> Result<Option<Selection>> {
     let Some(record) = store.find(&RecordKind::Review.key(id))? else {
         return Ok(None);
     };
     let parsed = Selection::parse(&store.read(&record.manifest)?)?;
-    Ok(Some(parsed.selection.created_at))
+    Ok(Some(parsed.selection))
+}
+
+/// A retry must write the same selection, so it takes from the `first` what no caller chooses.
+fn adopt_incidentals(retry: &mut Selection, first: &Selection) {
+    retry.created_at = first.created_at;
+    retry.compare.method = first.compare.method;
+    // Runs that were made for the first request are found for its retry, and come in another order.
+    retry
+        .runs
+        .sort_by_key(|run| first.runs.iter().position(|known| known.id == run.id));
+    for (ours, theirs) in [
+        (&mut retry.base, &first.base),
+        (&mut retry.head, &first.head),
+    ] {
+        ours.checks
+            .sort_by_key(|check| theirs.checks.iter().position(|known| known == check));
+    }
 }
 
 fn declare_side(publications: &[Arc<Publication>]) -> SelectionSide {

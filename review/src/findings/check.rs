@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use exhibit_capture::Shard;
 use exhibit_evidence::GapCode;
 
+use super::unread::Unread;
+use crate::method::Method;
 use crate::publication::Manifest;
 use crate::review::Review;
 use crate::selection::{ConfigChangeKind, Selection};
-use crate::sides::Sides;
+use crate::sides::{Side, Sides};
 
 /// One check, with each side's shards of it in order.
 pub(super) struct Check<'a> {
@@ -18,10 +20,11 @@ pub(super) struct Check<'a> {
     pub is_dropped: bool,
     /// Whether a test that the head lacks may only not have run.
     pub is_head_incomplete: bool,
+    pub unread: Unread<'a>,
 }
 
 /// The checks that either side has a run of, in the order of their names.
-pub(super) fn group(review: &Review) -> Vec<Check<'_>> {
+pub(super) fn group(method: Method, review: &Review) -> Vec<Check<'_>> {
     let mut runs_by_check = BTreeMap::<&str, Sides<Vec<&Manifest>>>::new();
     for (side, publication) in review.publications() {
         let manifest = publication.manifest();
@@ -32,10 +35,16 @@ pub(super) fn group(review: &Review) -> Vec<Check<'_>> {
     let mut checks = Vec::new();
     for (name, runs) in runs_by_check {
         let is_dropped = is_dropped(name, review.selection());
+        let unread = match method {
+            Method::One => Unread::default(),
+            Method::Two => Unread::of(&runs),
+        };
+        let may_lack_cases = head_may_lack_cases(&runs) || unread.has_any(Side::Head);
         checks.push(Check {
             name,
             is_dropped,
-            is_head_incomplete: !is_dropped && head_may_lack_cases(&runs),
+            is_head_incomplete: !is_dropped && may_lack_cases,
+            unread,
             runs,
         });
     }

@@ -136,7 +136,9 @@ impl<'a> ContentComparer<'a> {
             .flat_map(blobs_to_read)
             .map(|blob| blob.content_hash)
             .collect();
-        self.objects.prefetch(&hashes)?;
+        if !self.objects.prefetch_all(&hashes)? {
+            return files.iter_mut().map(|file| self.compare(file)).collect();
+        }
         // Files differ widely in cost, so each is a task of its own.
         files
             .par_iter_mut()

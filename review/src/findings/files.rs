@@ -118,6 +118,9 @@ fn list_files(check: &Check, paired: &PairedCases, settings: &CompareSettings) -
                 listing.withheld.get_mut(side).insert(identity);
             }
             for original in compared_originals(run) {
+                if check.unread.has(side, &original.path) {
+                    continue;
+                }
                 listing.files.push(ListedFile {
                     side,
                     shard: run.shard,

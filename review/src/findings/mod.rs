@@ -1,13 +1,13 @@
 //! What differs between two sides.
 //!
 //! Findings depend on the selection and the originals alone: never on the clock, the locale, the
-//! thread count or the checkout. Any change to what this module produces needs a new method version.
+//! thread count or the checkout. What a released [`Method`] gives never changes, so a corrected rule
+//! is a branch on the method.
 
 mod cases;
 mod check;
 mod contents;
 pub(crate) mod coverage;
-mod describe;
 mod files;
 mod gaps;
 mod key;
@@ -17,6 +17,7 @@ mod moves;
 mod notes;
 mod pages;
 mod replay;
+mod unread;
 
 use exhibit_capture::{Counts, RecordKind};
 use exhibit_cas::{Digest, Draft, Objects, RecordKey, canonical};
@@ -25,6 +26,7 @@ pub use contents::Picture;
 pub use model::*;
 
 use crate::Result;
+use crate::method::Method;
 use crate::review::{REVIEW_LABEL, Review};
 use crate::sides::Sides;
 use cases::PairedCases;
@@ -37,8 +39,8 @@ type CompareContents<'a> = &'a dyn Fn(&mut [FileFinding]) -> Result<Vec<ContentV
 
 /// Making findings.
 impl Findings {
-    /// The version of the method by which this release makes findings.
-    pub const METHOD_VERSION: u64 = 1;
+    /// The version of the newest method by which this release makes findings.
+    pub const METHOD_VERSION: u64 = Method::NEWEST.version();
 
     /// Computes a review's findings from its originals. Each picture goes to `keep`, which names it.
     pub fn compute(
@@ -46,25 +48,46 @@ impl Findings {
         objects: &dyn Objects,
         keep: &(dyn Fn(Picture) -> Result<Digest> + Sync),
     ) -> Result<Self> {
+        let method = review.pinned_method().unwrap_or(Method::NEWEST);
+        Self::compute_by(method, review, objects, keep)
+    }
+
+    /// As [`compute`](Self::compute), by the given method.
+    #[doc(hidden)]
+    pub fn compute_by(
+        method: Method,
+        review: &Review,
+        objects: &dyn Objects,
+        keep: &(dyn Fn(Picture) -> Result<Digest> + Sync),
+    ) -> Result<Self> {
         let comparer = ContentComparer::new(review, objects, keep)?;
-        Self::build(review, &|files| comparer.compare_all(files))
+        Self::build(method, review, &|files| comparer.compare_all(files))
     }
 
     /// Computes a review's findings from its manifests alone. What only the originals could show of a
     /// file is taken from the `claimed` findings, where it is possible at all.
     pub fn replay(review: &Review, claimed: &Self) -> Result<Self> {
+        let method = review
+            .pinned_method()
+            .or(Method::of_version(claimed.method_version));
+        Self::replay_by(method.unwrap_or(Method::NEWEST), review, claimed)
+    }
+
+    /// As [`replay`](Self::replay), by the given method.
+    #[doc(hidden)]
+    pub fn replay_by(method: Method, review: &Review, claimed: &Self) -> Result<Self> {
         let claims = Claims::new(review, claimed);
-        Self::build(review, &|files| {
+        Self::build(method, review, &|files| {
             Ok(files.iter_mut().map(|file| claims.apply(file)).collect())
         })
     }
 
-    fn build(review: &Review, compare_contents: CompareContents) -> Result<Self> {
-        let mut findings = Self::empty(review);
+    fn build(method: Method, review: &Review, compare_contents: CompareContents) -> Result<Self> {
+        let mut findings = Self::empty(method, review);
         let mut masks = MaskTally::new(&review.selection().compare.masks)?;
 
         findings.gaps = gaps::of_sides(review);
-        let mut candidates = findings.add_checks(review, &mut masks);
+        let mut candidates = findings.add_checks(method, review, &mut masks);
         let verdicts = compare_contents(&mut candidates)?;
         for (file, verdict) in candidates.into_iter().zip(verdicts) {
             masks.count_hidden_pixels(&file);
@@ -76,12 +99,14 @@ impl Findings {
         findings.coverage = coverage::compare(review);
         findings.knowledge = pages::compare(review);
         findings.masks = masks.into_uses();
-        findings.notes = notes::of(review, &findings.masks, &findings.coverage);
+        findings
+            .notes
+            .extend(notes::of(review, &findings.masks, &findings.coverage));
         findings.ready = findings.gaps.is_empty();
         Ok(findings)
     }
 
-    fn empty(review: &Review) -> Self {
+    fn empty(method: Method, review: &Review) -> Self {
         Self {
             cases: Vec::new(),
             counts: Sides::default(),
@@ -92,7 +117,7 @@ impl Findings {
             gaps: Vec::new(),
             knowledge: Vec::new(),
             masks: Vec::new(),
-            method_version: Self::METHOD_VERSION,
+            method_version: method.version(),
             notes: Vec::new(),
             ready: false,
             selection_hash: review.hash(),
@@ -101,14 +126,20 @@ impl Findings {
 
     /// Adds the cases and gaps of each check. Returns the files whose hashes differ, and whose
     /// contents are still to be compared.
-    fn add_checks(&mut self, review: &Review, masks: &mut MaskTally) -> Vec<FileFinding> {
+    fn add_checks(
+        &mut self,
+        method: Method,
+        review: &Review,
+        masks: &mut MaskTally,
+    ) -> Vec<FileFinding> {
         let selection = review.selection();
         let mut candidates = Vec::new();
-        for check in check::group(review) {
+        for check in check::group(method, review) {
             let paired = PairedCases::new(&check);
             let cases = paired.findings(&check);
             self.gaps.extend(gaps::of_check(&check, selection, &cases));
             self.cases.extend(cases);
+            self.notes.extend(check.unread.note(check.name));
             candidates.extend(files::pair(&check, &paired, &selection.compare, masks));
         }
         candidates
@@ -160,9 +191,9 @@ impl Findings {
         canonical::to_vec_presorted(self)
     }
 
-    /// The key of the record of a review's findings, by the present method.
-    pub(crate) fn record_key(review: &Review) -> RecordKey {
-        RecordKind::Findings.key(format!("{}-{}", review.hash().hex(), Self::METHOD_VERSION))
+    /// The key of the record of a review's findings by one method.
+    pub(crate) fn record_key(review: &Review, method_version: u64) -> RecordKey {
+        RecordKind::Findings.key(format!("{}-{}", review.hash().hex(), method_version))
     }
 
     /// Their record. `bytes` is what [`to_bytes`](Self::to_bytes) gave.
@@ -172,7 +203,7 @@ impl Findings {
             .iter()
             .filter_map(|file| file.pictures)
             .flat_map(|pictures| [pictures.crop, pictures.diff]);
-        Draft::new(Self::record_key(review), bytes)
+        Draft::new(Self::record_key(review, self.method_version), bytes)
             .requested_by(review.hash())
             .holding(pictures)
             .needing([review.key()])

@@ -5,8 +5,8 @@ mod search;
 
 use std::path::Path;
 
-use exhibit_capture::RecordKind;
-use exhibit_cas::{Digest, Draft, Id, Store, canonical};
+use exhibit_capture::{Collection, RecordKind};
+use exhibit_cas::{Digest, Draft, Id, Objects, Store, canonical};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,9 @@ const BOM: char = '\u{feff}';
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct KnowledgeManifest {
+    /// Its project. One without is seen from every project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    collection: Option<Collection>,
     #[schemars(range(min = 1, max = 1))]
     format_version: u64,
     /// Its id.
@@ -102,10 +105,22 @@ impl Knowledge {
 }
 
 /// Keeps the Markdown pages under `directory` as the revision `id`.
-pub(crate) fn freeze(store: &Store, directory: &Path, id: Id) -> Result<Knowledge> {
+pub(crate) fn freeze(
+    store: &Store,
+    directory: &Path,
+    id: Id,
+    mut collection: Option<Collection>,
+) -> Result<Knowledge> {
     folder::check_readable(directory)?;
+    if let Some(first) = store.find(&RecordKind::Knowledge.key(id))? {
+        // A retry may come from another directory, or follow a release that named no project.
+        collection = Knowledge::parse(store.read(&first.manifest)?)?
+            .manifest
+            .collection;
+    }
     let writer = store.writer()?;
     let manifest = KnowledgeManifest {
+        collection,
         format_version: 1,
         id,
         kind: Kind::Revision,

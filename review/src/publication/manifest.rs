@@ -1,8 +1,8 @@
 //! What a publication says of its run. Fields are declared in the order that RFC 8785 sorts them.
 
 use exhibit_capture::{
-    Case, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource, Role, Run,
-    RunSummary, Shard, Status,
+    Case, Collection, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource,
+    Role, Run, RunSummary, Shard, Status,
 };
 use exhibit_cas::{Digest, Id, Timestamp, canonical};
 use exhibit_evidence::GapCode;
@@ -30,6 +30,10 @@ pub struct Manifest {
     pub cases: Vec<Case>,
     /// The check's name.
     pub check: String,
+    /// Its project. Without it, that is `appContext.repository`.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collection: Option<Collection>,
     /// The cases, counted.
     pub counts: Counts,
     /// Line coverage.
@@ -51,6 +55,9 @@ pub struct Manifest {
     pub partial: bool,
     /// What was kept out.
     pub privacy: Privacy,
+    /// The version of the readers that read its reports. The first is not written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub readers: Option<u32>,
     /// Which part of the check it is.
     pub shard: Option<Shard>,
     /// When the run started.
@@ -155,6 +162,7 @@ impl Manifest {
         Self {
             app_context: AppContext::of(&run.git),
             cases: evidence.cases,
+            collection: run.collection,
             counts: evidence.counts,
             coverage: evidence.coverage,
             exit_code: run.exit_code,
@@ -166,6 +174,7 @@ impl Manifest {
             originals: evidence.originals,
             partial: run.partial,
             privacy: evidence.privacy,
+            readers: run.readers,
             shard: run.shard,
             started_at: run.started_at,
             status: run.status,
@@ -253,6 +262,10 @@ impl Manifest {
             .into_iter()
             .flatten()
             .collect()
+    }
+
+    pub(crate) fn readers_version(&self) -> u32 {
+        self.readers.unwrap_or(1)
     }
 
     /// Whether it has a gap of a kind that `is_wanted`.

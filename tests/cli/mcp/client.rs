@@ -9,7 +9,7 @@ use crate::sandbox::{Sandbox, text};
 
 const MAX_REPLY_BYTES: usize = 10_000;
 
-pub(super) struct Client {
+pub(crate) struct Client {
     server: Child,
     replies: Lines<BufReader<ChildStdout>>,
 }
@@ -23,7 +23,7 @@ pub(super) fn meta() -> Value {
 }
 
 impl Client {
-    pub(super) fn start(sandbox: &Sandbox, more: &[&str]) -> Self {
+    pub(crate) fn start(sandbox: &Sandbox, more: &[&str]) -> Self {
         let mut server = sandbox
             .command(&["mcp"])
             .args(more)
@@ -35,30 +35,30 @@ impl Client {
         Self { server, replies }
     }
 
-    pub(super) fn send_line(&mut self, line: impl AsRef<[u8]>) {
+    pub(crate) fn send_line(&mut self, line: impl AsRef<[u8]>) {
         let stdin = self.server.stdin.as_mut().unwrap();
         stdin.write_all(line.as_ref()).unwrap();
         stdin.write_all(b"\n").unwrap();
     }
 
-    pub(super) fn send(&mut self, id: u32, method: &str, mut params: Value) {
+    pub(crate) fn send(&mut self, id: u32, method: &str, mut params: Value) {
         params["_meta"] = meta();
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
         self.send_line(request.to_string());
     }
 
-    pub(super) fn receive(&mut self) -> Value {
+    pub(crate) fn receive(&mut self) -> Value {
         let line = self.replies.next().unwrap().unwrap();
         serde_json::from_str(&line).unwrap()
     }
 
-    pub(super) fn request(&mut self, method: &str, params: Value) -> Value {
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(1, method, params);
         self.receive()["result"].take()
     }
 
     /// The JSON of a result, which must be small, and be an error exactly if it is a failure.
-    pub(super) fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
         assert!(
             result.get("structuredContent").is_none(),
@@ -77,19 +77,19 @@ impl Client {
     }
 
     /// Calls `review_changes` on `review`.
-    pub(super) fn call_on(&mut self, review: &Value, mut arguments: Value) -> Value {
+    pub(crate) fn call_on(&mut self, review: &Value, mut arguments: Value) -> Value {
         arguments["id"] = review["id"].clone();
         arguments["selectionHash"] = review["selectionHash"].clone();
         self.call("review_changes", arguments)
     }
 
     /// Calls `manage_execution`.
-    pub(super) fn manage(&mut self, arguments: Value) -> Value {
+    pub(crate) fn manage(&mut self, arguments: Value) -> Value {
         self.call("manage_execution", arguments)
     }
 
     /// Closes the server's input, on which it must exit cleanly.
-    pub(super) fn end(mut self) {
+    pub(crate) fn end(mut self) {
         self.server.stdin = None;
         assert_eq!(self.server.wait().unwrap().code(), Some(0));
     }

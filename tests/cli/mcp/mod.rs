@@ -3,3 +3,5 @@
 mod client;
 mod protocol;
 mod tools;
+
+pub(crate) use client::Client;

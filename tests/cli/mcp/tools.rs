@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use crate::branch::{project, ran};
-use crate::sandbox::{Sandbox, noise, text, wait_until};
+use crate::sandbox::{Sandbox, column, list, noise, text, wait_until};
 
 #[test]
 fn no_profile_leaves_the_project_and_a_reviewer_only_reads_and_annotates() {
@@ -151,4 +151,61 @@ fn images_downloads_coverage_and_knowledge_are_served() {
     );
     assert_eq!(page["text"]["data"], sandbox.read("pages/prices.md"));
     client.end();
+}
+
+#[test]
+fn a_file_named_manifest_is_served_as_that_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out/manifest", "the project's own\n");
+    let run = sandbox.record(&["out"]);
+    let mut client = Client::start(&sandbox, &[]);
+    let reply = client.call("get_run_evidence", download(&run, "manifest"));
+    assert!(reply.to_string().contains("the project's own"), "{reply}");
+    assert!(!reply.to_string().contains("run_publication"), "{reply}");
+    client.end();
+}
+
+#[test]
+fn gaps_that_do_not_fit_are_counted_and_the_list_keeps_its_type() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir out; for n in $(seq 30); do ln -s gone out/link-$n; done; echo a > out/a");
+    let run = sandbox.record(&["out"]);
+    let mut client = Client::start(&sandbox, &[]);
+    let reply = client.call("get_run", json!({"run_id": run}));
+    let listed = column(&reply["gaps"], "code").len();
+    assert_eq!(reply["gaps_omitted"], 30 - listed, "{reply}");
+    client.end();
+}
+
+/// Each action that a profile's list of tools leaves out is refused, whatever else its call says.
+#[test]
+fn what_a_reviewer_is_not_offered_is_refused() {
+    let sandbox = project();
+    let offered = |client: &mut Client| {
+        let mut pairs = Vec::new();
+        for tool in list(&client.request("tools/list", json!({}))["tools"]) {
+            let actions = &tool["inputSchema"]["properties"]["action"]["enum"];
+            for action in actions.as_array().into_iter().flatten() {
+                pairs.push((text(&tool["name"]).to_owned(), action.clone()));
+            }
+        }
+        pairs
+    };
+    let mut executor = Client::start(&sandbox, &["--allow-exec"]);
+    let mut forbidden = offered(&mut executor);
+    executor.end();
+
+    let mut reviewer = Client::start(&sandbox, &["--profile", "reviewer"]);
+    let allowed = offered(&mut reviewer);
+    forbidden.retain(|pair| !allowed.contains(pair));
+    assert!(forbidden.len() >= 9, "{forbidden:?}");
+    for (tool, action) in forbidden {
+        let refusal = reviewer.call(&tool, json!({"action": action}));
+        assert_eq!(refusal["code"], "not_allowed", "{tool} {action}");
+    }
+    for action in [json!("unheard_of"), json!(null), json!(["apply"])] {
+        let refusal = reviewer.manage(json!({"action": action}));
+        assert_eq!(refusal["code"], "invalid_argument");
+    }
+    reviewer.end();
 }

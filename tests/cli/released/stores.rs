@@ -62,7 +62,6 @@ fn the_remote_opens_by_id_and_by_commit() {
     assert_whole(&sandbox);
 }
 
-/// After a new method or template version, `recomputed` is `none` here, and it must still verify.
 #[test]
 fn the_bundle_verifies() {
     let reply = fixtures().ok(&["verify", "bundle", "--key", "key.pub", "--require-ready"]);

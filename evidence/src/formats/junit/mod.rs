@@ -6,6 +6,7 @@ mod case;
 use std::collections::HashMap;
 
 use super::playwright;
+use super::reader::{Reader, Start};
 use super::report::{Report, Tally};
 use super::xml::{self, Element};
 use crate::limits::Limit;
@@ -14,7 +15,13 @@ use crate::{Case, GapCode};
 /// The length of a time such as `20240131235959`.
 const TIMESTAMP_DIGITS: usize = 14;
 
-pub(super) fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
+pub(super) const READER: Reader = Reader::of_tests("junit", recognises, read);
+
+fn recognises(start: &Start) -> bool {
+    matches!(start.xml_root, Some("testsuites" | "testsuite"))
+}
+
+fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     xml::read(document, "testcase", report, read_root)
 }
 

@@ -6,6 +6,7 @@ mod document;
 pub(super) use attachments::{Attachment, attachments_by_path};
 use document::{Annotation, Chunk, Config, Document, Error, Stats, Suite, Test, Try, TryStep};
 
+use super::reader::{Reader, Start};
 use super::report::{Attached, Report, Reported, Tally, duration_ms};
 use super::{failure, json};
 use crate::limits::Limit;
@@ -13,13 +14,25 @@ use crate::{
     Attempt, Case, CaseStatus, Failure, GapCode, Location, Step, StepStatus, content_type, text,
 };
 
-/// Returns whether the document is a report at all.
-pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
+pub(super) const READER: Reader = Reader::of_tests("playwright", recognises, read);
+
+fn recognises(start: &Start) -> bool {
+    // These open CTRF and Go's events, whose tests may have any name.
+    if matches!(
+        start.first_key(),
+        Some("results" | "reportFormat" | "Time" | "Action")
+    ) {
+        return false;
+    }
+    let has_config =
+        start.has_key("config") && start.has_any_key(&["rootDir", "suites", "configFile"]);
+    has_config || (start.has_key("specs") && start.has_key("suites"))
+}
+
+fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     let Some(parsed) = json::read::<Document>(document, report)? else {
-        return Ok(text::contains_any(
-            document,
-            &["\"specs\"", "\"forbidOnly\""],
-        ));
+        report.is_something_else = !text::contains_any(document, &["\"specs\"", "\"forbidOnly\""]);
+        return Ok(());
     };
     let config = parsed.config.unwrap_or_default();
     let is_report = match &parsed.suites {
@@ -30,7 +43,8 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
         None => !report.gaps.is_empty(),
     };
     if !is_report {
-        return Ok(false);
+        report.is_something_else = true;
+        return Ok(());
     }
 
     report.by_playwright = true;
@@ -47,7 +61,7 @@ pub(super) fn read(document: &str, report: &mut Report) -> Result<bool, Limit> {
         );
     }
     report.weigh_claim(read_claim(&parsed.stats), report.tally());
-    Ok(true)
+    Ok(())
 }
 
 /// Whether `name` is that of a JavaScript or TypeScript file, as `.cjs` and `.mts` also are.

@@ -1,0 +1,67 @@
+//! The comment and the page from template 2 on. Both render the outline, and take every word from a wording.
+
+mod comment;
+mod entries;
+mod gallery;
+mod page;
+mod sections;
+
+use exhibit_review::outline::{Outline, Phrase, Wording};
+use exhibit_review::{Review, Side};
+
+use crate::contents::{Comment, Contents, Rendered};
+use gallery::Gallery;
+
+const SHORT_COMMIT_CHARS: usize = 12;
+
+/// All that the comment and the page are made from.
+struct Telling<'a> {
+    contents: &'a Contents<'a>,
+    outline: &'a Outline<'a>,
+    gallery: Gallery<'a>,
+    words: &'static Wording,
+}
+
+impl<'a> Telling<'a> {
+    fn new(contents: &'a Contents, outline: &'a Outline, words: &'static Wording) -> Self {
+        Self {
+            contents,
+            outline,
+            gallery: Gallery::of(contents, outline),
+            words,
+        }
+    }
+
+    /// A side's commit as `show` gives it, and whether its checkout was dirty.
+    fn revision(&self, side: Side, show: impl Fn(&str) -> String) -> String {
+        let review: &Review = self.contents.review;
+        let commit = match &review.selection().side(side).revision.commit {
+            Some(commit) => show(&commit.chars().take(SHORT_COMMIT_CHARS).collect::<String>()),
+            None => self.words.say(Phrase::UnknownCommit).to_owned(),
+        };
+        if review.is_dirty(side) {
+            self.words.fill(Phrase::Dirty, &[("commit", &commit)])
+        } else {
+            commit
+        }
+    }
+}
+
+pub(crate) fn render(contents: &Contents, words: &'static Wording) -> Rendered {
+    let outline = Outline::worded(contents.review, contents.findings, words);
+    let telling = Telling::new(contents, &outline, words);
+    let (comment, report) = rayon::join(|| comment::render(&telling), || page::render(&telling));
+    Rendered {
+        comment,
+        report,
+        media: telling.gallery.media.files,
+    }
+}
+
+pub(crate) fn comment(contents: &Contents, words: &'static Wording) -> Comment {
+    let outline = Outline::worded(contents.review, contents.findings, words);
+    let telling = Telling::new(contents, &outline, words);
+    let markdown = comment::render(&telling);
+    let media = telling.gallery.media.linked_from(&markdown);
+    Comment { markdown, media }
+}

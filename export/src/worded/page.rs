@@ -1,0 +1,215 @@
+//! The data of `report.html`: an item for each finding of the outline, in its order.
+
+use exhibit_evidence::text::visible;
+use exhibit_review::outline::{self, Detail, Entry, Phrase};
+use exhibit_review::{CaseFinding, FileFinding, Verdict};
+
+use super::Telling;
+use crate::media::View;
+use crate::shell::{Block, Images, Item, Page, Tone, ValueChange};
+
+pub(super) fn render(telling: &Telling) -> String {
+    let mut items = Vec::new();
+    for section in &telling.outline.sections {
+        let family = telling.words.say(section.family);
+        for entry in &section.entries {
+            add_entry(telling, family, entry, &mut items);
+        }
+    }
+    add_peoples_words(telling, &mut items);
+
+    let page = Page {
+        title: visible(&telling.contents.review.selection().title, false),
+        headline: telling.outline.headline.clone(),
+        facts: facts(telling),
+        items,
+    };
+    page.into_html()
+}
+
+fn facts(telling: &Telling) -> Vec<String> {
+    let mut facts = Vec::new();
+    for (side, counts) in telling.contents.findings.counts.each() {
+        let commit = telling.revision(side, |commit| visible(commit, false));
+        let values = [
+            ("side", &*side.to_string()),
+            ("commit", &commit),
+            ("counts", &counts.to_string()),
+        ];
+        facts.push(telling.words.fill(Phrase::SideFacts, &values));
+    }
+    let hash = telling.contents.review.hash().to_string();
+    facts.push(
+        telling
+            .words
+            .fill(Phrase::SelectionFact, &[("selection", &hash)]),
+    );
+    facts
+}
+
+fn item<'a>(
+    family: &'static str,
+    tone: Tone,
+    name: &str,
+    context: &[Option<&str>],
+    label: &str,
+) -> Item<'a> {
+    let context: Vec<&str> = context.iter().flatten().copied().collect();
+    Item {
+        group: family,
+        tone,
+        name: visible(name, false),
+        context: visible(&context.join(" · "), false),
+        label: visible(label, false),
+        blocks: Vec::new(),
+        diff: None,
+        values: Vec::new(),
+        images: None,
+    }
+}
+
+fn add_entry<'a>(
+    telling: &'a Telling,
+    family: &'static str,
+    entry: &Entry<'a>,
+    items: &mut Vec<Item<'a>>,
+) {
+    let tone = match entry.tone {
+        outline::Tone::Bad => Tone::Bad,
+        outline::Tone::Warning => Tone::Warn,
+        outline::Tone::Good => Tone::Good,
+        outline::Tone::Change => Tone::Info,
+        outline::Tone::Plain => Tone::Plain,
+    };
+    let label = if entry.text.is_empty() {
+        entry.label
+    } else {
+        &entry.text
+    };
+    match (&entry.detail, entry.name) {
+        (Detail::Cases(group), _) => {
+            for case in group {
+                let mut item = item(
+                    family,
+                    tone,
+                    &case.name,
+                    &[case.project.as_deref(), entry.check],
+                    label,
+                );
+                item.blocks = case_blocks(telling, case);
+                items.push(item);
+            }
+        }
+        (Detail::Files(group), _) => {
+            for file in group {
+                let context = [
+                    file.project.as_deref(),
+                    file.case.as_deref().or(entry.check),
+                ];
+                let own_label = file.describe_in(telling.words);
+                let label = if file.from.is_some() {
+                    label
+                } else {
+                    &own_label
+                };
+                let item = item(family, tone, &file.name, &context, label);
+                items.push(with_file(telling, item, file));
+            }
+        }
+        (_, Some(name)) => items.push(item(family, tone, name, &[entry.check], label)),
+        (_, None) => items.push(item(family, tone, &entry.text, &[entry.check], entry.label)),
+    }
+}
+
+fn block(telling: &Telling, title: Phrase, text: &str) -> Block {
+    Block {
+        title: telling.words.say(title).trim_end_matches(':'),
+        text: visible(text, true),
+    }
+}
+
+fn case_blocks(telling: &Telling, case: &CaseFinding) -> Vec<Block> {
+    let failure = case.failure.as_deref();
+    let mut blocks = Vec::new();
+    if let Some(place) = failure.and_then(|failure| failure.location.as_ref()) {
+        blocks.push(block(telling, Phrase::Place, &place.to_string()));
+    }
+    if let Some(step) = &case.step {
+        blocks.push(block(telling, Phrase::Step, step));
+    }
+    if let Some(failure) = failure {
+        blocks.push(block(telling, Phrase::Message, &failure.message));
+    }
+    if let Some(message) = &case.base_message {
+        blocks.push(block(telling, Phrase::AtBase, message));
+    }
+    blocks
+}
+
+/// Adds how a file changed, and the commands that print its originals.
+fn with_file<'a>(telling: &'a Telling, mut item: Item<'a>, file: &'a FileFinding) -> Item<'a> {
+    for (title, blob) in [
+        (Phrase::BaseOriginal, &file.base),
+        (Phrase::HeadOriginal, &file.head),
+    ] {
+        if let Some(blob) = blob {
+            let command = format!("exhibit cat {} {}", blob.source_id.short(), blob.blob_id);
+            item.blocks
+                .push(block(telling, title, &visible(&command, false)));
+        }
+    }
+    item.diff = file.text.as_ref().map(|text| visible(&text.preview, true));
+    for change in file.json.as_deref().unwrap_or_default() {
+        item.values.push(ValueChange {
+            pointer: visible(&change.pointer, false),
+            base: change.base.as_ref().map(|value| visible(value, false)),
+            head: change.head.as_ref().map(|value| visible(value, false)),
+        });
+    }
+
+    let media = &telling.gallery.media;
+    let images = Images {
+        base: media.path(file, View::Base),
+        diff: media.path(file, View::Diff),
+        head: media.path(file, View::Head),
+        regions: file.image.as_ref().map_or(&[], |image| &image.regions),
+    };
+    if images.base.is_some() || images.head.is_some() {
+        item.group = telling.words.say(Phrase::FamilyImages);
+        item.images = Some(images);
+    }
+    item
+}
+
+/// The author's intent and summary, and the advisory notes.
+fn add_peoples_words(telling: &Telling, items: &mut Vec<Item>) {
+    let words = telling.words;
+    let family = words.say(Phrase::FamilyNotes);
+    let authored = &telling.contents.review.selection().authored;
+    for (title, text) in [
+        (Phrase::Intent, &authored.intent),
+        (Phrase::Summary, &authored.summary),
+    ] {
+        if !text.is_empty() {
+            let mut item = item(
+                family,
+                Tone::Plain,
+                words.say(title),
+                &[],
+                words.say(Phrase::FromAuthor),
+            );
+            item.blocks.push(block(telling, title, text));
+            items.push(item);
+        }
+    }
+    for note in telling.contents.annotations {
+        let content = &note.content;
+        let said = if content.verdict == Verdict::Lgtm {
+            words.say(Phrase::Lgtm)
+        } else {
+            &content.comment
+        };
+        let label = words.fill(Phrase::Advisory, &[("basis", &content.basis.to_string())]);
+        items.push(item(family, Tone::Plain, said, &[], &label));
+    }
+}

@@ -1,0 +1,258 @@
+//! Tests in the outline.
+
+use super::entry::{Detail, Entry, Tone, group_by};
+use super::topic::{Material, Mention, Place, Prominence, Topic};
+use super::wording::{Phrase, Wording};
+use crate::{CaseChange, CaseFinding, Findings};
+
+pub(super) const NEW_FAILURES: Topic = Topic {
+    title: Phrase::TitleNewFailures,
+    family: Phrase::FamilyFailures,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Leading(10),
+        phrase: Phrase::CountNewFailures,
+        count: |findings| count(findings, Outcome::NewFailure),
+    }],
+    entries: |material| entries(material, Outcome::NewFailure),
+};
+
+pub(super) const OTHER_REASON: Topic = Topic {
+    title: Phrase::TitleOtherReason,
+    family: Phrase::FamilyFailures,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Leading(20),
+        phrase: Phrase::CountOtherReason,
+        count: |findings| count(findings, Outcome::OtherReason),
+    }],
+    entries: |material| entries(material, Outcome::OtherReason),
+};
+
+pub(super) const STILL_FAILING: Topic = Topic {
+    title: Phrase::TitleStillFailing,
+    family: Phrase::FamilyFailures,
+    prominence: Prominence::Folded,
+    mentions: &[Mention {
+        place: Place::Trailing,
+        phrase: Phrase::CountStillFailing,
+        count: |findings| count(findings, Outcome::StillFailing),
+    }],
+    entries: |material| entries(material, Outcome::StillFailing),
+};
+
+pub(super) const FLAKY: Topic = Topic {
+    title: Phrase::TitleFlaky,
+    family: Phrase::FamilyTests,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Leading(70),
+        phrase: Phrase::CountFlaky,
+        count: |findings| count(findings, Outcome::Flaky),
+    }],
+    entries: |material| entries(material, Outcome::Flaky),
+};
+
+pub(super) const NOT_RUN: Topic = Topic {
+    title: Phrase::TitleNotRun,
+    family: Phrase::FamilyTests,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Lesser(20),
+        phrase: Phrase::CountNotRun,
+        count: |findings| count(findings, Outcome::NotRun),
+    }],
+    entries: |material| entries(material, Outcome::NotRun),
+};
+
+pub(super) const NEWLY_SKIPPED: Topic = Topic {
+    title: Phrase::TitleNewlySkipped,
+    family: Phrase::FamilyTests,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Leading(80),
+        phrase: Phrase::CountNewlySkipped,
+        count: |findings| count(findings, Outcome::NewlySkipped),
+    }],
+    entries: |material| entries(material, Outcome::NewlySkipped),
+};
+
+pub(super) const REMOVED: Topic = Topic {
+    title: Phrase::TitleRemoved,
+    family: Phrase::FamilyTests,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Leading(90),
+        phrase: Phrase::CountRemoved,
+        count: |findings| count(findings, Outcome::Removed),
+    }],
+    entries: |material| entries(material, Outcome::Removed),
+};
+
+pub(super) const FIXED: Topic = Topic {
+    title: Phrase::TitleFixed,
+    family: Phrase::FamilyTests,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Leading(30),
+        phrase: Phrase::CountFixed,
+        count: |findings| count(findings, Outcome::Fixed),
+    }],
+    entries: |material| entries(material, Outcome::Fixed),
+};
+
+pub(super) const UNSKIPPED: Topic = Topic {
+    title: Phrase::TitleUnskipped,
+    family: Phrase::FamilyTests,
+    prominence: Prominence::Folded,
+    mentions: &[Mention {
+        place: Place::Lesser(30),
+        phrase: Phrase::CountUnskipped,
+        count: |findings| count(findings, Outcome::Unskipped),
+    }],
+    entries: |material| entries(material, Outcome::Unskipped),
+};
+
+pub(super) const ADDED: Topic = Topic {
+    title: Phrase::TitleAdded,
+    family: Phrase::FamilyTests,
+    prominence: Prominence::Folded,
+    mentions: &[Mention {
+        place: Place::Lesser(10),
+        phrase: Phrase::CountAdded,
+        count: |findings| count(findings, Outcome::Added),
+    }],
+    entries: |material| entries(material, Outcome::Added),
+};
+
+/// What became of a test, as a reviewer sorts it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Outcome {
+    NewFailure,
+    OtherReason,
+    StillFailing,
+    Flaky,
+    NotRun,
+    NewlySkipped,
+    Removed,
+    Fixed,
+    Unskipped,
+    Added,
+}
+
+impl Outcome {
+    fn of(case: &CaseFinding) -> Self {
+        match case.change {
+            CaseChange::NewlyFailing => Self::NewFailure,
+            CaseChange::Added if case.is_new_failure() => Self::NewFailure,
+            CaseChange::Added => Self::Added,
+            CaseChange::StillFailing if case.reason_changed == Some(true) => Self::OtherReason,
+            CaseChange::StillFailing => Self::StillFailing,
+            CaseChange::Flaky => Self::Flaky,
+            CaseChange::NotRun => Self::NotRun,
+            CaseChange::NewlySkipped => Self::NewlySkipped,
+            CaseChange::Removed => Self::Removed,
+            CaseChange::Fixed => Self::Fixed,
+            CaseChange::Unskipped => Self::Unskipped,
+        }
+    }
+
+    fn tone(self) -> Tone {
+        match self {
+            Self::NewFailure | Self::OtherReason => Tone::Bad,
+            Self::StillFailing
+            | Self::Flaky
+            | Self::NotRun
+            | Self::NewlySkipped
+            | Self::Removed => Tone::Warning,
+            Self::Fixed | Self::Unskipped | Self::Added => Tone::Good,
+        }
+    }
+
+    fn label(self) -> Phrase {
+        match self {
+            Self::NewFailure => Phrase::LabelNewFailure,
+            Self::OtherReason | Self::StillFailing => Phrase::StillFailing,
+            Self::Flaky => Phrase::Flaky,
+            Self::NotRun => Phrase::NotRun,
+            Self::NewlySkipped => Phrase::NewlySkipped,
+            Self::Removed => Phrase::Removed,
+            Self::Fixed => Phrase::Fixed,
+            Self::Unskipped => Phrase::Unskipped,
+            Self::Added => Phrase::Added,
+        }
+    }
+}
+
+fn with_outcome(findings: &Findings, outcome: Outcome) -> impl Iterator<Item = &CaseFinding> {
+    findings
+        .cases
+        .iter()
+        .filter(move |case| Outcome::of(case) == outcome)
+}
+
+fn count(findings: &Findings, outcome: Outcome) -> usize {
+    with_outcome(findings, outcome).count()
+}
+
+pub(super) fn groups<'a>(
+    cases: impl Iterator<Item = &'a CaseFinding>,
+) -> Vec<Vec<&'a CaseFinding>> {
+    group_by(cases, |case| {
+        let first_line = case
+            .failure
+            .as_ref()
+            .and_then(|failure| failure.message.lines().next());
+        (
+            &case.check,
+            &case.name,
+            case.repeat,
+            case.change,
+            Outcome::of(case),
+            case.head,
+            first_line,
+        )
+    })
+}
+
+fn entries(material: Material<'_>, outcome: Outcome) -> Vec<Entry<'_>> {
+    let words = material.words;
+    let mut entries = Vec::new();
+    for group in groups(with_outcome(material.findings, outcome)) {
+        let case = group[0];
+        let text = qualifier(case)
+            .map(|phrase| words.say(phrase))
+            .unwrap_or_default();
+        entries.push(Entry {
+            tone: outcome.tone(),
+            label: words.say(outcome.label()),
+            name: Some(&case.name),
+            check: Some(&case.check),
+            projects: group
+                .iter()
+                .filter_map(|case| case.project.as_deref())
+                .collect(),
+            text: text.to_owned(),
+            detail: Detail::Cases(group),
+        });
+    }
+    entries
+}
+
+/// What the label leaves unsaid.
+fn qualifier(case: &CaseFinding) -> Option<Phrase> {
+    if case.change == CaseChange::Added && case.is_new_failure() {
+        return Some(Phrase::NewAndFailing);
+    }
+    if Outcome::of(case) == Outcome::OtherReason {
+        return Some(Phrase::OtherReason);
+    }
+    None
+}
+
+pub(super) fn describe<'a>(case: &CaseFinding, words: &'a Wording) -> &'a str {
+    if case.change == CaseChange::NewlyFailing {
+        return words.say(Phrase::NewlyFailing);
+    }
+    words.say(qualifier(case).unwrap_or(Outcome::of(case).label()))
+}

@@ -1,0 +1,97 @@
+//! Coverage in the outline.
+
+use exhibit_evidence::text::grouped;
+
+use super::entry::{Detail, Entry, Tone};
+use super::topic::{Material, Mention, Place, Prominence, Topic};
+use super::wording::{Phrase, Wording};
+use crate::{CoverageFinding, LineTotals};
+
+const MAX_RANGES: usize = 12;
+
+pub(super) const COVERAGE: Topic = Topic {
+    title: Phrase::TitleCoverage,
+    family: Phrase::FamilyCoverage,
+    prominence: Prominence::Open,
+    mentions: &[
+        Mention {
+            place: Place::Leading(60),
+            phrase: Phrase::CountLostLines,
+            count: |findings| findings.coverage.iter().map(|file| file.lost.len()).sum(),
+        },
+        Mention {
+            place: Place::Lesser(50),
+            phrase: Phrase::CountCoverage,
+            count: |findings| findings.coverage.len(),
+        },
+    ],
+    entries,
+};
+
+fn entries(material: Material<'_>) -> Vec<Entry<'_>> {
+    let words = material.words;
+    let mut entries = Vec::new();
+    for file in &material.findings.coverage {
+        let label = words.say(Phrase::LabelCoverage);
+        let mut entry = Entry::new(
+            Tone::Warning,
+            label,
+            describe(file, words),
+            Detail::Coverage(file),
+        );
+        entry.name = Some(&file.path);
+        entries.push(entry);
+    }
+    entries
+}
+
+pub(super) fn describe(file: &CoverageFinding, words: &Wording) -> String {
+    if !file.mapped {
+        return format!(
+            "{} → {}",
+            totals(file.base, words),
+            totals(file.head, words)
+        );
+    }
+    let mut parts = Vec::new();
+    for (phrase, lines) in [
+        (Phrase::LinesLost, &file.lost),
+        (Phrase::LinesUncovered, &file.new_uncovered),
+    ] {
+        if !lines.is_empty() {
+            parts.push(words.count_and_fill(
+                phrase,
+                lines.len() as u64,
+                &[("lines", &ranges(lines, words))],
+            ));
+        }
+    }
+    parts.join("; ")
+}
+
+fn totals(totals: Option<LineTotals>, words: &Wording) -> String {
+    match totals {
+        Some(lines) => words.count_and_fill(
+            Phrase::LineTotals,
+            lines.total,
+            &[("covered", &grouped(lines.covered))],
+        ),
+        None => words.say(Phrase::NotMeasured).to_owned(),
+    }
+}
+
+/// Sorted line numbers, as `3, 7-9`.
+fn ranges(lines: &[u32], words: &Wording) -> String {
+    let mut parts = Vec::new();
+    for run in lines.chunk_by(|line, next| line.checked_add(1) == Some(*next)) {
+        if parts.len() == MAX_RANGES {
+            parts.push(words.say(Phrase::AndMore).to_owned());
+            break;
+        }
+        match run {
+            [first, .., last] => parts.push(format!("{first}-{last}")),
+            _ => parts.push(run[0].to_string()),
+        }
+    }
+    parts.join(", ")
+}

@@ -1,0 +1,127 @@
+//! What qualifies the findings: gaps, notes, and all that was overlooked or left out on purpose.
+
+use super::entry::{Detail, Entry, Tone};
+use super::topic::{Material, Prominence, Topic};
+use super::wording::Phrase;
+use crate::{ConfigChangeKind, Note, Side};
+
+pub(super) const GAPS: Topic = Topic {
+    title: Phrase::TitleGaps,
+    family: Phrase::FamilyGaps,
+    prominence: Prominence::Open,
+    mentions: &[],
+    entries: gaps,
+};
+
+pub(super) const OWN_REVIEW: Topic = Topic {
+    title: Phrase::TitleOwnReview,
+    family: Phrase::FamilyNotes,
+    prominence: Prominence::Disclosure,
+    mentions: &[],
+    entries: |material| notes(material, Tone::Warning, is_about_configuration),
+};
+
+pub(super) const NOTES: Topic = Topic {
+    title: Phrase::TitleNotes,
+    family: Phrase::FamilyNotes,
+    prominence: Prominence::Disclosure,
+    mentions: &[],
+    entries: |material| notes(material, Tone::Warning, is_about_runs),
+};
+
+pub(super) const OVERLOOKED: Topic = Topic {
+    title: Phrase::TitleOverlooked,
+    family: Phrase::FamilyNotes,
+    prominence: Prominence::Disclosure,
+    mentions: &[],
+    entries: overlooked,
+};
+
+pub(super) const EXCLUSIONS: Topic = Topic {
+    title: Phrase::TitleExclusions,
+    family: Phrase::FamilyNotes,
+    prominence: Prominence::Disclosure,
+    mentions: &[],
+    entries: exclusions,
+};
+
+pub(super) const FORMAT_NOTES: Topic = Topic {
+    title: Phrase::TitleFormatNotes,
+    family: Phrase::FamilyNotes,
+    prominence: Prominence::Folded,
+    mentions: &[],
+    entries: |material| notes(material, Tone::Plain, Note::is_about_format),
+};
+
+fn gaps(material: Material<'_>) -> Vec<Entry<'_>> {
+    let mut entries = Vec::new();
+    for gap in &material.findings.gaps {
+        let label = match gap.side {
+            Side::Base => material.words.say(Phrase::LabelGapAtBase),
+            Side::Head => material.words.say(Phrase::LabelGapAtHead),
+        };
+        let mut entry = Entry::new(Tone::Warning, label, gap.message.clone(), Detail::Gap(gap));
+        entry.check = gap.check.as_deref();
+        entries.push(entry);
+    }
+    entries
+}
+
+fn is_about_configuration(note: &Note) -> bool {
+    note.code.parse::<ConfigChangeKind>().is_ok()
+}
+
+fn is_about_runs(note: &Note) -> bool {
+    !is_about_configuration(note) && !note.is_about_format()
+}
+
+fn notes(material: Material<'_>, tone: Tone, is_wanted: fn(&Note) -> bool) -> Vec<Entry<'_>> {
+    let label = material.words.say(Phrase::LabelNote);
+    let wanted = material
+        .findings
+        .notes
+        .iter()
+        .filter(|note| is_wanted(note));
+    wanted
+        .map(|note| Entry::new(tone, label, note.message.clone(), Detail::Note(note)))
+        .collect()
+}
+
+fn overlooked(material: Material<'_>) -> Vec<Entry<'_>> {
+    let Material {
+        selection,
+        findings,
+        words,
+    } = material;
+    let mut entries = Vec::new();
+    let mut add =
+        |label, text, detail| entries.push(Entry::new(Tone::Plain, words.say(label), text, detail));
+
+    for mask in &findings.masks {
+        let images = words.count(Phrase::InImages, mask.images);
+        let values = [("mask", mask.mask.as_str()), ("images", &images)];
+        let text = words.count_and_fill(Phrase::MaskHid, mask.hidden_pixels, &values);
+        add(Phrase::LabelMask, text, Detail::Mask(mask));
+    }
+    for rule in &selection.compare.rules {
+        let text = words.fill(Phrase::RuleQuiets, &[("rule", &rule.to_string())]);
+        add(Phrase::LabelRule, text, Detail::Rule(rule));
+    }
+    if let Some(threshold) = selection.compare.threshold {
+        let text = words.fill(Phrase::Threshold, &[("threshold", &threshold.to_string())]);
+        add(Phrase::LabelThreshold, text, Detail::Threshold(threshold));
+    }
+    if !findings.equivalent.is_empty() {
+        let text = words.count(Phrase::Equivalent, findings.equivalent.len() as u64);
+        add(Phrase::LabelEquivalent, text, Detail::Equivalent);
+    }
+    entries
+}
+
+fn exclusions(material: Material<'_>) -> Vec<Entry<'_>> {
+    let label = material.words.say(Phrase::LabelExcluded);
+    let exclusions = material.selection.scope.exclusions.iter();
+    exclusions
+        .map(|text| Entry::new(Tone::Warning, label, text.clone(), Detail::Exclusion(text)))
+        .collect()
+}

@@ -1,0 +1,101 @@
+//! One line of the outline.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use exhibit_capture::Rule;
+
+use crate::{CaseFinding, CoverageFinding, FileFinding, MaskUse, Note, PageFinding, ReviewGap};
+
+/// A finding, or the same finding under several projects. Any text but the label may be evidence.
+pub struct Entry<'a> {
+    pub tone: Tone,
+    /// What it is, in two or three words.
+    pub label: &'a str,
+    /// The test, file or page that it is about.
+    pub name: Option<&'a str>,
+    pub check: Option<&'a str>,
+    pub projects: Vec<&'a str>,
+    /// What there is to say beyond the label, if anything. Names in it are between backticks.
+    pub text: String,
+    pub detail: Detail<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    /// This change broke it.
+    Bad,
+    Warning,
+    Good,
+    /// It differs, and only a person can say whether that is good.
+    Change,
+    Plain,
+}
+
+/// What an entry was made from.
+pub enum Detail<'a> {
+    Gap(&'a ReviewGap),
+    Cases(Vec<&'a CaseFinding>),
+    Files(Vec<&'a FileFinding>),
+    Coverage(&'a CoverageFinding),
+    Page(&'a PageFinding),
+    Note(&'a Note),
+    Mask(&'a MaskUse),
+    Rule(&'a Rule),
+    Threshold(f64),
+    Equivalent,
+    Exclusion(&'a str),
+    /// A finding whose entry says all that there is. A new kind can start as this.
+    Plain {
+        kind: &'static str,
+        key: &'a str,
+    },
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn new(tone: Tone, label: &'a str, text: String, detail: Detail<'a>) -> Self {
+        Self {
+            tone,
+            label,
+            name: None,
+            check: None,
+            projects: Vec::new(),
+            text,
+            detail,
+        }
+    }
+
+    /// How many findings it stands for.
+    pub fn count(&self) -> usize {
+        match &self.detail {
+            Detail::Cases(group) => group.len(),
+            Detail::Files(group) => group.len(),
+            _ => 1,
+        }
+    }
+
+    /// Its files, if it is about files.
+    pub fn files(&self) -> &[&'a FileFinding] {
+        match &self.detail {
+            Detail::Files(group) => group,
+            _ => &[],
+        }
+    }
+}
+
+/// Groups the `items` that have one key, in the order of each group's first.
+pub(super) fn group_by<'a, T, K: Eq + Hash>(
+    items: impl Iterator<Item = &'a T>,
+    key: impl Fn(&'a T) -> K,
+) -> Vec<Vec<&'a T>> {
+    let mut groups: Vec<Vec<&T>> = Vec::new();
+    let mut positions = HashMap::new();
+    for item in items {
+        let position = *positions.entry(key(item)).or_insert(groups.len());
+        if position == groups.len() {
+            groups.push(Vec::new());
+        }
+        groups[position].push(item);
+    }
+    groups
+}

@@ -1,0 +1,239 @@
+//! Files and attachments in the outline.
+
+use exhibit_capture::Kind;
+use exhibit_diff::ImageDiff;
+use exhibit_evidence::text::grouped;
+
+use super::entry::{Detail, Entry, Tone, group_by};
+use super::topic::{Material, Mention, Place, Prominence, Topic};
+use super::wording::{Phrase, Wording};
+use crate::{FileChange, FileFinding, Findings, Reason, TextChange};
+
+const MAX_SHIFTS: usize = 3;
+
+pub(super) const IMAGES: Topic = Topic {
+    title: Phrase::TitleImages,
+    family: Phrase::FamilyImages,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Leading(40),
+        phrase: Phrase::CountImages,
+        count: |findings| count(findings, is_changed_image),
+    }],
+    entries: |material| entries(material, is_changed_image),
+};
+
+pub(super) const VALUES: Topic = Topic {
+    title: Phrase::TitleValues,
+    family: Phrase::FamilyValues,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Leading(50),
+        phrase: Phrase::CountFiles,
+        count: |findings| count(findings, is_changed_value),
+    }],
+    entries: |material| entries(material, is_changed_value),
+};
+
+pub(super) const OTHER_FILES: Topic = Topic {
+    title: Phrase::TitleOtherFiles,
+    family: Phrase::FamilyFiles,
+    prominence: Prominence::Folded,
+    mentions: &[Mention {
+        place: Place::Lesser(40),
+        phrase: Phrase::CountOtherFiles,
+        count: |findings| count(findings, came_or_went),
+    }],
+    entries: |material| entries(material, came_or_went),
+};
+
+fn is_changed_image(file: &FileFinding) -> bool {
+    file.change == FileChange::Changed && file.kind == Kind::Image
+}
+
+fn is_changed_value(file: &FileFinding) -> bool {
+    file.change == FileChange::Changed && file.kind != Kind::Image
+}
+
+fn came_or_went(file: &FileFinding) -> bool {
+    file.change != FileChange::Changed
+}
+
+fn count(findings: &Findings, is_wanted: fn(&FileFinding) -> bool) -> usize {
+    findings.files.iter().filter(|file| is_wanted(file)).count()
+}
+
+pub(super) fn groups<'a>(
+    files: impl Iterator<Item = &'a FileFinding>,
+) -> Vec<Vec<&'a FileFinding>> {
+    group_by(files, |file| {
+        let values = file
+            .json
+            .iter()
+            .flatten()
+            .map(|change| (&change.pointer, &change.base, &change.head));
+        let lines = file
+            .text
+            .as_ref()
+            .map(|text| (&text.preview, text.added, text.removed));
+        (
+            &file.check,
+            &file.case,
+            &file.name,
+            file.change,
+            file.reason,
+            values.collect::<Vec<_>>(),
+            lines,
+        )
+    })
+}
+
+fn entries(material: Material<'_>, is_wanted: fn(&FileFinding) -> bool) -> Vec<Entry<'_>> {
+    let words = material.words;
+    let mut entries = Vec::new();
+    for group in groups(
+        material
+            .findings
+            .files
+            .iter()
+            .filter(|file| is_wanted(file)),
+    ) {
+        let file = group[0];
+        let label = match file.change {
+            FileChange::Changed => Phrase::LabelFileChanged,
+            FileChange::Added => Phrase::LabelFileAdded,
+            FileChange::Removed => Phrase::LabelFileRemoved,
+            FileChange::Moved => Phrase::LabelFileMoved,
+        };
+        entries.push(Entry {
+            tone: Tone::Change,
+            label: words.say(label),
+            name: Some(&file.name),
+            check: Some(&file.check),
+            projects: group
+                .iter()
+                .filter_map(|file| file.project.as_deref())
+                .collect(),
+            text: describe_group(&group, words),
+            detail: Detail::Files(group),
+        });
+    }
+    entries
+}
+
+/// Describes the group's first file, and names its project if the others changed in another way.
+fn describe_group(group: &[&FileFinding], words: &Wording) -> String {
+    let file = group[0];
+    if let Some(name) = &file.from {
+        return words.fill(Phrase::MovedFrom, &[("name", name)]);
+    }
+    let change = describe(file, words);
+    let is_uniform = group[1..]
+        .iter()
+        .all(|other| describe(other, words) == change);
+    match &file.project {
+        Some(project) if !is_uniform => words.fill(
+            Phrase::OnProject,
+            &[("change", &change), ("project", project)],
+        ),
+        _ => change,
+    }
+}
+
+pub(super) fn describe(file: &FileFinding, words: &Wording) -> String {
+    if let Some(image) = &file.image {
+        return describe_image(image, words);
+    }
+    if let Some(text) = &file.text {
+        return describe_text(text, words);
+    }
+    if let Some(listed) = &file.json {
+        return words.count(
+            Phrase::ValuesChanged,
+            file.json_omitted.saturating_add(listed.len() as u64),
+        );
+    }
+    let phrase = match file.reason {
+        Some(Reason::TestRemoved) => Phrase::RemovedWithTest,
+        Some(Reason::TestSkipped) => Phrase::GoneWithSkip,
+        Some(Reason::NotReached) => Phrase::NotReached,
+        Some(Reason::Withheld) => Phrase::Withheld,
+        None if file.change == FileChange::Changed => Phrase::BytesChanged,
+        None => phrase_of(file.change),
+    };
+    words.say(phrase).to_owned()
+}
+
+pub(super) fn phrase_of(change: FileChange) -> Phrase {
+    match change {
+        FileChange::Changed => Phrase::Changed,
+        FileChange::Added => Phrase::Added,
+        FileChange::Removed => Phrase::Removed,
+        FileChange::Moved => Phrase::Moved,
+    }
+}
+
+fn describe_text(text: &TextChange, words: &Wording) -> String {
+    if text.line_endings_only {
+        return words.say(Phrase::OnlyLineEndings).to_owned();
+    }
+    if text.encoding_only {
+        return words.say(Phrase::OnlyEncoding).to_owned();
+    }
+    words.count_and_fill(
+        Phrase::LinesChanged,
+        text.added,
+        &[("removed", &grouped(text.removed))],
+    )
+}
+
+fn describe_image(image: &ImageDiff, words: &Wording) -> String {
+    let mut parts = Vec::new();
+    for shift in image.shifts.iter().take(MAX_SHIFTS) {
+        let phrase = if shift.rows > 0 {
+            Phrase::RowsInserted
+        } else {
+            Phrase::RowsRemoved
+        };
+        parts.push(words.count_and_fill(
+            phrase,
+            shift.rows.unsigned_abs(),
+            &[("y", &shift.y.to_string())],
+        ));
+    }
+    if image.shifts.len() > MAX_SHIFTS {
+        parts.push(words.count(Phrase::MoreShifts, (image.shifts.len() - MAX_SHIFTS) as u64));
+    }
+    if image.base_size.width != image.head_size.width {
+        let base = image.base_size.width.to_string();
+        let head = image.head_size.width.to_string();
+        parts.push(words.fill(Phrase::WidthChanged, &[("base", &base), ("head", &head)]));
+    }
+
+    let pixels = pixels_outside_shifts(image);
+    if pixels > 0 {
+        let mut change = words.count(Phrase::PixelsChanged, pixels);
+        if parts.is_empty() {
+            change = words.count_and_fill(
+                Phrase::InRegions,
+                image.regions.len() as u64,
+                &[("change", &change)],
+            );
+        }
+        parts.push(change);
+    }
+    parts.join(", ")
+}
+
+fn pixels_outside_shifts(image: &ImageDiff) -> u64 {
+    let mut pixels = image.differing_pixels;
+    for shift in &image.shifts {
+        let size = if shift.rows > 0 {
+            image.head_size
+        } else {
+            image.base_size
+        };
+        pixels = pixels.saturating_sub(shift.rows.unsigned_abs().saturating_mul(size.width.into()));
+    }
+    pixels
+}

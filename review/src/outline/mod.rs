@@ -1,0 +1,144 @@
+//! Ranks, groups and words the findings, once, for the comment, the page, the terminal and MCP.
+//!
+//! A renderer walks the sections in order. It can show any entry from its label, name and text alone,
+//! and looks at the detail only to add something, such as a picture.
+
+mod cases;
+mod coverage;
+mod disclosures;
+mod entry;
+mod files;
+mod headline;
+mod knowledge;
+mod topic;
+mod wording;
+
+pub use entry::{Detail, Entry, Tone};
+pub use topic::Prominence;
+pub use wording::{Phrase, Wording};
+
+use crate::{CaseFinding, CoverageFinding, FileFinding, Findings, Review};
+use topic::{Material, Topic};
+
+/// The topics, with what a reviewer needs first at the top.
+const TOPICS: &[Topic] = &[
+    disclosures::GAPS,
+    cases::NEW_FAILURES,
+    cases::OTHER_REASON,
+    disclosures::OWN_REVIEW,
+    disclosures::NOTES,
+    files::IMAGES,
+    files::VALUES,
+    coverage::COVERAGE,
+    cases::STILL_FAILING,
+    cases::FLAKY,
+    cases::NOT_RUN,
+    cases::NEWLY_SKIPPED,
+    cases::REMOVED,
+    cases::FIXED,
+    cases::UNSKIPPED,
+    cases::ADDED,
+    files::OTHER_FILES,
+    knowledge::PAGES,
+    disclosures::OVERLOOKED,
+    disclosures::EXCLUSIONS,
+    disclosures::FORMAT_NOTES,
+];
+
+/// A review, as it is told.
+pub struct Outline<'a> {
+    /// The verdict, in one line.
+    pub headline: String,
+    /// Those that have an entry.
+    pub sections: Vec<Section<'a>>,
+}
+
+/// The entries of one topic.
+pub struct Section<'a> {
+    pub title: String,
+    /// The wider group of sections that it belongs to.
+    pub family: Phrase,
+    pub prominence: Prominence,
+    pub entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Outline<'a> {
+    /// The outline in the newest words.
+    pub fn of(review: &'a Review, findings: &'a Findings) -> Self {
+        Self::worded(review, findings, Wording::newest())
+    }
+
+    pub fn worded(review: &'a Review, findings: &'a Findings, words: &'a Wording) -> Self {
+        let material = Material {
+            selection: review.selection(),
+            findings,
+            words,
+        };
+        let mut sections = Vec::new();
+        for topic in TOPICS {
+            let entries = (topic.entries)(material);
+            let count: usize = entries.iter().map(Entry::count).sum();
+            if count > 0 {
+                sections.push(Section {
+                    family: topic.family,
+                    title: words.count(topic.title, count as u64),
+                    prominence: topic.prominence,
+                    entries,
+                });
+            }
+        }
+        Self {
+            headline: headline::of(TOPICS, findings, words),
+            sections,
+        }
+    }
+
+    /// Every entry, the most important first.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry<'a>> {
+        self.sections.iter().flat_map(|section| &section.entries)
+    }
+}
+
+impl Findings {
+    /// The verdict, in one line.
+    pub fn headline(&self) -> String {
+        headline::of(TOPICS, self, Wording::newest())
+    }
+
+    /// The cases, with the same change under several projects in one group.
+    pub fn case_groups(&self) -> Vec<Vec<&CaseFinding>> {
+        cases::groups(self.cases.iter())
+    }
+
+    /// The files, with the same change under several projects in one group. Changed images are the
+    /// same change when they have the same name, since each project has its own size of screen.
+    pub fn file_groups(&self) -> Vec<Vec<&FileFinding>> {
+        files::groups(self.files.iter())
+    }
+}
+
+impl CaseFinding {
+    /// What became of it, in a few words.
+    pub fn describe(&self) -> &'static str {
+        cases::describe(self, Wording::newest())
+    }
+}
+
+impl FileFinding {
+    /// What became of it, in a few words, none of which come from the evidence.
+    pub fn describe(&self) -> String {
+        self.describe_in(Wording::newest())
+    }
+
+    #[doc(hidden)]
+    pub fn describe_in(&self, words: &Wording) -> String {
+        files::describe(self, words)
+    }
+}
+
+impl CoverageFinding {
+    /// What became of its coverage, in a few words.
+    pub fn describe(&self) -> String {
+        coverage::describe(self, Wording::newest())
+    }
+}

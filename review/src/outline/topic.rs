@@ -1,0 +1,51 @@
+//! What a kind of finding must say of itself to get a place in the outline.
+
+use super::entry::Entry;
+use super::wording::{Phrase, Wording};
+use crate::{Findings, Selection};
+
+/// One section that an outline may have.
+pub(super) struct Topic {
+    pub title: Phrase,
+    /// The wider group of sections that it belongs to.
+    pub family: Phrase,
+    pub prominence: Prominence,
+    /// What it adds to the headline.
+    pub mentions: &'static [Mention],
+    pub entries: for<'a> fn(Material<'a>) -> Vec<Entry<'a>>,
+}
+
+/// What entries are made from.
+#[derive(Clone, Copy)]
+pub(super) struct Material<'a> {
+    pub selection: &'a Selection,
+    pub findings: &'a Findings,
+    pub words: &'a Wording,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prominence {
+    /// A reviewer should read it.
+    Open,
+    /// It qualifies the rest, so it is read even when nothing changed, and is kept when room is short.
+    Disclosure,
+    /// A reviewer may skip it.
+    Folded,
+}
+
+/// A count in the headline.
+pub(super) struct Mention {
+    pub place: Place,
+    pub phrase: Phrase,
+    pub count: fn(&Findings) -> usize,
+}
+
+/// Where a count goes in the headline. Within a place, the lower number comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    Leading(u8),
+    /// It is said only when nothing leads.
+    Lesser(u8),
+    /// It is no change, and comes after the verdict.
+    Trailing,
+}

@@ -1,0 +1,32 @@
+//! What a tool has to work with.
+
+use std::sync::Arc;
+
+use exhibit_service::{Caller, Operation, Result, Service};
+
+/// The manual's pages, each after its topic. The first is the one that `get_guide` opens.
+pub type Manual = &'static [(&'static str, &'static str)];
+
+/// One agent's connection. A tool reaches the service only through it, so only as that agent.
+pub(super) struct Session {
+    service: Arc<Service>,
+    pub caller: Caller,
+    pub manual: Manual,
+    pub has_remote: bool,
+}
+
+impl Session {
+    pub(super) fn open(service: Arc<Service>, caller: Caller, manual: Manual) -> Result<Self> {
+        let has_remote = service.open()?;
+        Ok(Self {
+            service,
+            caller,
+            manual,
+            has_remote,
+        })
+    }
+
+    pub(super) fn call<O: Operation>(&self, request: O) -> Result<O::Reply> {
+        self.service.call(&self.caller, request)
+    }
+}

@@ -1,0 +1,69 @@
+//! What every tool and action must say of itself.
+
+use exhibit_service::{Access, Failure, Result};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use strum::IntoEnumIterator;
+
+use super::reply::Reply;
+use super::session::Session;
+
+/// A tool, as the type of its arguments.
+pub(super) trait Tool: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const ABOUT: &str;
+    /// Whether it may read from the remote, where there is one.
+    const READS_STORE: bool = true;
+    /// A longer result than hosts usually show in full, if it may give one.
+    const MAX_RESULT_CHARS: Option<usize> = None;
+
+    fn offers() -> Offers;
+
+    fn call(self, session: &Session) -> Result<Reply>;
+}
+
+/// What a tool can do, with the access that each thing needs.
+pub(super) enum Offers {
+    One(Access),
+    /// The values of its `action` argument.
+    Actions(Vec<Offer>),
+}
+
+pub(super) struct Offer {
+    pub name: &'static str,
+    pub access: Access,
+    pub about: &'static str,
+}
+
+/// The enum of a tool's `action` argument.
+pub(super) trait Action: Copy + IntoEnumIterator + Into<&'static str> {
+    /// The access that it needs, and what it does.
+    fn describe(self) -> (Access, &'static str);
+
+    fn offers() -> Offers {
+        let mut offers = Vec::new();
+        for action in Self::iter() {
+            let (access, about) = action.describe();
+            offers.push(Offer {
+                name: action.into(),
+                access,
+                about,
+            });
+        }
+        Offers::Actions(offers)
+    }
+}
+
+/// An argument that an action cannot do without.
+pub(super) fn required<T>(argument: Option<T>, name: &str) -> Result<T> {
+    argument.ok_or_else(|| Failure::invalid(format!("`{name}` is required for this action")))
+}
+
+/// Parses the argument `name`.
+pub(super) fn parsed<T>(text: &str, name: &str) -> Result<T>
+where
+    T: std::str::FromStr<Err: std::fmt::Display>,
+{
+    text.parse()
+        .map_err(|error| Failure::invalid(format!("`{name}`: {error}")))
+}

@@ -1,0 +1,76 @@
+//! Handing an original over whole: as a file on this machine, or as image content.
+
+use exhibit_diff::{Region, Size};
+use exhibit_service::operations::{CopyOriginal, OpenOriginal, Picture};
+use exhibit_service::{OriginalRef, Result};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::mcp::session::Session;
+
+const MAX_DOWNLOAD_BYTES: usize = 32 << 20;
+
+/// A verified private copy in the cache.
+#[derive(Serialize)]
+pub(super) struct Download {
+    device_path: String,
+    download_sha256: String,
+}
+
+impl Download {
+    pub(super) fn of(session: &Session, original: OriginalRef) -> Result<Self> {
+        let opened = session.call(OpenOriginal {
+            original: original.clone(),
+            max_bytes: Some(MAX_DOWNLOAD_BYTES as u64),
+        })?;
+        let bytes = opened.object.read_at(0, MAX_DOWNLOAD_BYTES)?;
+        Ok(Self {
+            device_path: session.call(CopyOriginal { original })?.path,
+            download_sha256: hex::encode(Sha256::digest(bytes)),
+        })
+    }
+}
+
+/// What a result says of the image that follows it.
+#[derive(Serialize)]
+pub(super) struct PictureView {
+    #[serde(flatten)]
+    size: Size,
+    scaled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    region: Option<Region>,
+    #[serde(flatten)]
+    preview: Option<Preview>,
+}
+
+#[derive(Serialize)]
+struct Preview {
+    preview: Size,
+    note: &'static str,
+    #[serde(flatten)]
+    whole: Download,
+}
+
+impl PictureView {
+    pub(super) fn of(
+        session: &Session,
+        picture: &Picture,
+        original: OriginalRef,
+        region: Option<Region>,
+    ) -> Result<Self> {
+        let mut view = Self {
+            size: picture.size,
+            scaled: picture.preview.is_some(),
+            region,
+            preview: None,
+        };
+        if let Some(size) = picture.preview {
+            view.preview = Some(Preview {
+                preview: size,
+                note: "This preview is scaled down. Pass `region` to see a part at full resolution.",
+                whole: Download::of(session, original)?,
+            });
+        }
+        Ok(view)
+    }
+}

@@ -1,0 +1,114 @@
+//! `search_kb` and `get_kb_page`.
+
+use exhibit_cas::Id;
+use exhibit_review::Page;
+use exhibit_service::operations::{ReadKnowledge, SearchKnowledge};
+use exhibit_service::{Operation, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::mcp::brief::brief;
+use crate::mcp::reply::Reply;
+use crate::mcp::session::Session;
+use crate::mcp::tool::{Offers, Tool};
+use crate::mcp::window::Window;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(in crate::mcp) struct SearchKb {
+    /// Words that a page must all have, in any case. Without any, every page is listed.
+    query: Option<String>,
+    /// The revision. By default the project's newest; pass it on, so that later calls read the same one.
+    revision_id: Option<String>,
+    /// How many to list: 20 by default, 50 at most.
+    limit: Option<u32>,
+    /// Where to go on, from `next_offset`.
+    offset: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct Results {
+    revision_id: Id,
+    results: Vec<Hit>,
+    next_offset: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Hit {
+    path: String,
+    title: String,
+    line: usize,
+    excerpt: String,
+}
+
+impl Tool for SearchKb {
+    const NAME: &str = "search_kb";
+    const ABOUT: &str =
+        "Searches one pinned revision of the project's knowledge pages, best match first.";
+
+    fn offers() -> Offers {
+        Offers::One(SearchKnowledge::ACCESS)
+    }
+
+    fn call(self, session: &Session) -> Result<Reply> {
+        let window = Window::new(self.offset, self.limit)?;
+        let found = session.call(SearchKnowledge {
+            revision: self.revision_id,
+            query: self.query.unwrap_or_default(),
+        })?;
+        let page = window.page_of(found.hits, |hit| Hit {
+            title: brief(&hit.title, 200),
+            line: hit.line,
+            excerpt: brief(&hit.text, 240),
+            path: hit.path,
+        });
+        Ok(Reply::untrusted(Results {
+            revision_id: found.revision_id,
+            results: page.items,
+            next_offset: page.next_offset,
+        }))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(in crate::mcp) struct GetKbPage {
+    /// The page's path, as search_kb gives it.
+    path: String,
+    /// The revision. By default the project's newest.
+    revision_id: Option<String>,
+    /// Where to go on, from `nextOffset`.
+    offset: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct PageText {
+    revision_id: Id,
+    path: String,
+    #[serde(flatten)]
+    page: Page,
+}
+
+impl Tool for GetKbPage {
+    const NAME: &str = "get_kb_page";
+    const ABOUT: &str =
+        "Reads a page of one pinned knowledge revision, verified and in bounded parts.";
+
+    fn offers() -> Offers {
+        Offers::One(ReadKnowledge::ACCESS)
+    }
+
+    fn call(self, session: &Session) -> Result<Reply> {
+        let path = brief(&self.path, 200);
+        let text = session.call(ReadKnowledge {
+            revision: self.revision_id,
+            path: self.path,
+            text_offset: self.offset,
+        })?;
+        Ok(Reply::untrusted(PageText {
+            revision_id: text.revision_id,
+            path,
+            page: text.page,
+        }))
+    }
+}

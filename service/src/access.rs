@@ -1,0 +1,93 @@
+//! Who is calling, and what they may do.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+use exhibit_capture::Echo;
+use exhibit_cas::ErrorCode;
+use serde::Serialize;
+
+use crate::failure::{Failure, Result};
+
+/// What an operation needs of its caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    /// It changes no evidence.
+    Read,
+    /// It adds an advisory note.
+    Annotate,
+    /// It records, publishes or exports.
+    Author,
+    /// It runs the checks that `exhibit.toml` declares.
+    Execute,
+    /// It runs any command, takes any path, moves evidence between stores or deletes it.
+    Person,
+}
+
+/// What a caller is trusted with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// An agent that reads and annotates.
+    Reviewer,
+    /// An agent that also records, publishes and exports.
+    Author,
+    /// An author that may also run the declared checks.
+    Executor,
+    /// Somebody at a shell, who could do all of it without us.
+    Person,
+}
+
+impl Role {
+    pub fn permits(self, access: Access) -> bool {
+        match access {
+            Access::Read | Access::Annotate => true,
+            Access::Author => matches!(self, Self::Author | Self::Executor | Self::Person),
+            Access::Execute => matches!(self, Self::Executor | Self::Person),
+            Access::Person => self == Self::Person,
+        }
+    }
+
+    /// Refuses `what` unless this role has the `access` that it needs.
+    pub fn require(self, access: Access, what: &str) -> Result<()> {
+        if self.permits(access) {
+            return Ok(());
+        }
+        let reason = match (self, access) {
+            (_, Access::Person) => "only a person can do that, on the command line",
+            (Self::Reviewer, _) => "a reviewer only reads and annotates",
+            (Self::Author | Self::Executor | Self::Person, _) => {
+                "the server was started without `--allow-exec`"
+            }
+        };
+        let message = format!("`{what}` is not allowed: {reason}");
+        Err(Failure::new(ErrorCode::NotAllowed, message))
+    }
+}
+
+/// Whoever makes a request.
+#[derive(Clone)]
+pub struct Caller {
+    pub role: Role,
+    /// Is shown the output of the commands that the request runs.
+    pub echo: Option<Echo>,
+    /// Set this to a signal's number to stop those commands.
+    pub cancel: Arc<AtomicUsize>,
+    /// The PEM text of the key that signs a person's exports when the request names none.
+    pub signing_key: Option<String>,
+}
+
+impl Caller {
+    pub fn new(role: Role) -> Self {
+        Self {
+            role,
+            echo: None,
+            cancel: Arc::default(),
+            signing_key: None,
+        }
+    }
+
+    pub(crate) fn is_person(&self) -> bool {
+        self.role.permits(Access::Person)
+    }
+}

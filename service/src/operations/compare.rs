@@ -1,0 +1,267 @@
+//! The ways to a review: from two sides, from a branch, and from a written selection.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use exhibit_capture::Mask;
+use exhibit_cas::{ErrorCode, Id};
+use exhibit_export::ExportOptions;
+use exhibit_review::{
+    CompareOptions, CoverageFinding, Gate, KnowledgeRef, Review, SideSource, Workspace,
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::checks::CheckChoice;
+use super::export::{BundleOptions, WrittenBundle};
+use super::reviews::ReviewVerdict;
+use crate::paths::check_output_directory;
+use crate::{Access, Call, Failure, Operation, Result, Secrets};
+
+/// What to say of a review, and what it overlooks.
+#[derive(Default, JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct Description {
+    /// The review's id, which makes the request safe to repeat.
+    pub id: Option<Id>,
+    pub title: Option<String>,
+    pub intent: Option<String>,
+    pub summary: Option<String>,
+    pub exclusions: Vec<String>,
+    pub masks: Vec<Mask>,
+    pub threshold: Option<f64>,
+    pub expected_checks: Vec<String>,
+    pub base_knowledge: Option<String>,
+    pub head_knowledge: Option<String>,
+}
+
+impl Description {
+    fn into_options(self, workspace: &Workspace) -> Result<CompareOptions> {
+        let mut options = CompareOptions::default();
+        options.id = self.id;
+        options.title = self.title;
+        options.authored.intent = self.intent.unwrap_or_default();
+        options.authored.summary = self.summary.unwrap_or_default();
+        options.scope.exclusions = self.exclusions;
+        options.masks = self.masks;
+        options.threshold = self.threshold;
+        options.expected_checks = self.expected_checks;
+        options.knowledge.base = knowledge_ref(workspace, self.base_knowledge)?;
+        options.knowledge.head = knowledge_ref(workspace, self.head_knowledge)?;
+        Ok(options)
+    }
+}
+
+fn knowledge_ref(workspace: &Workspace, id: Option<String>) -> Result<Option<KnowledgeRef>> {
+    match id {
+        Some(id) => Ok(Some(workspace.knowledge(Some(&id))?.reference())),
+        None => Ok(None),
+    }
+}
+
+/// What to do with a review once there is one.
+#[derive(Default, JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct ExportAndGates {
+    /// The new directory to write the bundle to.
+    pub export: Option<PathBuf>,
+    pub bundle: BundleOptions,
+    pub fail_on: Vec<Gate>,
+}
+
+/// A review that was published, and perhaps exported.
+#[derive(Serialize, JsonSchema)]
+pub struct Reviewed {
+    #[serde(flatten)]
+    pub verdict: ReviewVerdict,
+    #[serde(flatten)]
+    pub bundle: Option<WrittenBundle>,
+    #[serde(skip)]
+    objections: Vec<String>,
+}
+
+impl Reviewed {
+    /// Why the answer is no, if a gate is closed.
+    pub fn denial(&self) -> Option<Failure> {
+        if self.objections.is_empty() {
+            return None;
+        }
+        Some(Failure::new(
+            ErrorCode::GateClosed,
+            self.objections.join("; "),
+        ))
+    }
+}
+
+impl ExportAndGates {
+    /// Refuses now what would otherwise fail only after the work is done.
+    fn check(&self, call: &Call) -> Result<ExportOptions> {
+        if let Some(directory) = &self.export {
+            check_output_directory(call, directory)?;
+        }
+        self.bundle.to_options(call)
+    }
+
+    fn finish(
+        self,
+        workspace: &Workspace,
+        review: Arc<Review>,
+        options: &ExportOptions,
+    ) -> Result<Reviewed> {
+        let findings = workspace.findings(&review)?;
+        let mut bundle = None;
+        if let Some(directory) = &self.export {
+            bundle = Some(WrittenBundle::write(
+                workspace, &review, directory, options,
+            )?);
+        }
+        let objections = self
+            .fail_on
+            .iter()
+            .filter_map(|gate| gate.objection(&findings))
+            .collect();
+        Ok(Reviewed {
+            verdict: ReviewVerdict::new(review, findings),
+            bundle,
+            objections,
+        })
+    }
+}
+
+/// Compares a base with a head, and publishes the review.
+#[derive(Default, JsonSchema)]
+pub struct Compare {
+    /// A Git revision, the ids of runs with commas between them or, from a person, a path.
+    pub base: OsString,
+    pub head: OsString,
+    pub description: Description,
+    /// What stays out of a side that is a path.
+    pub secrets: Secrets,
+    pub then: ExportAndGates,
+}
+
+impl Operation for Compare {
+    const NAME: &str = "compare";
+    const ACCESS: Access = Access::Author;
+    type Reply = Reviewed;
+
+    fn perform(self, call: &Call) -> Result<Reviewed> {
+        let export_options = self.then.check(call)?;
+        let workspace = call.workspace()?;
+        let mut options = self.description.into_options(&workspace)?;
+        options.recording.redact_env = self.secrets.redact_env;
+        options.recording.withhold = self.secrets.withhold;
+
+        let base = find_side(call, &workspace, &self.base)?;
+        let head = find_side(call, &workspace, &self.head)?;
+        let review = workspace.compare(base, head, &options)?;
+        self.then.finish(&workspace, review, &export_options)
+    }
+}
+
+/// An agent's side is never a path, since comparing a path records whatever lies there.
+fn find_side(call: &Call, workspace: &Workspace, given: &OsStr) -> Result<SideSource> {
+    if call.caller.is_person() {
+        Ok(workspace.side(given)?)
+    } else {
+        Ok(workspace.recorded_side(&given.to_string_lossy())?)
+    }
+}
+
+/// Runs the checks that need it, and compares the checkout with its base.
+#[derive(JsonSchema)]
+pub struct ReviewBranch {
+    /// The branch or commit that this one left. The default branch by default.
+    pub base: Option<String>,
+    pub choice: CheckChoice,
+    pub description: Description,
+    pub then: ExportAndGates,
+}
+
+impl Operation for ReviewBranch {
+    const NAME: &str = "review";
+    const ACCESS: Access = Access::Execute;
+    type Reply = Reviewed;
+
+    fn perform(self, call: &Call) -> Result<Reviewed> {
+        let export_options = self.then.check(call)?;
+        let workspace = call.workspace()?;
+        let options = self.description.into_options(&workspace)?;
+        let apply = self.choice.into_options(call);
+        let review = workspace.review_branch(self.base.as_deref(), &apply, &options)?;
+        self.then.finish(&workspace, review, &export_options)
+    }
+}
+
+/// Publishes a selection that was written elsewhere.
+#[derive(JsonSchema)]
+pub struct PublishSelection {
+    /// Its JSON text.
+    pub selection: Vec<u8>,
+    pub then: ExportAndGates,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct PublishedSelection {
+    /// Always `published`.
+    state: &'static str,
+    #[serde(flatten)]
+    pub reviewed: Reviewed,
+}
+
+impl Operation for PublishSelection {
+    const NAME: &str = "publish";
+    const ACCESS: Access = Access::Author;
+    type Reply = PublishedSelection;
+
+    fn perform(self, call: &Call) -> Result<PublishedSelection> {
+        let export_options = self.then.check(call)?;
+        let workspace = call.workspace()?;
+        let review = Arc::new(workspace.publish(&self.selection)?);
+        let reviewed = self.then.finish(&workspace, review, &export_options)?;
+        Ok(PublishedSelection {
+            state: "published",
+            reviewed,
+        })
+    }
+}
+
+/// Says what publishing a selection would give. It writes nothing.
+#[derive(JsonSchema)]
+pub struct RehearseSelection {
+    /// Its JSON text.
+    pub selection: Vec<u8>,
+}
+
+impl Operation for RehearseSelection {
+    const NAME: &str = "rehearse";
+    const ACCESS: Access = Access::Read;
+    type Reply = ReviewVerdict;
+
+    fn perform(self, call: &Call) -> Result<ReviewVerdict> {
+        let (review, findings) = call.workspace()?.rehearse(&self.selection)?;
+        Ok(ReviewVerdict::new(Arc::new(review), Arc::new(findings)))
+    }
+}
+
+/// Compares the coverage of two recorded sides. It writes nothing.
+#[derive(JsonSchema)]
+pub struct CompareCoverage {
+    /// A Git revision, or the ids of runs with commas between them.
+    pub base: String,
+    pub head: String,
+}
+
+impl Operation for CompareCoverage {
+    const NAME: &str = "compare_coverage";
+    const ACCESS: Access = Access::Read;
+    type Reply = Vec<CoverageFinding>;
+
+    fn perform(self, call: &Call) -> Result<Vec<CoverageFinding>> {
+        let workspace = call.workspace()?;
+        let base = workspace.recorded_side(&self.base)?;
+        let head = workspace.recorded_side(&self.head)?;
+        Ok(workspace.compare_coverage(base, head)?)
+    }
+}

@@ -1,0 +1,125 @@
+//! The operations, and the table of them.
+
+mod annotate;
+mod checks;
+mod compare;
+mod export;
+mod keys;
+mod knowledge;
+mod originals;
+mod picture;
+mod project;
+mod publications;
+mod record;
+mod reviews;
+mod runs;
+mod search;
+mod share;
+mod show;
+mod store;
+mod verify;
+
+use std::collections::BTreeMap;
+
+use schemars::generate::SchemaSettings;
+use schemars::{Schema, SchemaGenerator, json_schema};
+
+pub use {
+    annotate::*, checks::*, compare::*, export::*, keys::*, knowledge::*, originals::*, picture::*,
+    project::*, publications::*, record::*, reviews::*, runs::*, search::*, share::*, show::*,
+    store::*, verify::*,
+};
+
+use crate::{Access, Operation};
+
+/// Every operation. One that is missing here still works, and has no schema.
+pub const OPERATIONS: &[Entry] = &[
+    entry::<Annotate>(),
+    entry::<Apply>(),
+    entry::<Cancel>(),
+    entry::<CheckStore>(),
+    entry::<CollectGarbage>(),
+    entry::<Compare>(),
+    entry::<CompareCoverage>(),
+    entry::<CopyOriginal>(),
+    entry::<DescribeProject>(),
+    entry::<Export>(),
+    entry::<Forget>(),
+    entry::<FreezeKnowledge>(),
+    entry::<GetApplication>(),
+    entry::<GetPublication>(),
+    entry::<GetReview>(),
+    entry::<GetReviewSource>(),
+    entry::<GetRun>(),
+    entry::<Init>(),
+    entry::<ListOriginals>(),
+    entry::<ListReviews>(),
+    entry::<ListRuns>(),
+    entry::<NewKey>(),
+    entry::<OpenDiff>(),
+    entry::<OpenOriginal>(),
+    entry::<Pack>(),
+    entry::<PlanChecks>(),
+    entry::<PrepareComment>(),
+    entry::<PublishReservation>(),
+    entry::<PublishSelection>(),
+    entry::<Pull>(),
+    entry::<Push>(),
+    entry::<ReadDiff>(),
+    entry::<ReadKnowledge>(),
+    entry::<ReadPage>(),
+    entry::<ReadPicture>(),
+    entry::<Record>(),
+    entry::<RehearseSelection>(),
+    entry::<Reindex>(),
+    entry::<Reserve>(),
+    entry::<ReviewBranch>(),
+    entry::<RunCommand>(),
+    entry::<SearchKnowledge>(),
+    entry::<SearchOriginals>(),
+    entry::<Show>(),
+    entry::<StoreStatus>(),
+    entry::<Taint>(),
+    entry::<Unpack>(),
+    entry::<Verify>(),
+];
+
+/// What is known of an operation without its type.
+pub struct Entry {
+    pub name: &'static str,
+    pub access: Access,
+    request: fn(&mut SchemaGenerator) -> Schema,
+    reply: fn(&mut SchemaGenerator) -> Schema,
+}
+
+const fn entry<O: Operation>() -> Entry {
+    Entry {
+        name: O::NAME,
+        access: O::ACCESS,
+        request: SchemaGenerator::subschema_for::<O>,
+        reply: SchemaGenerator::subschema_for::<O::Reply>,
+    }
+}
+
+/// One JSON Schema, whose `properties` have the request and the reply of each operation.
+pub fn schema() -> Schema {
+    let mut generator = SchemaSettings::draft2020_12()
+        .for_serialize()
+        .into_generator();
+    let mut operations = BTreeMap::new();
+    for entry in OPERATIONS {
+        let request = (entry.request)(&mut generator);
+        let reply = (entry.reply)(&mut generator);
+        let both = json_schema!({
+            "x-access": entry.access,
+            "properties": {"request": request, "reply": reply},
+        });
+        operations.insert(entry.name, both);
+    }
+    json_schema!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "description": "The operations of `exhibit`. A command's `--json` is its operation's reply, with `ok`. The requests are internal.",
+        "properties": operations,
+        "$defs": generator.take_definitions(true),
+    })
+}

@@ -1,0 +1,167 @@
+//! The one door to every operation.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Instant;
+
+use exhibit_capture::Project;
+use exhibit_cas::{Remote, Store};
+use exhibit_review::Workspace;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::access::{Access, Caller};
+use crate::failure::{Failure, Result};
+
+/// What `--collection` takes to mean the checkout's own project.
+const OWN_COLLECTION: &str = ".";
+
+/// A request, which knows its reply and the access that it needs.
+pub trait Operation: JsonSchema {
+    const NAME: &str;
+    const ACCESS: Access;
+    type Reply: Serialize + JsonSchema;
+
+    /// Does the work. Only [`Service::call`] can make a [`Call`], so the access has been checked.
+    fn perform(self, call: &Call) -> Result<Self::Reply>;
+}
+
+type OpenStore = dyn Fn() -> Result<(Store, Option<Remote>)> + Send + Sync;
+
+/// The operations, over one directory and one store.
+pub struct Service {
+    directory: PathBuf,
+    /// The team whose selections it publishes, if not the default one.
+    pub team: Option<String>,
+    /// The project, where it is not to be inferred from the directory.
+    pub collection: Option<String>,
+    open_store: Box<OpenStore>,
+    workspace: Mutex<Option<Arc<Workspace>>>,
+    background: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Service {
+    /// `open_store` is called when an operation first needs the store, so `verify` needs none.
+    pub fn new(
+        directory: &Path,
+        open_store: impl Fn() -> Result<(Store, Option<Remote>)> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            directory: directory.to_owned(),
+            team: None,
+            collection: None,
+            open_store: Box::new(open_store),
+            workspace: Mutex::default(),
+            background: Mutex::default(),
+        }
+    }
+
+    /// Performs `request`, if `caller` may.
+    pub fn call<O: Operation>(&self, caller: &Caller, request: O) -> Result<O::Reply> {
+        let _span = tracing::info_span!("operation", name = O::NAME).entered();
+        caller.role.require(O::ACCESS, O::NAME)?;
+
+        let started = Instant::now();
+        let reply = request.perform(&Call {
+            service: self,
+            caller,
+        });
+        let elapsed = started.elapsed();
+        match &reply {
+            Ok(_) => tracing::info!(?elapsed, "done"),
+            Err(failure) => tracing::info!(?elapsed, code = %failure.code, "failed"),
+        }
+        reply
+    }
+
+    /// Opens the store and the project now, so that a server refuses to start on bad ones.
+    /// Returns whether there is a remote.
+    pub fn open(&self) -> Result<bool> {
+        let workspace = self.workspace()?;
+        workspace.project()?;
+        Ok(workspace.remote().is_some())
+    }
+
+    /// Waits for the work that outlived its request.
+    pub fn wait_for_background(&self) {
+        let mut threads = self
+            .background
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        for thread in threads.drain(..) {
+            if thread.join().is_err() {
+                tracing::error!("work in the background panicked");
+            }
+        }
+    }
+
+    fn workspace(&self) -> Result<Arc<Workspace>> {
+        let mut opened = self
+            .workspace
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some(workspace) = &*opened {
+            return Ok(workspace.clone());
+        }
+
+        let (store, remote) = (self.open_store)()?;
+        let mut workspace = Workspace::new(store, &self.directory);
+        if let Some(remote) = remote {
+            workspace = workspace.with_remote(remote);
+        }
+        if let Some(team) = &self.team {
+            workspace = workspace.with_team(team);
+        }
+        if let Some(name) = &self.collection
+            && name != OWN_COLLECTION
+        {
+            workspace = workspace.with_collection(name.parse()?);
+        }
+        Ok(opened.insert(Arc::new(workspace)).clone())
+    }
+}
+
+/// One request in progress.
+pub struct Call<'a> {
+    service: &'a Service,
+    pub(crate) caller: &'a Caller,
+}
+
+impl Call<'_> {
+    pub(crate) fn workspace(&self) -> Result<Arc<Workspace>> {
+        self.service.workspace()
+    }
+
+    /// The project that holds the service's directory. It needs no store.
+    pub(crate) fn project(&self) -> Result<Project> {
+        Ok(Project::open(&self.service.directory)?)
+    }
+
+    /// The project that lists are limited to. An agent sees its own, and a person the whole store
+    /// unless they name one.
+    pub(crate) fn listed_collection(&self) -> Result<Option<exhibit_capture::Collection>> {
+        let is_named = self.service.collection.is_some();
+        if self.caller.is_person() && !is_named {
+            return Ok(None);
+        }
+        let collection = self.workspace()?.collection()?;
+        if is_named && collection.is_none() {
+            return Err(Failure::invalid(
+                "`--collection .` needs a Git checkout with a commit or a remote",
+            ));
+        }
+        Ok(collection)
+    }
+
+    /// Starts work that goes on after the reply.
+    pub(crate) fn spawn(&self, work: impl FnOnce() + Send + 'static) {
+        let mut threads = self
+            .service
+            .background
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        threads.retain(|thread| !thread.is_finished());
+        threads.push(std::thread::spawn(work));
+    }
+}

@@ -1,0 +1,71 @@
+//! `mcp`.
+
+use std::path::PathBuf;
+
+use exhibit_server::Manual;
+use exhibit_service::{Caller, Failure, Result, Role};
+
+use crate::context::Context;
+use crate::output::Reply;
+
+macro_rules! pages {
+    ($($topic:literal),+) => {
+        &[$(($topic, include_str!(concat!("../../docs/", $topic, ".md")))),+]
+    };
+}
+
+const MANUAL: Manual = pages![
+    "agents",
+    "authors",
+    "ci",
+    "evidence",
+    "findings",
+    "tools",
+    "commands",
+    "configuration",
+    "errors",
+    "limits",
+    "formats",
+    "architecture"
+];
+
+/// Serve the review tools to an agent, over MCP on stdio
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  claude mcp add exhibit -- exhibit mcp")]
+pub(crate) struct Mcp {
+    /// A directory of the project
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    path: PathBuf,
+    /// What the agent may do
+    #[arg(long, value_enum, default_value_t = Profile::Author)]
+    profile: Profile,
+    /// Let an author run the checks that `exhibit.toml` declares
+    #[arg(long)]
+    allow_exec: bool,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy)]
+enum Profile {
+    /// Also record, publish and export
+    Author,
+    /// Only read and annotate
+    Reviewer,
+}
+
+impl Mcp {
+    pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        let role = match self.profile {
+            Profile::Author if self.allow_exec => Role::Executor,
+            Profile::Author => Role::Author,
+            Profile::Reviewer if self.allow_exec => {
+                return Err(Failure::invalid(
+                    "a reviewer runs nothing, so `--allow-exec` needs `--profile author`",
+                ));
+            }
+            Profile::Reviewer => Role::Reviewer,
+        };
+        context.progress.silence();
+        exhibit_server::serve_stdio(context.service(&self.path), Caller::new(role), MANUAL)?;
+        Ok(Reply::written())
+    }
+}
