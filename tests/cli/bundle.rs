@@ -181,12 +181,18 @@ fn assert_forgery_is_caught(expected: &str, edit: impl FnOnce(&Sandbox)) {
     assert_has_problem(&sandbox, expected);
 
     // To claim a version that cannot be computed again is no way out.
-    for version in ["methodVersion", "templateVersion"] {
+    let claims = [
+        // The selection pins the method.
+        ("methodVersion", "invalid_receipt receipt.json"),
+        ("templateVersion", "unknown_version receipt.json"),
+    ];
+    for (version, problem) in claims {
         fix_up_receipt(&sandbox);
         edit_document(&sandbox, RECEIPT, |receipt| {
+            receipt["predicate"]["methodVersion"] = 2.into();
             receipt["predicate"][version] = 9.into();
         });
-        assert_eq!(problems(&sandbox, &[]), ["unknown_version receipt.json"]);
+        assert_eq!(problems(&sandbox, &[]), [problem]);
     }
 }
 

@@ -18,7 +18,8 @@ const SCRIPT: &str = include_str!("report.js");
 const DATA_START: &str = r#"<script id="data" type="application/json">"#;
 
 /// The SHA-256 of each released page without its data.
-const RELEASED_SHELLS: &[&str] = &["TODO"];
+const RELEASED_SHELLS: &[&str] =
+    &["2c497026fd72d4d8f2cf11790e6d0a26c4faaa2f326f2b1c3a1c747b44b14477"];
 
 /// What the page shows.
 pub(crate) struct Page<'a> {

@@ -173,7 +173,7 @@ fn gaps_that_do_not_fit_are_counted_and_the_list_keeps_its_type() {
     let mut client = Client::start(&sandbox, &[]);
     let reply = client.call("get_run", json!({"run_id": run}));
     let listed = column(&reply["gaps"], "code").len();
-    assert_eq!(reply["gaps_omitted"], 30 - listed, "{reply}");
+    assert_eq!(reply["gapsOmitted"], 30 - listed, "{reply}");
     client.end();
 }
 
