@@ -70,7 +70,7 @@ pub(crate) fn run_heading(text: &mut Text, run: &RunSummary, original_count: usi
 
 pub(crate) fn gaps(text: &mut Text, gaps: &[Gap], length: Length) {
     length.list(text, gaps, |text, gap| {
-        text.item(YELLOW, "gap", &gap.message)
+        text.item(YELLOW, "gap", &gap.message);
     });
 }
 

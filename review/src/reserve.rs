@@ -161,7 +161,9 @@ impl Reservations {
         if self.store.prefetch_all(&digests)? {
             digests.par_iter().try_for_each(verify)?;
         } else {
-            digests.iter().try_for_each(verify)?;
+            for digest in &digests {
+                verify(digest)?;
+            }
         }
         self.store
             .commit(publication.draft(RecordKind::Publication)?)?;

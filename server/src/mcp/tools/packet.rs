@@ -135,38 +135,22 @@ fn item<'a>(review: &Review, slot: Slot<'a>, urgent_message_bytes: usize) -> Ite
             item.originals = Some(Originals::of(&page.base, &page.head));
             item
         }
-        Detail::Rule(rule) => Item::new(
-            "rule",
-            &Facts {
-                rule: Some(rule.to_string()),
-                ..none
-            },
-            200,
-        ),
-        Detail::Threshold(threshold) => Item::new(
-            "threshold",
-            &Facts {
-                threshold: Some(*threshold),
-                ..none
-            },
-            200,
-        ),
-        Detail::Exclusion(text) => Item::new(
-            "exclusion",
-            &Facts {
-                text: Some(text),
-                ..none
-            },
-            400,
-        ),
-        Detail::Equivalent => Item::new(
-            "equivalent",
-            &Facts {
-                summary: Some(&entry.text),
-                ..none
-            },
-            400,
-        ),
+        Detail::Rule(rule) => {
+            let rule = Some(rule.to_string());
+            Item::new("rule", &Facts { rule, ..none }, 200)
+        }
+        Detail::Threshold(threshold) => {
+            let threshold = Some(*threshold);
+            Item::new("threshold", &Facts { threshold, ..none }, 200)
+        }
+        Detail::Exclusion(text) => {
+            let text = Some(*text);
+            Item::new("exclusion", &Facts { text, ..none }, 400)
+        }
+        Detail::Equivalent => {
+            let summary = Some(entry.text.as_str());
+            Item::new("equivalent", &Facts { summary, ..none }, 400)
+        }
         Detail::Plain { kind, key } => {
             let facts = Facts {
                 key: Some(key),
