@@ -257,6 +257,7 @@ impl ActiveRun {
         } = finished;
         let mut collected = CollectedFiles {
             logs: outcome.logs,
+            command_failed: outcome.exit_code != 0,
             gaps,
             ..CollectedFiles::default()
         };
@@ -343,16 +344,18 @@ impl ActiveRun {
             checkout: Some(&self.directory),
             home: self.options.environment.home(),
         };
-        let mut evidence = match collect::collect(&writer, &mut self.policy, places, &collected) {
-            Ok(evidence) => evidence,
-            // The command has run, so its output is kept even when its files are past a limit.
-            Err(error @ Error::Limit { .. }) => {
-                collected.files.clear();
-                collected.gaps.push(error.to_gap());
-                collect::collect(&writer, &mut self.policy, places, &collected)?
-            }
-            Err(error) => return Err(error),
-        };
+        let repeats = self.options.repeats;
+        let mut evidence =
+            match collect::collect(&writer, &mut self.policy, places, &collected, repeats) {
+                Ok(evidence) => evidence,
+                // The command has run, so its output is kept even when its files are past a limit.
+                Err(error @ Error::Limit { .. }) => {
+                    collected.files.clear();
+                    collected.gaps.push(error.to_gap());
+                    collect::collect(&writer, &mut self.policy, places, &collected, repeats)?
+                }
+                Err(error) => return Err(error),
+            };
         let status = conclude(&mut evidence, ending);
         let run = Run {
             ended_at: Some(Timestamp::now()),

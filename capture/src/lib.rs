@@ -41,7 +41,7 @@ use exhibit_evidence::formats::NativeReport;
 
 pub use checks::{
     Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck,
-    Project,
+    Project, SourceKind, SourcePatterns,
 };
 #[doc(hidden)]
 pub use collection::Collection;
@@ -53,8 +53,10 @@ pub use evidence::{Evidence, Original, Privacy, Redaction, Withheld, WithheldRea
 pub use execution::{Execution, run};
 pub use exhibit_evidence::{
     Attempt, Case, CaseStatus, Counts, Failure, FailureKind, FileCoverage, Gap, Kind, Location,
-    MaskMatch, ReportSource, Role, Step, StepStatus,
+    MaskMatch, Repeats, ReportSource, Role, Step, StepStatus,
 };
+#[doc(hidden)]
+pub use git::FileEdit;
 pub use git::{Git, GitFacts, is_commit_id};
 pub use options::Options;
 pub use pattern::NamePattern;

@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use crate::privacy::{Policy, Redactor, Secret};
 use crate::{
-    Collection, Environment, Error, Evidence, Git, GitFacts, Origin, Result, Run, Shard, Status,
-    is_commit_id,
+    Collection, Environment, Error, Evidence, Git, GitFacts, Origin, Repeats, Result, Run, Shard,
+    Status, is_commit_id,
 };
 
 const MAX_CHECK_NAME_BYTES: usize = 100;
@@ -42,6 +42,9 @@ pub struct Options {
     pub redact_env: Vec<String>,
     /// Patterns for the files and attachments to leave out.
     pub withhold: Vec<String>,
+    /// What it means when a name comes twice.
+    #[serde(skip_serializing_if = "Repeats::is_separate")]
+    pub repeats: Repeats,
     /// The project that the run joins, in place of its checkout's.
     #[doc(hidden)]
     #[serde(skip)]

@@ -48,7 +48,7 @@ pub fn record(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Run
         checkout: checkout.as_ref().map(Git::root),
         home: options.environment.home(),
     };
-    let mut evidence = collect::collect(&writer, &mut policy, places, &collected)?;
+    let mut evidence = collect::collect(&writer, &mut policy, places, &collected, options.repeats)?;
     refuse_lone_broken_report(&paths, &evidence)?;
     let status = conclude(&mut evidence, Ending::without_command(options.status));
     let end = Run {

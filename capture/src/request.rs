@@ -65,6 +65,7 @@ impl Options {
             partial,
             redact_env,
             withhold,
+            repeats,
             // The id is what the digest is stored under.
             id: _,
             // These say where the run is made, which a retry may change.
@@ -73,7 +74,7 @@ impl Options {
             collection: _,
             environment: _,
         } = self;
-        canonical::digest(&HashedRequest {
+        let request = HashedRequest {
             check: check.as_deref(),
             commit: commit.as_deref(),
             status: status.map(|status| status.to_string()),
@@ -82,7 +83,11 @@ impl Options {
             redact_env,
             withhold,
             subject,
-        })
+        };
+        if repeats.is_separate() {
+            return canonical::digest(&request);
+        }
+        canonical::digest(&(request, repeats))
     }
 }
 

@@ -46,6 +46,8 @@ pub enum GapCode {
     HiddenFailures,
     MissingCases,
     RunnerError,
+    StoppedEarly,
+    UnreadReport,
     UnexplainedFailure,
     ReportsDisagree,
     EmptyRun,
@@ -72,6 +74,7 @@ pub enum GapCode {
     MissingShard,
     MixedShards,
     NotRun,
+    MissingReport,
     MissingCoverage,
     UndecodableImage,
     LimitExceeded,
@@ -116,6 +119,8 @@ impl GapCode {
             | Self::BrokenReport
             | Self::MissingCases
             | Self::RunnerError
+            | Self::StoppedEarly
+            | Self::UnreadReport
             | Self::WithheldReport
             | Self::LimitExceeded => Doubt::LostCasesMayFail,
             Self::HiddenFailures | Self::ReportsDisagree => Doubt::HiddenFailure,
@@ -142,6 +147,7 @@ impl GapCode {
             | Self::MissingShard
             | Self::MixedShards
             | Self::NotRun
+            | Self::MissingReport
             | Self::MissingCoverage
             | Self::UndecodableImage => Doubt::None,
         }

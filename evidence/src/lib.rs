@@ -12,6 +12,7 @@
 //! assert_eq!(counts.to_string(), "1 failed");
 //! ```
 
+mod attempts;
 #[doc(hidden)]
 pub mod content_type;
 #[doc(hidden)]
@@ -21,9 +22,13 @@ mod gap;
 pub mod limits;
 mod model;
 mod names;
+mod runner;
 #[doc(hidden)]
 pub mod text;
 
+pub use attempts::Repeats;
+#[doc(hidden)]
+pub use attempts::{Folded, Origin, fold_repeats};
 pub use content_type::Kind;
 pub use gap::Gap;
 #[doc(hidden)]
@@ -34,3 +39,5 @@ pub use model::{
 };
 #[doc(hidden)]
 pub use names::{NameError, unknown_name};
+#[doc(hidden)]
+pub use runner::Runner;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::names::{NameError, unknown_name};
-use crate::text;
+use crate::{Runner, text};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -27,14 +27,24 @@ pub struct Case {
     /// How long it took.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<u64>,
+    /// Whether it is marked as one that is known to fail.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expected_failure: bool,
     /// Why it failed or, if it is flaky, why it last did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Box<Failure>>,
+    /// The file that declares it, where its report names one apart from its suites.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// Its own title.
     pub name: String,
     /// Why it was skipped, or is expected to fail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// Whether it only stands in for tests that gave no result, as a file that did not load does.
+    /// It is counted as its runner counts it, and makes a gap and no finding.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub placeholder: bool,
     /// The browser, device or configuration that it ran under.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
@@ -294,12 +304,31 @@ impl FileCoverage {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ReportSource {
+    /// How many of the run's cases it gave. They follow those of the report before it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cases: Option<usize>,
+    /// Whether it ends just as it would if its runner had stopped at a failure, and said nothing of that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ends_on_failure: bool,
     /// The format's name, such as `junit`.
     pub format: String,
+    /// Whether a test file that did not load would be left out without a word.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hides_load_errors: bool,
     /// The report's path.
     pub path: String,
+    /// The runner that wrote it, such as `pytest`, where that shows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runner: Option<String>,
     /// Whether a test that passed on a retry would show as flaky.
     pub shows_flaky: bool,
     /// Whether a skipped test would be listed.
     pub shows_skipped: bool,
+}
+
+impl ReportSource {
+    #[doc(hidden)]
+    pub fn known_runner(&self) -> Option<Runner> {
+        self.runner.as_deref()?.parse().ok()
+    }
 }

@@ -149,6 +149,14 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+/// A .NET test's `name` without the `class` that it may start with.
+pub fn without_class<'a>(name: &'a str, class: &str) -> &'a str {
+    let method = name
+        .strip_prefix(class)
+        .and_then(|rest| rest.strip_prefix('.'));
+    method.unwrap_or(name)
+}
+
 /// How many bytes of white space `line` starts with.
 pub(crate) fn indentation(line: &str) -> usize {
     line.len() - line.trim_start().len()
@@ -156,6 +164,14 @@ pub(crate) fn indentation(line: &str) -> usize {
 
 pub(crate) fn is_blank(text: &str) -> bool {
     text.trim().is_empty()
+}
+
+/// `text` without the space around it, unless nothing is left.
+pub(crate) fn non_blank(text: &str) -> Option<String> {
+    match text.trim() {
+        "" => None,
+        trimmed => Some(trimmed.to_owned()),
+    }
 }
 
 pub(crate) fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {

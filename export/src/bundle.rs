@@ -23,6 +23,7 @@ pub(crate) const ORIGINALS: &str = "originals.tar.zst";
 const COMMENT: &str = "comment.md";
 pub(crate) const REPORT: &str = "report.html";
 const LINE_MAP: &str = "line-map.json";
+const SOURCE: &str = "source.json";
 
 /// The most that GitHub takes.
 const DEFAULT_COMMENT_CHARS: usize = 65_536;
@@ -189,6 +190,9 @@ pub(crate) fn copied_files(
     }
     if let Some(digest) = selection.compare.line_map {
         files.insert(LINE_MAP.into(), digest);
+    }
+    if let Some(digest) = selection.compare.source {
+        files.insert(SOURCE.into(), digest);
     }
     files.insert(SELECTION.into(), review.hash());
     files

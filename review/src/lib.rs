@@ -47,6 +47,7 @@ mod revision;
 mod selection;
 mod share;
 mod sides;
+mod source;
 mod subject;
 mod versioned;
 mod workspace;
@@ -76,6 +77,7 @@ pub use selection::{
     Selection, SelectionSide,
 };
 pub use sides::{Side, Sides};
+pub use source::{SourceChanges, SourceFile};
 pub use subject::{Resolved, Subject};
 pub use workspace::Workspace;
 
@@ -86,6 +88,7 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("publication", schemars::schema_for!(Manifest)),
         ("findings", schemars::schema_for!(Findings)),
         ("knowledge", schemars::schema_for!(KnowledgeManifest)),
+        ("source", schemars::schema_for!(source::SourceDocument)),
         ("line-map", schemars::schema_for!(line_map::LineMap)),
     ]
 }

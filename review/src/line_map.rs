@@ -41,6 +41,15 @@ pub(crate) enum HeadSource<'a> {
     Checkout,
 }
 
+impl<'a> HeadSource<'a> {
+    pub(crate) fn commit(self) -> Option<&'a str> {
+        match self {
+            Self::Commit(commit) => Some(commit),
+            Self::Checkout => None,
+        }
+    }
+}
+
 impl LineMap {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
         parse_versioned(bytes, "the line map", |map: &Self| map.format_version)
@@ -53,10 +62,7 @@ impl LineMap {
         head: HeadSource,
         covered: &BTreeSet<&str>,
     ) -> Result<Self> {
-        let head_commit = match head {
-            HeadSource::Commit(commit) => Some(commit),
-            HeadSource::Checkout => None,
-        };
+        let head_commit = head.commit();
         let files = git.files_at(head_commit)?;
         let mut base_paths = HashMap::new();
         for (base_path, head_path) in git.changes(base, head_commit)? {

@@ -63,7 +63,7 @@ impl Publisher {
 
     pub(crate) fn publish(&self, selection: &[u8]) -> Result<Review> {
         let review = self.prepare_for_team(selection)?;
-        self.commit_review(&review, None)?;
+        self.commit_review(&review, &[])?;
         Ok(review)
     }
 
@@ -78,8 +78,8 @@ impl Publisher {
         Ok(review)
     }
 
-    /// Writes a review with its publications, `line_map` and findings, together or not at all.
-    pub(crate) fn commit_review(&self, review: &Review, line_map: Option<&[u8]>) -> Result<()> {
+    /// Writes a review with its publications, new `documents` and findings, together or not at all.
+    pub(crate) fn commit_review(&self, review: &Review, documents: &[Vec<u8>]) -> Result<()> {
         if let Some(first) = self.store.find(&review.key())?
             && first.manifest != review.hash()
         {
@@ -104,7 +104,7 @@ impl Publisher {
         let mut drafts = drafts?;
         check_media(review.selection(), &findings)?;
 
-        if let Some(bytes) = line_map {
+        for bytes in documents {
             writer.put(bytes)?;
         }
         let findings_bytes = findings.to_bytes();
@@ -153,7 +153,7 @@ impl Publisher {
     pub(crate) fn findings(&self, review: &Review) -> Result<Arc<Findings>> {
         let key = Findings::record_key(review, self.method_of(review)?.version());
         if self.store.find(&key)?.is_none() {
-            self.commit_review(review, None)?;
+            self.commit_review(review, &[])?;
         }
         let record = self.store.record(&key)?;
         self.findings.get_or_make(record.manifest, || {

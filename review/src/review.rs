@@ -17,6 +17,7 @@ use crate::method::Method;
 use crate::publication::{Publication, UNKNOWN};
 use crate::selection::{KnowledgeRef, ParsedSelection, Selection};
 use crate::sides::{Side, Sides};
+use crate::source::{SourceChanges, SourceDocument};
 use crate::{Error, Result};
 
 /// The label by which the records that belong to a review are found from its id.
@@ -36,6 +37,7 @@ pub struct Review {
     pub(crate) publications: Sides<Vec<Arc<Publication>>>,
     pub(crate) knowledge: Sides<Option<Knowledge>>,
     pub(crate) line_map: Option<LineMap>,
+    pub(crate) source: Option<SourceChanges>,
 }
 
 /// What a list shows of a review. Its fields are those of its [`Selection`].
@@ -60,7 +62,7 @@ fn refuse<T>(reason: String) -> Result<T> {
 }
 
 impl Review {
-    /// Reads a selection, and through `documents` the manifests and line map that it names by digest.
+    /// Reads a selection, and through `documents` the manifests and other documents that it names by digest.
     pub fn assemble(
         selection: &[u8],
         documents: &(dyn Fn(&Digest) -> Result<Vec<u8>> + Sync),
@@ -97,6 +99,10 @@ impl Review {
             Some(digest) => Some(LineMap::parse(&documents(&digest)?)?),
             None => None,
         };
+        let source = match selection.compare.source {
+            Some(digest) => Some(SourceDocument::parse(&documents(&digest)?)?),
+            None => None,
+        };
         Ok(Self {
             hash: Digest::of(&text),
             pinned_method: Method::pinned(selection.compare.method)?,
@@ -108,6 +114,7 @@ impl Review {
                 head: knowledge.head?,
             },
             line_map,
+            source,
         })
     }
 
@@ -376,7 +383,11 @@ pub(crate) fn draft(selection: &Selection, text: &[u8]) -> Draft {
         }
     }
     Draft::new(RecordKind::Review.key(selection.id), text.to_vec())
-        .holding(selection.compare.line_map)
+        .holding(
+            [selection.compare.line_map, selection.compare.source]
+                .into_iter()
+                .flatten(),
+        )
         .needing(needed)
         .summarised(&summarise(selection, Digest::of(text)))
 }

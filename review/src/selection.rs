@@ -166,6 +166,12 @@ pub struct CompareSettings {
     /// The object that maps the base's line numbers to the head's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line_map: Option<Digest>,
+    /// The object that lists the paths that differ between the two commits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Digest>,
+    /// The checks in which repeats of one name are attempts at one test.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub retried_checks: Vec<String>,
     /// Whether each side is one file, so that the two are paired whatever their names.
     #[serde(skip_serializing_if = "is_default")]
     pub single_file: bool,

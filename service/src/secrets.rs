@@ -1,9 +1,7 @@
 //! What stays out of a run. A check's declared secrets stay out however its files are recorded.
 
-use exhibit_capture::Project;
+use exhibit_capture::Check;
 use schemars::JsonSchema;
-
-use crate::failure::Result;
 
 #[derive(Clone, Debug, Default, JsonSchema)]
 #[schemars(rename_all = "camelCase")]
@@ -15,20 +13,17 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Adds what the project's `exhibit.toml` declares for `check`.
-    pub(crate) fn add_declared(&mut self, project: &Project, check: &str) -> Result<()> {
-        if let Some(declared) = project.config()?.checks.remove(check) {
-            add_new(&mut self.redact_env, declared.redact_env);
-            add_new(&mut self.withhold, declared.withhold);
-        }
-        Ok(())
+    /// Adds what `exhibit.toml` declares for a check.
+    pub(crate) fn add_declared(&mut self, check: &Check) {
+        add_new(&mut self.redact_env, &check.redact_env);
+        add_new(&mut self.withhold, &check.withhold);
     }
 }
 
-fn add_new(known: &mut Vec<String>, more: Vec<String>) {
+fn add_new(known: &mut Vec<String>, more: &[String]) {
     for entry in more {
-        if !known.contains(&entry) {
-            known.push(entry);
+        if !known.contains(entry) {
+            known.push(entry.clone());
         }
     }
 }

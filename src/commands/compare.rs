@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use exhibit_capture::Mask;
+use exhibit_capture::{Mask, Repeats};
 use exhibit_cas::Id;
 use exhibit_review::Gate;
 use exhibit_service::operations::{self, Description, ExportAndGates, PublishSelection, Reviewed};
@@ -113,6 +113,9 @@ pub(crate) struct Compare {
     export_and_gates: ExportAndGateOptions,
     #[command(flatten)]
     describing: Describing,
+    /// With `retries`, a name that comes twice is one test that was tried again
+    #[arg(long, value_name = "KIND")]
+    repeats: Option<Repeats>,
     #[command(flatten)]
     secrets: Secrets,
 }
@@ -123,6 +126,7 @@ impl Compare {
             base: self.base,
             head: self.head,
             description: self.describing.into(),
+            repeats: self.repeats.unwrap_or_default(),
             secrets: self.secrets.into(),
             then: self.export_and_gates.into(),
         })?;

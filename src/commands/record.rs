@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use exhibit_capture::{Shard, Status};
+use exhibit_capture::{Repeats, Shard, Status};
 use exhibit_cas::Id;
 use exhibit_service::Result;
 use exhibit_service::operations::{self, Recorded};
@@ -39,6 +39,9 @@ struct Recording {
     /// Only some of the check's tests were chosen, so the others are `not_run`
     #[arg(long)]
     partial: bool,
+    /// What it means when a name comes twice: `separate` tests, or `retries` of one [default: as in exhibit.toml, or separate]
+    #[arg(long, value_name = "KIND")]
+    repeats: Option<Repeats>,
     #[command(flatten)]
     secrets: Secrets,
 }
@@ -53,6 +56,7 @@ impl From<Recording> for operations::Recording {
             status: options.status,
             shard: options.shard,
             partial: options.partial,
+            repeats: options.repeats,
             secrets: options.secrets.into(),
         }
     }

@@ -159,6 +159,7 @@ impl Project {
             partial: false,
             redact_env: check.redact_env.clone(),
             withhold: check.withhold.clone(),
+            repeats: check.repeats,
             collection: self.named_collection.clone(),
             environment: self.environment.clone(),
         }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Comparison, Problem, pattern};
+use super::SourcePatterns;
+use crate::{Comparison, Problem, Repeats, pattern};
 
 /// The checks of a project, and how their evidence is compared.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -18,6 +19,8 @@ pub struct Config {
     pub checks: BTreeMap<String, Check>,
     /// Masks, rules and the threshold.
     pub compare: Comparison,
+    /// Which of the project's files are tests and snapshots.
+    pub source: SourcePatterns,
     /// What is allowed, and is probably a mistake.
     #[serde(skip)]
     pub warnings: Vec<Problem>,
@@ -50,6 +53,9 @@ pub struct Check {
     pub redact_env: Vec<String>,
     /// Patterns for the files and attachments to leave out.
     pub withhold: Vec<String>,
+    /// What it means when a name comes twice in its reports.
+    #[serde(skip_serializing_if = "Repeats::is_separate")]
+    pub repeats: Repeats,
 }
 
 /// A command.

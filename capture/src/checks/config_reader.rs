@@ -66,7 +66,7 @@ impl Reader<'_> {
                 ("checks", Some(checks)) => self.inspect_checks(checks),
                 ("compare", Some(comparison)) => self.inspect_comparison(comparison),
                 _ => {
-                    self.read_key::<Config>("", key, value, accept);
+                    self.read_key("", key, value, |config: &Config| config.source.validate());
                 }
             }
         }

@@ -10,6 +10,7 @@ use exhibit_cas::{Digest, canonical};
 use serde::Serialize;
 
 use super::{Check, CommandLine};
+use crate::Repeats;
 
 /// All that a check's result depends on.
 pub(super) struct FingerprintParts<'a> {
@@ -38,7 +39,7 @@ impl FingerprintParts<'_> {
     }
 }
 
-/// These fields are hashed even at their defaults. Any that is added must not be.
+/// The fields of the first release are hashed even at their defaults. Any that is added must not be.
 #[derive(Serialize)]
 struct HashedCheck<'a> {
     collect: &'a [String],
@@ -48,6 +49,8 @@ struct HashedCheck<'a> {
     inputs: &'a [String],
     needs: &'a [String],
     redact_env: &'a [String],
+    #[serde(skip_serializing_if = "Repeats::is_separate")]
+    repeats: Repeats,
     setup: Option<HashedCommand<'a>>,
     timeout: Option<&'a str>,
     withhold: &'a [String],
@@ -67,6 +70,7 @@ impl<'a> HashedCheck<'a> {
             env,
             redact_env,
             withhold,
+            repeats,
         } = check;
         Self {
             collect,
@@ -76,6 +80,7 @@ impl<'a> HashedCheck<'a> {
             inputs,
             needs,
             redact_env,
+            repeats: *repeats,
             setup: setup.as_ref().map(HashedCommand::of),
             timeout: timeout.as_deref(),
             withhold,

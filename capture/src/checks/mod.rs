@@ -8,6 +8,7 @@ mod init;
 mod inputs;
 mod plan;
 mod planner;
+mod source;
 mod task;
 
 use std::io;
@@ -18,6 +19,7 @@ use exhibit_cas::Store;
 pub use apply::{Admission, ApplyOptions};
 pub use config::{Check, CommandLine, Config};
 pub use plan::{Application, Decision, Plan, PlannedCheck};
+pub use source::{SourceKind, SourcePatterns};
 
 use crate::{Collection, Environment, Error, Git, GitFacts, Result};
 use inputs::ProjectFiles;

@@ -8,12 +8,13 @@ use exhibit_evidence::formats::{self, Format, HEAD_BYTES, Report};
 use exhibit_evidence::limits::{self, Limit};
 use exhibit_evidence::{GapCode, content_type, text};
 
+use super::compression::{self, Compression};
 use super::walk::{self, FileStamp, ListedFile};
 use crate::privacy::Policy;
 use crate::{Error, Gap, Kind, Result, Role, WithheldReason};
 
-/// A file up to this size is read in one call.
-const SMALL_BYTES: u64 = 256 * 1024;
+/// So much of a file is read in one call. It holds the whole of zstd's first block, at any ratio.
+const START_BYTES: u64 = 256 * 1024;
 
 /// With secrets to keep out, a document up to this size is searched whole, escapes and bodies included.
 const SEARCHED_BYTES: u64 = 64 << 20;
@@ -79,12 +80,7 @@ struct OpenFile<'a> {
 impl<'a> OpenFile<'a> {
     /// Reads a small file whole, and enough of a large one to tell what it is.
     fn read_start(mut file: &'a File, name: &'a str, size_bytes: u64) -> io::Result<Self> {
-        let start_bytes = if size_bytes <= SMALL_BYTES {
-            size_bytes as usize
-        } else {
-            HEAD_BYTES
-        };
-        let mut bytes = vec![0; start_bytes];
+        let mut bytes = vec![0; size_bytes.min(START_BYTES) as usize];
         file.read_exact(&mut bytes)?;
         let content_type = content_type::sniff(name, &bytes);
         Ok(Self {
@@ -120,7 +116,7 @@ impl<'a> OpenFile<'a> {
         if Kind::of(self.content_type) == Kind::Image {
             return None;
         }
-        let (format, banner_lines) = formats::sniff(self.name, &self.bytes)?;
+        let (format, banner_lines) = sniff(self.name, &self.bytes)?;
         if self.size_bytes > limits::REPORT_BYTES.most as u64 {
             let error = self.exceeds(limits::REPORT_BYTES);
             gaps.push(Gap::of(GapCode::LimitExceeded, error.to_string()));
@@ -138,14 +134,32 @@ impl<'a> OpenFile<'a> {
             format,
             banner_lines,
         } = start;
-        let whole = text::with_line_feeds(text::decode(&self.bytes));
+        let expanded = Compression::of(&self.bytes)
+            .map(|compression| compression.expand(&self.bytes, limits::REPORT_BYTES.most + 1));
+        let bytes = expanded
+            .as_ref()
+            .map_or(&self.bytes, |expanded| &expanded.bytes);
+        limits::REPORT_BYTES
+            .check(bytes.len())
+            .map_err(|limit| self.exceeds(limit))?;
+
+        let whole = text::with_line_feeds(text::decode(bytes));
         let after_banner = whole
             .splitn(banner_lines + 1, '\n')
             .last()
             .unwrap_or_default();
         let document = after_banner.trim_start_matches([' ', '\t', '\u{feff}']);
-        let report = format.read(document).map_err(|limit| self.exceeds(limit))?;
-        Ok(report.map(|report| Box::new(ParsedReport { format, report })))
+        let Some(mut report) = format.read(document).map_err(|limit| self.exceeds(limit))? else {
+            return Ok(None);
+        };
+        if expanded
+            .as_ref()
+            .is_some_and(|expanded| expanded.is_damaged)
+        {
+            let message = "is compressed, and is cut short or damaged";
+            report.gaps.push(Gap::of(GapCode::TruncatedReport, message));
+        }
+        Ok(Some(Box::new(ParsedReport { format, report })))
     }
 
     fn exceeds(&self, limit: Limit) -> Error {
@@ -275,8 +289,17 @@ pub(crate) fn is_report(listed: &ListedFile) -> bool {
         return false;
     };
     let mut head = Vec::new();
-    if file.take(HEAD_BYTES as u64).read_to_end(&mut head).is_err() {
+    if file.take(START_BYTES).read_to_end(&mut head).is_err() {
         return false;
     }
-    formats::sniff(&listed.name, &head).is_some()
+    sniff(&listed.name, &head).is_some()
+}
+
+/// The format of the report that starts with `head`, compressed or not, and the length of its banner.
+fn sniff(name: &str, head: &[u8]) -> Option<(Format, usize)> {
+    let name = compression::plain_name(name);
+    match Compression::of(head) {
+        Some(compression) => formats::sniff(name, &compression.expand(head, HEAD_BYTES).bytes),
+        None => formats::sniff(name, head),
+    }
 }

@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 
-use exhibit_evidence::GapCode;
 use exhibit_evidence::formats::{Format, Reported};
+use exhibit_evidence::{GapCode, Runner};
 use foldhash::HashMap;
 
 use super::inventory::NamedReport;
@@ -33,6 +33,14 @@ pub(super) fn merge(reports: &mut [NamedReport], gaps: &mut Vec<Gap>) -> MergedR
     let mut merged = MergedReports::default();
     let mut richer = RicherCases::default();
     let mut present_format = None;
+    // Jest's JSON lists the files that did not load, which its JUnit XML leaves out.
+    let lists_load_errors =
+        |named: &NamedReport| named.report.is_by(Runner::Jest) && !named.report.hides_load_errors;
+    if reports.iter().any(lists_load_errors) {
+        for named in reports.iter_mut() {
+            named.report.hides_load_errors = false;
+        }
+    }
     for (position, named) in reports.iter_mut().enumerate() {
         if named.format.role() != Role::Report {
             continue;
@@ -70,6 +78,12 @@ impl MergedReports {
             if has_failed(&known.reported.case) != has_failed(&reported.case) {
                 gaps.push(disagreement(&named.name, &reported.case));
             }
+            if known.reported.case.status == CaseStatus::Passed
+                && reported.case.status == CaseStatus::Flaky
+            {
+                known.reported.case.status = CaseStatus::Flaky;
+                known.reported.case.failure = reported.case.failure;
+            }
             if known.reported.attached.is_empty() {
                 known.reported.attached = reported.attached;
                 known.attaching_report = position;
@@ -84,8 +98,12 @@ impl MergedReports {
                 named.report.gaps.push(overclaim.gap);
             }
         }
-        if !is_poorer_copy && named.format != Format::BROKEN {
-            let source = named.format.source(&named.report, named.name.clone());
+        let is_read = named.format != Format::BROKEN && named.report.unread.is_none();
+        if is_read && !is_poorer_copy {
+            let cases = self.cases.len() - count_before;
+            let source = named
+                .format
+                .source(&named.report, named.name.clone(), cases);
             self.sources.push(source);
         }
     }
@@ -207,8 +225,15 @@ impl LooseName {
 }
 
 fn words_of(case: &Case) -> Vec<String> {
-    case.full_name()
-        .split(|c: char| !c.is_alphanumeric())
+    // jest-junit's names start with their groups, and it calls a file's suite after the first of those.
+    // mocha-junit-reporter's start so too, and its class is the title again.
+    let name = match &case.suite[..] {
+        [group] if case.name.starts_with(' ') || case.name.starts_with(&format!("{group} ")) => {
+            case.name.clone()
+        }
+        _ => case.full_name(),
+    };
+    name.split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .map(str::to_owned)
         .collect()

@@ -1,5 +1,7 @@
 //! From files to [`Evidence`]: read and store each, merge the reports, then give every file its role.
 
+mod compression;
+mod console;
 mod copies;
 mod coverage;
 mod ingest;
@@ -10,15 +12,17 @@ mod originals;
 mod report_paths;
 mod roles;
 mod tidy;
+mod unread;
 mod walk;
 
 use std::collections::HashSet;
 use std::fs::File;
+use std::mem;
 use std::path::Path;
 use std::time::Instant;
 
 use exhibit_cas::Writer;
-use exhibit_evidence::limits;
+use exhibit_evidence::{fold_repeats, limits};
 use rayon::prelude::*;
 
 pub(crate) use ingest::is_report;
@@ -26,7 +30,7 @@ pub(crate) use tidy::Tidier;
 pub(crate) use walk::{FileStamp, ListedFile, name_of, walk};
 
 use crate::privacy::Policy;
-use crate::{Error, Evidence, Gap, Result};
+use crate::{Error, Evidence, Gap, Repeats, Result};
 use ingest::Ingester;
 use inventory::{Inventory, NamedReport};
 use originals::Attachment;
@@ -39,6 +43,7 @@ pub(crate) struct CollectedFiles {
     /// The names of files that an earlier run left.
     pub stale: HashSet<String>,
     pub gaps: Vec<Gap>,
+    pub command_failed: bool,
 }
 
 /// One stream of a command's output, in a scratch file.
@@ -62,6 +67,7 @@ pub(crate) fn collect(
     policy: &mut Policy,
     places: Places,
     collected: &CollectedFiles,
+    repeats: Repeats,
 ) -> Result<Evidence> {
     let started = Instant::now();
     if policy.has_patterns() {
@@ -80,7 +86,11 @@ pub(crate) fn collect(
     for file in &mut inventory.ingested {
         evidence.gaps.append(&mut file.gaps);
     }
-    let attachments = take_from_reports(&mut inventory.reports, &mut evidence)?;
+    console::consult(collected, &mut inventory.reports, &mut evidence.gaps)?;
+    let mut attachments = take_from_reports(&mut inventory.reports, &mut evidence)?;
+    if repeats == Repeats::Retries {
+        make_repeats_attempts(&mut evidence, &mut attachments);
+    }
     evidence.coverage = coverage::merge(&inventory.reports, places.root);
 
     let tidier = tidier_for(&inventory.reports, policy, places);
@@ -136,6 +146,7 @@ fn take_from_reports(
             });
         }
     }
+    unread::note_uncovered(reports, &evidence.cases);
     for (position, named) in reports.iter_mut().enumerate() {
         for item in named.report.attached.drain(..) {
             attachments.push(Attachment {
@@ -150,6 +161,33 @@ fn take_from_reports(
         }
     }
     Ok(attachments)
+}
+
+fn make_repeats_attempts(evidence: &mut Evidence, attachments: &mut [Attachment]) {
+    let folded = fold_repeats(mem::take(&mut evidence.cases), |_| true);
+    for attachment in attachments {
+        let Some(case) = &mut attachment.case else {
+            continue;
+        };
+        let origin = folded.origins[*case];
+        *case = origin.position;
+        if let Some(index) = origin.earlier_attempt {
+            attachment.item.demote_to_attempt(index);
+        }
+    }
+
+    // A test stays with the report of its first attempt.
+    let mut origins = folded.origins.iter();
+    let mut next_position = 0;
+    for report in &mut evidence.reports {
+        let first_position = next_position;
+        for origin in origins.by_ref().take(report.cases.unwrap_or(0)) {
+            next_position = next_position.max(origin.position + 1);
+        }
+        report.cases = Some(next_position - first_position);
+        report.shows_flaky = true;
+    }
+    evidence.cases = folded.cases;
 }
 
 /// Shortens this machine's directories, and those of the machines that wrote `reports`.

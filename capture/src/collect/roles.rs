@@ -1,5 +1,7 @@
 //! What a file is to its run, when no report claims it.
 
+use exhibit_evidence::Runner;
+
 use super::inventory::{Inventory, NamedReport};
 use super::report_paths::{folders, join, normalise, parent, suffixes};
 use crate::Role;
@@ -33,7 +35,7 @@ impl RunnerFolders {
     pub(super) fn of(inventory: &Inventory) -> Self {
         let mut found = Self::default();
         for named in &inventory.reports {
-            if named.report.by_playwright {
+            if named.report.is_by(Runner::Playwright) {
                 found.add_playwright_outputs(named);
             }
         }

@@ -108,6 +108,10 @@ impl<'a> Tidier<'a> {
         if let Some(project) = &mut case.project {
             self.tidy_name(project);
         }
+        if let Some(file) = &mut case.file {
+            self.tidy_name(file);
+            *file = file.replace('\\', "/");
+        }
         if let Some(note) = &mut case.note {
             self.tidy_message(note);
         }

@@ -1,5 +1,6 @@
 //! What Git knows of a checkout. Nothing here writes in it, or in `.git`.
 
+mod edits;
 mod facts;
 
 use std::ffi::OsStr;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+pub use edits::FileEdit;
 pub use facts::GitFacts;
 
 use crate::collect::name_of;

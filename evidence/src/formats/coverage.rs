@@ -9,6 +9,7 @@ use crate::{GapCode, Role};
 pub(super) const LCOV: Reader = Reader {
     name: "lcov",
     role: Role::Coverage,
+    first_keys: &[],
     recognises: is_lcov,
     read: read_lcov,
     takes_banner: false,
@@ -17,6 +18,7 @@ pub(super) const LCOV: Reader = Reader {
 pub(super) const COBERTURA: Reader = Reader {
     name: "cobertura",
     role: Role::Coverage,
+    first_keys: &[],
     recognises: is_cobertura,
     read: read_cobertura,
     takes_banner: false,

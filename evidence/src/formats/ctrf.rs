@@ -2,15 +2,15 @@
 
 use std::mem;
 
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde::Deserialize;
 
+use super::json::Number;
 use super::playwright::{self, Attachment};
 use super::reader::{Reader, Start};
-use super::report::{Attached, Content, Report, Reported, Tally, duration_ms};
+use super::report::{Attached, Content, Report, Reported, Tally};
 use super::{failure, json};
 use crate::limits::Limit;
-use crate::{Attempt, Case, CaseStatus, GapCode, Location, Role, Step, StepStatus, text};
+use crate::{Attempt, Case, CaseStatus, GapCode, Location, Role, Runner, Step, StepStatus, text};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -35,20 +35,8 @@ struct Tool {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Summary {
-    #[serde(deserialize_with = "claim")]
-    tests: u32,
-    #[serde(deserialize_with = "claim")]
-    failed: u32,
-}
-
-/// A summary only claims, so an odd number in it must not cost the cases.
-fn claim<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    let number = match Value::deserialize(deserializer)? {
-        Value::Number(number) => number.as_f64(),
-        Value::String(text) => text.parse().ok(),
-        _ => None,
-    };
-    Ok(number.unwrap_or(0.0) as u32)
+    tests: Number,
+    failed: Number,
 }
 
 /// A test, or one attempt at it, which has the same fields but fewer.
@@ -57,16 +45,16 @@ fn claim<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
 struct Test {
     name: String,
     status: Option<String>,
-    duration: Option<f64>,
+    duration: Number,
     suite: Option<Suite>,
     browser: Option<String>,
     device: Option<String>,
     file_path: Option<String>,
-    line: Option<u32>,
+    line: Number,
     message: Option<String>,
     trace: Option<String>,
     flaky: Option<bool>,
-    retries: Option<u32>,
+    retries: Number,
     retry_attempts: Option<Vec<Test>>,
     steps: Option<Vec<Test>>,
     attachments: Option<Vec<Attachment>>,
@@ -120,6 +108,7 @@ impl Test {
             attempts.last().and_then(Test::known_status) == Some(CaseStatus::Passed);
         let outnumber_retries = self
             .retries
+            .whole()
             .is_some_and(|retries| attempts.len() > retries as usize);
         if ends_with_pass || outnumber_retries {
             attempts.pop();
@@ -128,15 +117,15 @@ impl Test {
     }
 }
 
-pub(super) const READER: Reader = Reader::of_tests("ctrf", recognises, read);
+pub(super) const READER: Reader = Reader {
+    first_keys: &["results", "reportFormat"],
+    ..Reader::of_tests("ctrf", recognises, read)
+};
 
 fn recognises(start: &Start) -> bool {
-    match start.first_key() {
-        Some("results") => true,
-        // These open Go's events, whose tests may have any name.
-        Some("Time" | "Action") => false,
-        _ => start.has_key("CTRF") || (start.has_key("results") && has_usual_keys(start.text)),
-    }
+    start.first_key() == Some("results")
+        || start.has_key("CTRF")
+        || (start.has_key("results") && has_usual_keys(start.text))
 }
 
 fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
@@ -158,10 +147,12 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         return Ok(());
     };
 
-    report.by_playwright = results.tool.name.eq_ignore_ascii_case("playwright");
+    if results.tool.name.eq_ignore_ascii_case("playwright") {
+        report.runner = Some(Runner::Playwright);
+    }
     report.hides_flaky = tests
         .iter()
-        .all(|test| test.flaky.is_none() && test.retries.is_none());
+        .all(|test| test.flaky.is_none() && test.retries.whole().is_none());
     for test in tests {
         // A cut may have come before a test's status.
         if is_whole || test.status.is_some() {
@@ -170,8 +161,8 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     }
     if is_whole {
         let claimed = Tally {
-            tests: results.summary.tests.into(),
-            failures: results.summary.failed.into(),
+            tests: results.summary.tests.count(),
+            failures: results.summary.failed.count(),
         };
         report.weigh_claim(claimed, report.tally());
     }
@@ -187,12 +178,12 @@ fn read_test(mut test: Test, report: &mut Report) {
     let mut case = Case {
         name: mem::take(&mut test.name),
         suite: test.take_suite(),
-        duration_ms: test.duration.and_then(duration_ms),
+        duration_ms: test.duration.as_milliseconds(),
         steps: steps.into_iter().map(read_step).collect(),
         ..Case::default()
     };
     // Playwright's path of suites starts with the project, if there is one, and then the file.
-    let starts_with_project = report.by_playwright
+    let starts_with_project = report.is_by(Runner::Playwright)
         && case
             .suite
             .get(1)
@@ -213,6 +204,10 @@ fn read_test(mut test: Test, report: &mut Report) {
         }
     };
 
+    if case.status == CaseStatus::Skipped {
+        case.note = test.message.take();
+    }
+
     let earlier = test.take_earlier_attempts();
     let attempts: Vec<Attempt> = earlier
         .iter()
@@ -220,7 +215,7 @@ fn read_test(mut test: Test, report: &mut Report) {
         .map(|attempt| read_attempt(attempt, &test, &case))
         .collect();
     case.failure = failure::last_of(&attempts);
-    let was_retried = case.failure.is_some() || test.retries.unwrap_or(0) > 0;
+    let was_retried = case.failure.is_some() || test.retries.count() > 0;
     if case.status == CaseStatus::Passed && test.flaky.unwrap_or(was_retried) {
         case.status = CaseStatus::Flaky;
     }
@@ -254,7 +249,7 @@ fn read_attempt(attempt: &Test, test: &Test, case: &Case) -> Attempt {
     {
         failure.location = Some(Location {
             file: file.clone(),
-            line: test.line,
+            line: test.line.whole(),
         });
     }
     Attempt {

@@ -9,9 +9,9 @@ use crate::{Attempt, Case, Failure, FailureKind, Location, text};
 /// Only so much of a failure is searched, and kept until secrets are out and it is cut to length.
 const SEARCHED_BYTES: usize = 16 * 1024;
 
-/// `src/a.rs:13`, `A.cs:line 25` and `"a.py", line 7`.
+/// `src/a.rs:13`, `A.cs:line 25`, `a.bats, line 6` and `"a.py", line 7`.
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"((?:[A-Za-z]:)?[^\s:()'"<>\[\]|]+\.[A-Za-z][A-Za-z0-9]{0,5})(?::|:line |", line )([0-9]{1,9})"#)
+    Regex::new(r#"((?:[A-Za-z]:)?[^\s:()'"<>\[\]|]+\.[A-Za-z][A-Za-z0-9]{0,5})(?::|:line |"?, line )([0-9]{1,9})"#)
         .expect("the pattern is valid")
 });
 
@@ -28,15 +28,34 @@ const ENVIRONMENT_SIGNS: [&str; 8] = [
 ];
 
 /// How the lines of a stack trace or a call log start.
-const TRACE_STARTS: [&str; 5] = [
+const TRACE_STARTS: [&str; 6] = [
     "at ",
+    "goroutine ",
     "❯ ",
     "Call log:",
     "note: run with `RUST_BACKTRACE",
     "stack backtrace:",
 ];
 
-const DEPENDENCY_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "/rustc/"];
+/// Parts of the paths of libraries, runtimes and generated test programs.
+const FOREIGN_PATHS: [&str; 16] = [
+    "node_modules",
+    "site-packages",
+    "dist-packages",
+    "/lib/python",
+    "\\Lib\\",
+    "/rustc/",
+    "/.cargo/",
+    "/rustlib/",
+    "/src/runtime/",
+    "/src/testing/",
+    "/src/time/",
+    "/src/reflect/",
+    "/pkg/mod/",
+    "_testmain.go",
+    "/gems/",
+    "/vendor/",
+];
 
 /// Only so many of the places in a failure are weighed.
 const MAX_PLACES: usize = 50;
@@ -89,7 +108,22 @@ fn choose_message(summary: &str, detail: &str) -> String {
             return gist(detail.lines().skip(index));
         }
     }
-    gist(summary.lines())
+    let summary = gist(summary.lines());
+    let body = gist(detail.lines());
+    if summary.contains(&body) || text::starts_with_any(&body, &TRACE_STARTS) {
+        return summary;
+    }
+    format!("{summary}\n\n{body}")
+}
+
+/// Makes a failure whose message is chosen already, and whose place is somewhere in `trace`.
+pub(super) fn with_trace(message: &str, trace: &str, case: &Case) -> Box<Failure> {
+    let mut failure = describe(message, "", None, case);
+    let trace = text::clip(trace, SEARCHED_BYTES);
+    if let Some(place) = find_place(&text::strip_ansi(&trace), case) {
+        failure.location = Some(place);
+    }
+    failure
 }
 
 /// The lines before the stack trace or call log, without their common indentation.
@@ -114,8 +148,14 @@ fn find_place(output: &str, case: &Case) -> Option<Location> {
     let mut best = None;
     for place in PLACE.captures_iter(output).take(MAX_PLACES) {
         let (_, [file, line]) = place.extract();
-        let is_url = file.starts_with("//");
-        if is_url || text::contains_any(file, &DEPENDENCY_FOLDERS) {
+        // The pattern leaves a URL's scheme behind, or takes its last letter for a drive.
+        let after_scheme = file.split_once(':').map_or(file, |(_, rest)| rest);
+        let file = match after_scheme.strip_prefix("//") {
+            Some(path) if path.starts_with('/') => path,
+            Some(_) => continue,
+            None => file,
+        };
+        if text::contains_any(file, &FOREIGN_PATHS) {
             continue;
         }
         let is_own = is_own_file(file, case);
@@ -134,7 +174,12 @@ fn find_place(output: &str, case: &Case) -> Option<Location> {
 
 fn is_own_file(path: &str, case: &Case) -> bool {
     let stem = text::file_name(path).split('.').next().unwrap_or_default();
-    !stem.is_empty() && case.suite.iter().any(|suite| suite.contains(stem))
+    let mut names = case.suite.iter().chain(&case.file);
+    let is_named = names.any(|name| {
+        name.split(['.', '/', '\\', ':', '$', '+'])
+            .any(|part| part == stem)
+    });
+    (!stem.is_empty() && is_named) || path.ends_with("_test.go")
 }
 
 /// The failure of the last attempt that had one.

@@ -2,7 +2,10 @@
 
 use super::reader::{Reader, Start};
 use super::report::Report;
-use super::{broken, coverage, ctrf, go, junit, native, playwright, tap, trx};
+use super::{
+    broken, cargo, coverage, ctrf, go, jest, junit, mocha, native, nunit, playwright, rspec, tap,
+    trx, unread, unrun, xunit,
+};
 use crate::limits::{self, Limit};
 use crate::{ReportSource, Role};
 
@@ -10,8 +13,8 @@ use crate::{ReportSource, Role};
 /// more files or names cases differently, so that findings can tell that from a change.
 pub const READERS_VERSION: u32 = 2;
 
-/// The readers, richest first. The first that recognises a file reads it, and where two reports have
-/// one case, the earlier format is believed.
+/// The readers. The first that recognises a file reads it, and where two reports have one case, the
+/// earlier format names it. A new format goes below the released ones, so that no case changes its name.
 const READERS: &[Reader] = &[
     native::READER,
     playwright::READER,
@@ -20,12 +23,19 @@ const READERS: &[Reader] = &[
     go::READER,
     junit::READER,
     tap::READER,
+    nunit::READER,
+    xunit::READER,
+    jest::READER,
+    mocha::READER,
+    rspec::READER,
+    cargo::READER,
+    unread::READER,
     coverage::LCOV,
     coverage::COBERTURA,
     broken::READER,
 ];
 
-/// A format that is read. The richer of two is the lesser.
+/// A format that is read. The one that is trusted more is the lesser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Format {
     position: usize,
@@ -38,10 +48,30 @@ impl Format {
     };
 
     pub(super) fn of(start: &Start) -> Option<Self> {
+        let recognises = |reader: &Reader| (reader.recognises)(start);
+        // A test may have any name, even another format's key, so the first key is asked first.
+        let opens = |reader: &Reader| {
+            let first_key = start.first_key().unwrap_or_default();
+            reader.first_keys.contains(&first_key) && recognises(reader)
+        };
         let position = READERS
             .iter()
-            .position(|reader| (reader.recognises)(start))?;
+            .position(opens)
+            .or_else(|| READERS.iter().position(recognises))?;
         Some(Self { position })
+    }
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Self::all().find(|format| format.name() == name)
+    }
+
+    /// Every format.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..READERS.len()).map(|position| Self { position })
+    }
+
+    pub fn name(self) -> &'static str {
+        self.reader().name
     }
 
     pub(super) fn reader(self) -> &'static Reader {
@@ -58,17 +88,24 @@ impl Format {
         (self.reader().read)(document, &mut report)?;
         limits::CASES.check(report.cases.len())?;
         if report.is_something_else {
-            Ok(None)
-        } else {
-            Ok(Some(report))
+            return Ok(None);
         }
+        unrun::note(&mut report);
+        for reported in &mut report.cases {
+            reported.attached.retain(|item| !item.is_link());
+        }
+        Ok(Some(report))
     }
 
-    /// What a manifest says of `report`, which lies at `path`.
-    pub fn source(self, report: &Report, path: String) -> ReportSource {
+    /// What a manifest says of `report`, which lies at `path` and gave the run so many `cases`.
+    pub fn source(self, report: &Report, path: String, cases: usize) -> ReportSource {
         ReportSource {
-            format: self.reader().name.into(),
+            cases: Some(cases),
+            ends_on_failure: report.ends_on_failure,
+            format: self.name().into(),
+            hides_load_errors: report.hides_load_errors,
             path,
+            runner: report.runner.map(|runner| <&str>::from(runner).into()),
             shows_flaky: !report.hides_flaky,
             shows_skipped: !report.hides_skipped,
         }

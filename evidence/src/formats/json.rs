@@ -6,8 +6,10 @@ use std::ops::Range;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::{Engine, alphabet};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
-use super::report::{Content, Report};
+use super::report::{Content, Report, duration_ms, seconds_to_ms};
 use crate::GapCode;
 use crate::limits::{self, Limit};
 
@@ -21,6 +23,38 @@ const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
+
+/// A number, which may be written as a string. An odd value counts as none, so that it costs no case.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Number(Option<f64>);
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(match Value::deserialize(deserializer)? {
+            Value::Number(number) => number.as_f64(),
+            Value::String(text) => text.trim().parse().ok(),
+            _ => None,
+        }))
+    }
+}
+
+impl Number {
+    pub(super) fn whole(self) -> Option<u32> {
+        self.0.map(|number| number as u32)
+    }
+
+    pub(super) fn count(self) -> u64 {
+        self.whole().unwrap_or(0).into()
+    }
+
+    pub(super) fn as_milliseconds(self) -> Option<u64> {
+        duration_ms(self.0?)
+    }
+
+    pub(super) fn seconds_as_milliseconds(self) -> Option<u64> {
+        seconds_to_ms(self.0?)
+    }
+}
 
 /// Parses as much of `document` as is there, and notes in `report` what is not.
 pub(super) fn read<T: DeserializeOwned>(

@@ -114,10 +114,7 @@ fn read_report(native: NativeReport, report: &mut Report) {
         return;
     }
     for error in &native.errors {
-        report.gap(
-            GapCode::RunnerError,
-            format!("has an error outside any test: {error}"),
-        );
+        report.error_outside_tests("", error);
     }
     for case in native.cases {
         read_case(case, report);

@@ -11,6 +11,8 @@ pub(super) struct Reader {
     /// What manifests call it.
     pub name: &'static str,
     pub role: Role,
+    /// The keys that its JSON usually opens with.
+    pub first_keys: &'static [&'static str],
     pub recognises: fn(&Start) -> bool,
     pub read: fn(&str, &mut Report) -> Result<(), Limit>,
     /// Whether it is given the lines before the report too. A format of lines passes over those that
@@ -28,6 +30,7 @@ impl Reader {
         Self {
             name,
             role: Role::Report,
+            first_keys: &[],
             recognises,
             read,
             takes_banner: false,

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use crate::{Case, CaseStatus, Gap, GapCode, MaskMatch, Role, text};
+use crate::{Case, CaseStatus, Gap, GapCode, MaskMatch, Role, Runner, text};
 
 /// A duration beyond this, some 30,000 years, is no measurement.
 const MAX_DURATION_MS: f64 = 1e15;
@@ -17,16 +17,31 @@ pub struct Report {
     /// Each message continues a sentence that starts with the report's path.
     pub gaps: Vec<Gap>,
     pub overclaim: Option<Overclaim>,
-    /// Whether Playwright wrote it, in whatever format.
-    pub by_playwright: bool,
+    pub runner: Option<Runner>,
+    /// Tests that it lists and that never ran, by name. They are not among `cases`.
+    pub(super) never_ran: Vec<String>,
+    /// For `cargo test`, how many cases each test program gave.
+    pub(super) program_sizes: Vec<usize>,
+    /// Set if its format is known, and is not read.
+    pub unread: Option<Unread>,
     /// The runner's own folders, as the machine that ran it named them.
     pub output_directories: Vec<String>,
     /// The project's directory on the machine that ran it.
     pub project_directory: Option<String>,
     pub hides_flaky: bool,
     pub hides_skipped: bool,
+    pub hides_load_errors: bool,
+    pub ends_on_failure: bool,
     /// Whether the file only starts as a report does, as much other JSON does.
     pub is_something_else: bool,
+}
+
+/// A report whose results are unknown.
+#[derive(Debug)]
+pub struct Unread {
+    /// The names of its tests, by which another report may be seen to have them.
+    pub names: Vec<String>,
+    pub gap: Gap,
 }
 
 /// A header that claims more than its cases show.
@@ -41,6 +56,18 @@ pub struct Overclaim {
 pub(super) struct Tally {
     pub tests: u64,
     pub failures: u64,
+}
+
+impl Tally {
+    pub(super) fn of(cases: &[Reported]) -> Self {
+        let failed = cases
+            .iter()
+            .filter(|reported| reported.case.status == CaseStatus::Failed);
+        Self {
+            tests: cases.len() as u64,
+            failures: failed.count() as u64,
+        }
+    }
 }
 
 impl AddAssign for Tally {
@@ -65,6 +92,26 @@ pub struct SourceLines {
 pub struct Reported {
     pub case: Case,
     pub attached: Vec<Attached>,
+}
+
+impl Reported {
+    pub(super) fn bare(case: Case) -> Self {
+        Self {
+            case,
+            attached: Vec::new(),
+        }
+    }
+
+    /// Takes `retry` as its latest attempt.
+    pub(super) fn add_attempt(&mut self, retry: Self) {
+        let index = self.case.attempt_count() - 1;
+        let from_end = self.attached.iter_mut().rev();
+        for item in from_end.take_while(|item| item.attempt.is_none()) {
+            item.demote_to_attempt(index);
+        }
+        self.case.add_attempt(retry.case);
+        self.attached.extend(retry.attached);
+    }
 }
 
 /// A file or a log that a report names or holds.
@@ -117,20 +164,63 @@ impl Attached {
         }
     }
 
-    /// Marks it as made by the attempt at `index`, which was not the last. Only the last is compared.
     pub(super) fn of_earlier_attempt(mut self, index: usize) -> Self {
+        self.demote_to_attempt(index);
+        self
+    }
+
+    /// Marks it as made by the attempt at `index`, which was not the last. Only the last is compared.
+    pub fn demote_to_attempt(&mut self, index: usize) {
         self.attempt = Some(index as u32 + 1);
         if self.role == Role::Attachment {
             self.role = Role::Diagnostic;
         }
-        self
+    }
+
+    /// Whether it names a place on the network. That is never fetched, and is not missing either.
+    pub(super) fn is_link(&self) -> bool {
+        let Content::Path(path) = &self.content else {
+            return false;
+        };
+        let Some((scheme, _)) = path.trim().split_once("://") else {
+            return false;
+        };
+        let is_scheme = scheme.len() > 1 && scheme.chars().all(|c| c.is_ascii_alphanumeric());
+        is_scheme && !scheme.eq_ignore_ascii_case("file")
     }
 }
 
 impl Report {
+    pub fn is_by(&self, runner: Runner) -> bool {
+        self.runner == Some(runner)
+    }
+
+    /// Notes a failure that belongs to no test. `place` is a file, a suite or nothing.
+    pub(super) fn error_outside_tests(&mut self, place: &str, message: &str) {
+        let mut gap = "has an error outside any test".to_owned();
+        if !place.is_empty() {
+            gap.push_str(&format!(", in `{place}`"));
+        }
+        if !text::is_blank(message) {
+            gap.push_str(&format!(": {}", message.trim()));
+        }
+        self.gap(GapCode::RunnerError, gap);
+    }
+
+    /// Notes a result that the format does not have. Nothing can be said of such a test.
+    pub(super) fn unknown_result(&mut self, case: &Case, result: &str) {
+        let name = case.full_name();
+        let message = format!("gives `{name}` the unknown result `{result}`");
+        self.gap(GapCode::BrokenReport, message);
+    }
+
     pub(super) fn gap(&mut self, code: GapCode, message: impl AsRef<str>) {
         let message = text::strip_ansi(message.as_ref());
         self.gaps.push(Gap::of(code, message.trim_end()));
+    }
+
+    pub(super) fn has_gap(&self, code: GapCode) -> bool {
+        self.gaps.iter().any(|gap| gap.known_code() == Some(code))
     }
 
     pub(super) fn cut_short(&mut self) {
@@ -171,14 +261,7 @@ impl Report {
 
     /// How many cases it has, and how many of them failed.
     pub(super) fn tally(&self) -> Tally {
-        let failed = self
-            .cases
-            .iter()
-            .filter(|reported| reported.case.status == CaseStatus::Failed);
-        Tally {
-            tests: self.cases.len() as u64,
-            failures: failed.count() as u64,
-        }
+        Tally::of(&self.cases)
     }
 }
 
@@ -193,4 +276,21 @@ pub(super) fn duration_ms(milliseconds: f64) -> Option<u64> {
 /// Whole milliseconds, if `seconds` is a time at all.
 pub(super) fn seconds_to_ms(seconds: f64) -> Option<u64> {
     duration_ms(seconds * 1000.0)
+}
+
+/// Whole milliseconds, from seconds in any locale: the last of `.` and `,` is the decimal mark.
+pub(super) fn parse_seconds(time: Option<&str>) -> Option<u64> {
+    let time = time?.trim();
+    if let Ok(seconds) = time.parse() {
+        return seconds_to_ms(seconds);
+    }
+    let (whole, fraction) = time.rsplit_once(['.', ','])?;
+    let whole = whole.replace(|c: char| c == '.' || c == ',' || c.is_whitespace(), "");
+    seconds_to_ms(format!("{whole}.{fraction}").parse().ok()?)
+}
+
+/// A count in a header. One that is absent or odd claims nothing.
+pub(super) fn parse_count(attribute: Option<String>) -> u64 {
+    let count: u32 = attribute.unwrap_or_default().trim().parse().unwrap_or(0);
+    count.into()
 }

@@ -2,9 +2,9 @@
 
 use memchr::memmem;
 
-use super::broken;
 use super::format::Format;
 use super::reader::Start;
+use super::{broken, cargo};
 use crate::{content_type, text};
 
 /// How much of a file is looked at.
@@ -12,7 +12,7 @@ pub const HEAD_BYTES: usize = 64 * 1024;
 const MAX_BANNER_LINES: usize = 100;
 
 /// How the lines start that shells and package managers print before a runner's output.
-const BANNER_STARTS: [&str; 8] = ["> ", "$ ", "# ", "npm ", "yarn ", "pnpm ", "go: ", "(node:"];
+const BANNER_STARTS: [&str; 8] = ["> ", "$ ", "#", "npm ", "yarn ", "pnpm ", "go: ", "(node:"];
 
 const HTML_REPORT_SIGNS: [&str; 4] = [
     "<title>Playwright Test Report</title>",
@@ -26,12 +26,19 @@ pub fn sniff(path: &str, head: &[u8]) -> Option<(Format, usize)> {
     let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
     let extension = content_type::extension(&name);
     let head = &head[..head.len().min(HEAD_BYTES)];
-    let head = text::with_line_feeds(text::decode(head));
+    let mut head = text::with_line_feeds(text::decode(head));
+    if head.contains('\x1b') {
+        head = text::strip_ansi(&head).into_owned().into();
+    }
 
     let is_log = matches!(extension.as_str(), "" | "log" | "txt" | "out");
     if is_log && let Some(at) = head.find("\nTAP version 1") {
         let format = Format::of(&Start::new(&head[at + 1..], &name))?;
         return Some((format, 0));
+    }
+
+    if is_log && cargo::is_in_log(&head) {
+        return Some((Format::named(cargo::READER.name)?, 0));
     }
 
     let mut rest = &head[..];
@@ -78,9 +85,6 @@ fn may_precede_report(line: &str, extension: &str) -> bool {
         "md" => false,
         // In a file of any other name, only a package manager's lines may come first. Otherwise a page
         // of documentation that quotes a report would count as one.
-        _ => {
-            let line = text::strip_ansi(line);
-            text::is_blank(&line) || text::starts_with_any(&line, &BANNER_STARTS)
-        }
+        _ => text::is_blank(line) || text::starts_with_any(line, &BANNER_STARTS),
     }
 }

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::failure;
 use super::reader::{Reader, Start};
-use super::report::{Attached, Content, Report, Reported, Tally, seconds_to_ms};
+use super::report::{Attached, Content, Report, Reported, Tally, parse_count, seconds_to_ms};
 use super::xml::{self, Element};
 use crate::limits::Limit;
-use crate::{Case, CaseStatus, GapCode, Role, Step, StepStatus, text};
+use crate::{Case, CaseStatus, GapCode, Role, text};
 
 pub(super) const READER: Reader = Reader::of_tests("trx", recognises, read);
 
@@ -27,20 +27,26 @@ fn read_run(run: &Element, report: &mut Report) {
         .and_then(|deployment| deployment.attribute("runDeploymentRoot"));
     let deployment = deployment.as_deref().unwrap_or(".");
 
-    let mut shown = Tally::default();
+    let first_case = report.cases.len();
     for result in run.items_of("Results") {
-        let reported = read_result(result, &classes, deployment);
-        shown.tests += 1;
-        if reported.case.status == CaseStatus::Failed {
-            shown.failures += 1;
-        }
-        report.cases.push(reported);
+        read_test(result, &classes, deployment, report);
     }
 
     let Some(summary) = run.at(&["ResultSummary"]) else {
         return;
     };
-    note_outcome(summary, shown, report);
+    let shown = Tally::of(&report.cases[first_case..]);
+    if let Some(reason) = reason_for_abort(summary, shown) {
+        let outcome = summary.attribute("outcome").unwrap_or_default();
+        report.gap(
+            GapCode::RunnerError,
+            format!("gives the run the outcome `{outcome}`. {reason}"),
+        );
+        for Reported { case, .. } in &mut report.cases[first_case..] {
+            // A test that is skipped on purpose has a reason.
+            case.placeholder = case.status == CaseStatus::Skipped && case.note.is_none();
+        }
+    }
     if let Some(counters) = summary.at(&["Counters"]) {
         report.weigh_claim(read_claim(run, counters), shown);
     }
@@ -62,21 +68,29 @@ fn classes_by_test_id(run: &Element) -> HashMap<String, String> {
     classes
 }
 
-/// Notes an outcome of the whole run that its cases do not explain.
-fn note_outcome(summary: &Element, shown: Tally, report: &mut Report) {
-    let outcome = summary.attribute("outcome").unwrap_or_default();
-    let is_unexplained = match outcome.as_str() {
+/// What went wrong with the whole run, unless its failing tests explain its outcome.
+fn reason_for_abort<'a>(summary: &'a Element<'a>, shown: Tally) -> Option<&'a str> {
+    let error = summary.items_of("RunInfos").find(|info| is_own_error(info));
+    let is_aborted = match summary.attribute("outcome")?.as_str() {
         "Aborted" | "Timeout" => true,
-        "Failed" | "Error" => shown.failures == 0,
+        "Failed" | "Error" => shown.failures == 0 || error.is_some(),
         _ => false,
     };
-    if is_unexplained {
-        let reason = summary.text_at(&["RunInfos", "RunInfo", "Text"]);
-        report.gap(
-            GapCode::RunnerError,
-            format!("gives the run the outcome `{outcome}`. {reason}"),
-        );
+    if !is_aborted {
+        return None;
     }
+    let info = error.or(summary.at(&["RunInfos", "RunInfo"]));
+    Some(info.map_or("", |info| info.text_at(&["Text"])))
+}
+
+/// Whether a message of the run is an error, and more than an echo of a failing test. A crash is told
+/// in the machine's language, so it is the echoes that are known by their words.
+fn is_own_error(info: &Element) -> bool {
+    let message = info.text_at(&["Text"]);
+    let by_xunit = message.contains("[xUnit.net") && !message.contains("Catastrophic");
+    // The testing platform exits with 2 when a test has failed.
+    let by_platform = message.contains("testingplatform/exitcodes") && message.contains("'2'");
+    info.attribute("outcome").as_deref() == Some("Error") && !by_xunit && !by_platform
 }
 
 fn read_claim(run: &Element, counters: &Element) -> Tally {
@@ -101,16 +115,13 @@ fn read_claim(run: &Element, counters: &Element) -> Tally {
     }
 }
 
-fn parse_count(attribute: Option<String>) -> u64 {
-    let count: u32 = attribute.unwrap_or_default().parse().unwrap_or(0);
-    count.into()
-}
-
-fn parse_status(outcome: Option<&str>) -> CaseStatus {
+fn parse_status(outcome: &str) -> Option<CaseStatus> {
     match outcome {
-        Some("Passed") => CaseStatus::Passed,
-        Some("Failed" | "Error" | "Timeout" | "Aborted") => CaseStatus::Failed,
-        _ => CaseStatus::Skipped,
+        "Passed" | "PassedButRunAborted" | "Warning" => Some(CaseStatus::Passed),
+        "Failed" | "Error" | "Timeout" | "Aborted" => Some(CaseStatus::Failed),
+        "NotExecuted" | "NotRunnable" | "Inconclusive" | "Pending" | "InProgress" | "Completed"
+        | "Disconnected" => Some(CaseStatus::Skipped),
+        _ => None,
     }
 }
 
@@ -123,67 +134,70 @@ fn parse_duration_ms(duration: &str) -> Option<u64> {
     seconds_to_ms(seconds)
 }
 
-fn read_result(result: &Element, classes: &HashMap<String, String>, deployment: &str) -> Reported {
-    let [name, id, outcome, duration, directory] = result.attributes([
+/// Reads a test. One that is driven by data gives a case for each row.
+fn read_test(
+    result: &Element,
+    classes: &HashMap<String, String>,
+    deployment: &str,
+    report: &mut Report,
+) {
+    let class = result.attribute("testId").and_then(|id| classes.get(&id));
+    let whole = read_result(result, class, deployment, report);
+    let first_row = report.cases.len();
+    for row in result.items_of("InnerResults") {
+        let mut reported = read_result(row, class, deployment, report);
+        if reported.case.name.is_empty() {
+            reported.case.name.clone_from(&whole.case.name);
+        }
+        report.cases.push(reported);
+    }
+    let rows = Tally::of(&report.cases[first_row..]);
+    let fails_by_itself = whole.case.status == CaseStatus::Failed && rows.failures == 0;
+    if rows.tests == 0 || fails_by_itself {
+        report.cases.push(whole);
+    } else {
+        report.cases[first_row].attached.extend(whole.attached);
+    }
+}
+
+fn read_result(
+    result: &Element,
+    class: Option<&String>,
+    deployment: &str,
+    report: &mut Report,
+) -> Reported {
+    let [name, outcome, duration, directory] = result.attributes([
         "testName",
-        "testId",
         "outcome",
         "duration",
         "relativeResultsDirectory",
     ]);
     let mut case = Case {
         name: name.unwrap_or_default(),
-        status: parse_status(outcome.as_deref()),
         duration_ms: duration.as_deref().and_then(parse_duration_ms),
         ..Case::default()
     };
-    if let Some(class) = id.and_then(|id| classes.get(&id)) {
-        case.name = without_class(&case.name, class).to_owned();
+    if let Some(class) = class {
+        case.name = text::without_class(&case.name, class).to_owned();
         case.suite = vec![class.clone()];
     }
-
-    // The error that counts is that of the last row to fail, if any did.
-    let mut culprit = result;
-    for row in result.items_of("InnerResults") {
-        let step = read_row(row);
-        if step.status == StepStatus::Failed {
-            case.status = CaseStatus::Failed;
-            culprit = row;
-        }
-        case.steps.push(step);
+    // The schema's default is `Error`, and writers leave a default out.
+    let outcome = outcome.as_deref().unwrap_or("Error");
+    match parse_status(outcome) {
+        Some(status) => case.status = status,
+        None => report.unknown_result(&case, outcome),
     }
-    let message = culprit.text_at(&["Output", "ErrorInfo", "Message"]);
+
+    let message = result.text_at(&["Output", "ErrorInfo", "Message"]);
     if case.status == CaseStatus::Failed {
-        let trace = culprit.text_at(&["Output", "ErrorInfo", "StackTrace"]);
+        let trace = result.text_at(&["Output", "ErrorInfo", "StackTrace"]);
         case.failure = Some(failure::describe(message, trace, None, &case));
-    } else if !text::is_blank(message) {
-        case.note = Some(message.trim().to_owned());
+    } else {
+        case.note = text::non_blank(message);
     }
 
     let attached = read_attached(result, deployment, directory.as_deref().unwrap_or("."));
     Reported { case, attached }
-}
-
-fn without_class<'a>(name: &'a str, class: &str) -> &'a str {
-    let method = name
-        .strip_prefix(class)
-        .and_then(|rest| rest.strip_prefix('.'));
-    method.unwrap_or(name)
-}
-
-/// A row of a data-driven test, as a step.
-fn read_row(row: &Element) -> Step {
-    let [title, outcome] = row.attributes(["testName", "outcome"]);
-    let status = match parse_status(outcome.as_deref()) {
-        CaseStatus::Failed => StepStatus::Failed,
-        CaseStatus::Skipped => StepStatus::Skipped,
-        CaseStatus::Passed | CaseStatus::Flaky => StepStatus::Passed,
-    };
-    Step {
-        depth: 0,
-        status,
-        title: title.unwrap_or_default(),
-    }
 }
 
 fn read_attached(result: &Element, deployment: &str, directory: &str) -> Vec<Attached> {

@@ -88,13 +88,17 @@ fn add_entry<'a>(
     };
     match (&entry.detail, entry.name) {
         (Detail::Cases(group), _) => {
+            let label = match entry.text.as_str() {
+                "" => entry.label.to_owned(),
+                remarks => format!("{}: {remarks}", entry.label),
+            };
             for case in group {
                 let mut item = item(
                     family,
                     tone,
                     &case.name,
                     &[case.project.as_deref(), entry.check],
-                    label,
+                    &label,
                 );
                 item.blocks = case_blocks(telling, case);
                 items.push(item);

@@ -45,5 +45,6 @@ fn evidence_settings(check: &Check) -> Digest {
         &check.collect,
         &check.env,
         &check.withhold,
+        check.repeats,
     ))
 }

@@ -313,7 +313,7 @@ impl Comparer {
     fn publish(&self, inputs: &SelectionInputs) -> Result<Arc<Review>> {
         let selected = inputs.select(&self.store, self.publisher.team())?;
         self.publisher
-            .commit_review(&selected.review, selected.line_map.as_deref())?;
+            .commit_review(&selected.review, &selected.documents)?;
         Ok(Arc::new(selected.review))
     }
 }

@@ -1,6 +1,6 @@
 //! What a caller may ask of a comparison.
 
-use exhibit_capture::{Comparison, Config, Mask};
+use exhibit_capture::{Comparison, Config, Mask, Repeats};
 use exhibit_cas::Id;
 use serde::Serialize;
 
@@ -28,6 +28,9 @@ pub struct CompareOptions {
     pub knowledge: Sides<Option<KnowledgeRef>>,
     /// Checks that are a gap on a side that lacks them.
     pub expected_checks: Vec<String>,
+    /// What it means when a name comes twice, in any check of either side.
+    #[serde(skip_serializing_if = "Repeats::is_separate")]
+    pub repeats: Repeats,
     /// How to record a side that is a file or directory. Only its secrets and patterns are used.
     pub recording: exhibit_capture::Options,
 }

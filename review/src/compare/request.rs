@@ -8,7 +8,7 @@
 
 use std::path::Path;
 
-use exhibit_capture::{Mask, RecordKind, Shard, Status};
+use exhibit_capture::{Mask, RecordKind, Repeats, Shard, Status};
 use exhibit_cas::{Draft, Id, canonical};
 use serde::Serialize;
 
@@ -29,6 +29,8 @@ struct FrozenOptions<'a> {
     knowledge: Sides<Option<KnowledgeRef>>,
     expected_checks: &'a [String],
     recording: FrozenRecording<'a>,
+    #[serde(skip_serializing_if = "Repeats::is_separate")]
+    repeats: Repeats,
 }
 
 /// What is hashed of [`exhibit_capture::Options`].
@@ -59,6 +61,7 @@ impl<'a> FrozenOptions<'a> {
             knowledge,
             expected_checks,
             recording,
+            repeats,
         } = options;
         Self {
             id: *id,
@@ -70,6 +73,7 @@ impl<'a> FrozenOptions<'a> {
             knowledge: *knowledge,
             expected_checks,
             recording: FrozenRecording::of(recording),
+            repeats: *repeats,
         }
     }
 }

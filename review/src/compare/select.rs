@@ -1,9 +1,10 @@
 //! Writes the selection for two sides whose publications are known.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
-use exhibit_capture::{Comparison, Config, Git, Project, RecordKind};
+use exhibit_capture::{Comparison, Config, Git, Project, RecordKind, Repeats, SourcePatterns};
 use exhibit_cas::{Digest, Id, Objects, Store, Timestamp, canonical};
 
 use super::config_changes;
@@ -17,6 +18,7 @@ use crate::selection::{
     self, CompareSettings, ConfigChange, Kind, RunRef, Scope, Selection, SelectionSide,
 };
 use crate::sides::{Side, Sides};
+use crate::source::SourceDocument;
 
 /// What a review is called when neither its author nor its branch gives it a name.
 const DEFAULT_TITLE: &str = "Change review";
@@ -44,14 +46,15 @@ pub(super) struct SelectionInputs<'a> {
 /// A review that is not yet published.
 pub(super) struct Selected {
     pub review: Review,
-    /// The bytes of its line map, which the store does not have yet.
-    pub line_map: Option<Vec<u8>>,
+    /// What its selection names, and the store does not have yet.
+    pub documents: Vec<Vec<u8>>,
 }
 
 /// What the repository shows of a change. It is empty unless the repository has both commits.
 #[derive(Default)]
 struct SourceChange {
     line_map: Option<Vec<u8>>,
+    changed_paths: Option<Vec<u8>>,
     config_changes: Vec<ConfigChange>,
     /// The checks that each side ought to have a run of.
     expected_checks: Vec<String>,
@@ -63,8 +66,8 @@ impl SelectionInputs<'_> {
         let id = self.options.id.unwrap_or_else(Id::random);
         let first = stored_selection(store, id)?;
         let declared = self.publications.map(|side| declare_side(side));
-        let change = self.source_change(&declared)?;
-        let line_map_hash = change.line_map.as_deref().map(Digest::of);
+        let change = self.source_change(store, &declared)?;
+        let compare = self.compare_settings(&change)?;
         let labelled = self
             .manifests()
             .map(|manifest| &manifest.app_context)
@@ -91,16 +94,20 @@ impl SelectionInputs<'_> {
             runs: self.run_refs(),
             knowledge: self.options.knowledge,
             media: None,
-            compare: self.compare_settings(line_map_hash),
+            compare,
             expected_checks,
             config_changes: change.config_changes,
         };
         if let Some(first) = &first {
             adopt_incidentals(&mut selection, first);
         }
+        let documents: Vec<_> = [change.line_map, change.changed_paths]
+            .into_iter()
+            .flatten()
+            .collect();
         Ok(Selected {
-            review: self.assemble(store, &selection, change.line_map.as_deref())?,
-            line_map: change.line_map,
+            review: self.assemble(store, &selection, &documents)?,
+            documents,
         })
     }
 
@@ -108,7 +115,7 @@ impl SelectionInputs<'_> {
         &self,
         store: &Store,
         selection: &Selection,
-        line_map: Option<&[u8]>,
+        documents: &[Vec<u8>],
     ) -> Result<Review> {
         let parsed = Selection::parse(&canonical::to_vec(selection))?;
         let mut publications = Vec::new();
@@ -117,9 +124,12 @@ impl SelectionInputs<'_> {
             let named = of_side.find(|publication| publication.manifest().id == run.id);
             publications.extend(named.cloned());
         }
-        Review::join(parsed, publications, &|digest| match line_map {
-            Some(bytes) if selection.compare.line_map == Some(*digest) => Ok(bytes.to_vec()),
-            _ => Ok(store.read(digest)?),
+        Review::join(parsed, publications, &|digest| match documents
+            .iter()
+            .find(|bytes| Digest::of(bytes) == *digest)
+        {
+            Some(bytes) => Ok(bytes.clone()),
+            None => Ok(store.read(digest)?),
         })
     }
 
@@ -171,18 +181,37 @@ impl SelectionInputs<'_> {
         runs
     }
 
-    fn compare_settings(&self, line_map: Option<Digest>) -> CompareSettings {
-        CompareSettings {
+    fn compare_settings(&self, change: &SourceChange) -> Result<CompareSettings> {
+        Ok(CompareSettings {
             method: Some(Method::NEWEST.version()),
             masks: self.comparison.masks.clone(),
             threshold: self.comparison.threshold,
             rules: self.comparison.rules.clone(),
-            line_map,
+            line_map: change.line_map.as_deref().map(Digest::of),
+            source: change.changed_paths.as_deref().map(Digest::of),
+            retried_checks: self.retried_checks()?,
             single_file: self.origins.are_single_files,
-        }
+        })
     }
 
-    fn source_change(&self, declared: &Sides<SelectionSide>) -> Result<SourceChange> {
+    /// The checks whose repeats are attempts, by the caller's word or by `exhibit.toml`.
+    fn retried_checks(&self) -> Result<Vec<String>> {
+        let declared = self.project.config()?.checks;
+        let mut checks = BTreeSet::new();
+        for run in self.manifests() {
+            let configured = declared.get(&run.check).map(|check| check.repeats);
+            if self.options.repeats == Repeats::Retries || configured == Some(Repeats::Retries) {
+                checks.insert(run.check.clone());
+            }
+        }
+        Ok(Vec::from_iter(checks))
+    }
+
+    fn source_change(
+        &self,
+        store: &Store,
+        declared: &Sides<SelectionSide>,
+    ) -> Result<SourceChange> {
         let Some(git) = self.project.git() else {
             return Ok(SourceChange::default());
         };
@@ -207,8 +236,15 @@ impl SelectionInputs<'_> {
             expected_checks.extend(head_config.checks.keys().cloned());
             expected_checks.retain(|name| base_config.checks.contains_key(name));
         }
+        // A test's deletion can excuse its absence, so the base says what a test is, where it says at all.
+        let patterns = if base_config.source == SourcePatterns::default() {
+            &head_config.source
+        } else {
+            &base_config.source
+        };
         Ok(SourceChange {
             line_map,
+            changed_paths: self.changed_paths(store, git, base, head, patterns)?,
             config_changes: config_changes::between(&base_config, &head_config),
             expected_checks,
         })
@@ -222,6 +258,40 @@ impl SelectionInputs<'_> {
         }
     }
 
+    /// Whether Git has the very files that each side tested.
+    fn is_source_known(&self, head: HeadSource) -> bool {
+        !self.is_dirty(Side::Base) && (!self.is_dirty(Side::Head) || head == HeadSource::Checkout)
+    }
+
+    /// The bytes of the list of changed paths, if the source of both sides is known and differs.
+    fn changed_paths(
+        &self,
+        store: &Store,
+        git: &Git,
+        base: &str,
+        head: HeadSource,
+        patterns: &SourcePatterns,
+    ) -> Result<Option<Vec<u8>>> {
+        if !self.is_source_known(head) {
+            return Ok(None);
+        }
+        let originals = self.manifests().flat_map(|run| &run.originals);
+        let outputs: BTreeSet<&Path> = originals
+            .map(|original| Path::new(&original.path))
+            .collect();
+        let is_output = |path: &Path| {
+            let inside = path.strip_prefix(git.root()).unwrap_or(path);
+            path.starts_with(store.path()) || outputs.contains(inside)
+        };
+        let edits = git.edits(base, head.commit(), &is_output)?;
+        if edits.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(canonical::to_vec(&SourceDocument::new(
+            edits, patterns,
+        )?)))
+    }
+
     /// The bytes of the line map, if the head has coverage and the source of both sides is known.
     fn line_map(&self, git: &Git, base: &str, head: HeadSource) -> Result<Option<Vec<u8>>> {
         let covered: BTreeSet<&str> = self
@@ -231,9 +301,7 @@ impl SelectionInputs<'_> {
             .flat_map(|publication| &publication.manifest().coverage)
             .map(|file| file.path.as_str())
             .collect();
-        let is_base_known = !self.is_dirty(Side::Base);
-        let is_head_known = !self.is_dirty(Side::Head) || head == HeadSource::Checkout;
-        if covered.is_empty() || !is_base_known || !is_head_known {
+        if covered.is_empty() || !self.is_source_known(head) {
             return Ok(None);
         }
         let line_map = LineMap::between(git, base, head, &covered)?;
@@ -254,6 +322,8 @@ fn stored_selection(store: &Store, id: Id) -> Result<Option<Selection>> {
 fn adopt_incidentals(retry: &mut Selection, first: &Selection) {
     retry.created_at = first.created_at;
     retry.compare.method = first.compare.method;
+    // The first request may itself have added files to the checkout, such as its bundle.
+    retry.compare.source = first.compare.source;
     // Runs that were made for the first request are found for its retry, and come in another order.
     retry
         .runs

@@ -1,15 +1,15 @@
-//! Pairs the two sides' tests by identity, and says what became of each.
+//! Says what became of each test.
 
 use std::sync::LazyLock;
 
 use exhibit_capture::{Case, CaseStatus, StepStatus};
-use foldhash::{HashMap, HashMapExt};
 use regex::Regex;
 
 use super::check::Check;
-use super::key::stable_key;
 use super::model::{CaseChange, CaseFinding};
-use crate::sides::{Side, Sides};
+use super::pairing::CasePair;
+use crate::method::Method;
+use crate::sides::Sides;
 
 /// What differs between the messages of two runs of one failure.
 static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,126 +30,30 @@ static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&patterns.join("|")).expect("the pattern is valid")
 });
 
-/// What makes a test the same one on both sides.
-#[derive(PartialEq, Eq, Hash)]
-struct Identity<'a> {
-    project: &'a Option<String>,
-    suite: &'a [String],
-    name: &'a str,
-    repeat: u32,
-}
-
-/// One test, as each side has it.
-pub(super) struct CasePair<'a> {
-    pub sides: Sides<Option<&'a Case>>,
-    /// Either side's case, for its names.
-    pub case: &'a Case,
-    repeat: u32,
-}
-
-/// The tests of one check.
-pub(super) struct PairedCases<'a> {
-    pub pairs: Vec<CasePair<'a>>,
-    /// For each run of each side, the position in `pairs` of each of its cases.
-    pub positions: Sides<Vec<Vec<usize>>>,
-}
-
-impl<'a> PairedCases<'a> {
-    pub(super) fn new(check: &Check<'a>) -> Self {
-        let capacity = check.runs.base.iter().map(|run| run.cases.len()).sum();
-        let mut pairing = Pairing {
-            pairs: Vec::with_capacity(capacity),
-            positions: HashMap::with_capacity(capacity),
-        };
-        let mut positions = Sides::<Vec<_>>::default();
-        for (side, run) in check.runs.items() {
-            let mut of_run = Vec::with_capacity(run.cases.len());
-            for case in &run.cases {
-                of_run.push(pairing.place(side, case));
-            }
-            positions.get_mut(side).push(of_run);
-        }
-        Self {
-            pairs: pairing.pairs,
-            positions,
-        }
-    }
-
-    pub(super) fn findings(&self, check: &Check) -> Vec<CaseFinding> {
-        self.pairs
-            .iter()
-            .filter_map(|pair| pair.finding(check))
-            .collect()
-    }
-}
-
-/// The pairs so far, and the position of each among them.
-struct Pairing<'a> {
-    pairs: Vec<CasePair<'a>>,
-    positions: HashMap<Identity<'a>, usize>,
-}
-
-impl<'a> Pairing<'a> {
-    /// Makes `case` one side of a pair, and returns that pair's position.
-    fn place(&mut self, side: Side, case: &'a Case) -> usize {
-        // Each shard numbers its repeats from 0, so a number that an earlier shard took is passed over.
-        let mut repeat = case.repeat;
-        loop {
-            let position = self.find_or_add(case, repeat);
-            let slot = self.pairs[position].sides.get_mut(side);
-            if slot.is_none() {
-                *slot = Some(case);
-                return position;
-            }
-            repeat = repeat.wrapping_add(1);
-        }
-    }
-
-    fn find_or_add(&mut self, case: &'a Case, repeat: u32) -> usize {
-        let identity = Identity {
-            project: &case.project,
-            suite: &case.suite,
-            name: &case.name,
-            repeat,
-        };
-        let next_position = self.pairs.len();
-        let position = *self.positions.entry(identity).or_insert(next_position);
-        if position == next_position {
-            self.pairs.push(CasePair {
-                sides: Sides::default(),
-                case,
-                repeat,
-            });
-        }
-        position
-    }
-}
+/// The folders of a path from the root of a disk, which differ between machines.
+static FOLDERS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:~|[A-Z]:|\B)(?:[/\\][\w.@+-]+)+[/\\](?<file>[\w-]+(?:\.[A-Za-z]{1,5})+)")
+        .expect("the pattern is valid")
+});
 
 impl CasePair<'_> {
-    pub(super) fn id(&self, check: &str) -> String {
-        stable_key(&(
-            "case",
-            check,
-            &self.case.project,
-            &self.case.suite,
-            &self.case.name,
-            self.repeat,
-        ))
-    }
-
-    fn finding(&self, check: &Check) -> Option<CaseFinding> {
+    pub(super) fn finding(&self, check: &Check) -> Option<CaseFinding> {
         let statuses = self.sides.map(|case| case.map(|case| case.status));
-        let change = change_between(statuses, check)?;
+        let change = change_between(statuses, self.is_unrun)?;
         let mut finding = CaseFinding {
             base: statuses.base,
             base_message: None,
             change,
             check: check.name.into(),
+            expected_failure: false,
             failure: None,
+            file: self.telling_file.map(str::to_owned),
+            from: None,
             head: statuses.head,
             id: self.id(check.name),
             name: self.case.full_name(),
             project: self.case.project.clone(),
+            reason: None,
             reason_changed: None,
             repeat: self.repeat,
             step: self.sides.head.and_then(last_failed_step),
@@ -159,9 +63,21 @@ impl CasePair<'_> {
         {
             finding.failure = head.failure.clone();
         }
+        if let Some(base) = self.sides.base
+            && base.full_name() != finding.name
+        {
+            finding.from = Some(base.full_name());
+        }
+        if let Some(head) = self.sides.head
+            && head.status == CaseStatus::Skipped
+            && check.method > Method::One
+        {
+            finding.reason.clone_from(&head.note);
+            finding.expected_failure = head.expected_failure;
+        }
         if change == CaseChange::StillFailing {
             let messages = self.sides.map(|case| failure_message(*case));
-            let reason_changed = !is_same_reason(messages.base, messages.head);
+            let reason_changed = !is_same_reason(messages, check);
             finding.reason_changed = Some(reason_changed);
             if reason_changed {
                 finding.base_message = Some(messages.base.to_owned());
@@ -171,15 +87,15 @@ impl CasePair<'_> {
     }
 }
 
-/// What became of a test of `check`, unless there is nothing to say of it.
-fn change_between(statuses: Sides<Option<CaseStatus>>, check: &Check) -> Option<CaseChange> {
+/// What became of a test, unless there is nothing to say of it.
+fn change_between(statuses: Sides<Option<CaseStatus>>, is_unrun: bool) -> Option<CaseChange> {
     use CaseStatus::{Failed, Flaky, Passed, Skipped};
 
     let Some(base) = statuses.base else {
         return Some(CaseChange::Added);
     };
     let Some(head) = statuses.head else {
-        if check.is_head_incomplete {
+        if is_unrun {
             return Some(CaseChange::NotRun);
         }
         return Some(CaseChange::Removed);
@@ -209,8 +125,23 @@ fn failure_message(case: Option<&Case>) -> &str {
 }
 
 /// Whether two failures' messages differ in nothing but what is incidental.
-fn is_same_reason(base: &str, head: &str) -> bool {
-    base == head || INCIDENTAL.replace_all(base, "$file") == INCIDENTAL.replace_all(head, "$file")
+fn is_same_reason(messages: Sides<&str>, check: &Check) -> bool {
+    if messages.base == messages.head {
+        return true;
+    }
+    let essences = messages.map(|message| {
+        let essence = INCIDENTAL.replace_all(message, "$file");
+        match check.method {
+            Method::One => essence.into_owned(),
+            Method::Two => FOLDERS.replace_all(&essence, "$file").into_owned(),
+        }
+    });
+    if check.has_older_base() {
+        // The first readers kept less of a message, and sometimes none.
+        return essences.base.is_empty()
+            || essences.base.lines().next() == essences.head.lines().next();
+    }
+    essences.base == essences.head
 }
 
 /// How soon a reviewer needs a test's finding. The lowest comes first.

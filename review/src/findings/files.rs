@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use exhibit_capture::{CaseStatus, Kind, Original, Shard};
 
-use super::cases::{CasePair, PairedCases};
 use super::check::Check;
 use super::key::stable_key;
 use super::masks::MaskTally;
 use super::model::{BlobRef, FileChange, FileFinding, Reason};
 use super::moves::{self, MoveScope, ScopedFinding};
+use super::pairing::{CasePair, PairedCases};
 use crate::publication::Manifest;
 use crate::selection::CompareSettings;
 use crate::sides::{Side, Sides};
@@ -109,22 +109,32 @@ fn list_files(check: &Check, paired: &PairedCases, settings: &CompareSettings) -
     let mut listing = Listing::default();
     for (side, runs) in check.runs.each() {
         for (run, positions) in runs.iter().zip(paired.positions.get(side)) {
-            let identify = |case: Option<usize>, name: Option<&str>, path: &str| Identity {
-                case: case.map(|case| positions[case]),
-                name: name.or(shared_path).unwrap_or(path).to_owned(),
+            // What belongs to a placeholder, or to an attempt before the last, has none.
+            let identify = |case: Option<usize>, name: Option<&str>, path: &str| {
+                let case = match case {
+                    Some(case) => Some(positions[case]?),
+                    None => None,
+                };
+                let name = name.or(shared_path).unwrap_or(path).to_owned();
+                Some(Identity { case, name })
             };
             for item in &run.privacy.withheld {
                 let identity = identify(item.case, item.name.as_deref(), &item.path);
-                listing.withheld.get_mut(side).insert(identity);
+                listing.withheld.get_mut(side).extend(identity);
             }
             for original in compared_originals(run) {
                 if check.unread.has(side, &original.path) {
                     continue;
                 }
+                let Some(identity) =
+                    identify(original.case, original.name.as_deref(), &original.path)
+                else {
+                    continue;
+                };
                 listing.files.push(ListedFile {
                     side,
                     shard: run.shard,
-                    identity: identify(original.case, original.name.as_deref(), &original.path),
+                    identity,
                     blob: BlobRef::new(run.id, original),
                 });
             }
@@ -206,7 +216,7 @@ fn reason_for_removal(check: &Check, test: Option<&CasePair>) -> Option<Reason> 
             _ => None,
         };
     }
-    if check.is_head_incomplete {
+    if check.is_head_incomplete || test.is_some_and(|test| test.is_unrun) {
         Some(Reason::NotReached)
     } else if test.is_some() {
         Some(Reason::TestRemoved)

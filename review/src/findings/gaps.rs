@@ -59,11 +59,12 @@ fn missing_check(side: Side, name: &str) -> Gap {
     Gap::of(GapCode::MissingCheck, message)
 }
 
-/// The gaps of a check whose tests have the findings `cases`.
+/// The gaps of a check whose tests have the findings `cases`, and whose head has these `doubts`.
 pub(super) fn of_check(
     check: &Check,
     selection: &Selection,
     cases: &[CaseFinding],
+    doubts: Vec<Gap>,
 ) -> Vec<ReviewGap> {
     let mut gaps = Vec::new();
     let mut add = |side: Side, found: Vec<Gap>| {
@@ -77,6 +78,7 @@ pub(super) fn of_check(
         }
         add(side, of_shards(runs));
     }
+    add(Side::Head, doubts);
     add(Side::Head, of_head(check, selection, cases));
     add(Side::Base, of_base(check, cases));
     gaps

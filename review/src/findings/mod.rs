@@ -4,6 +4,8 @@
 //! thread count or the checkout. What a released [`Method`] gives never changes, so a corrected rule
 //! is a branch on the method.
 
+mod absences;
+mod broken_base;
 mod cases;
 mod check;
 mod contents;
@@ -11,12 +13,16 @@ pub(crate) mod coverage;
 mod files;
 mod gaps;
 mod key;
+mod leftovers;
+mod listing;
 mod masks;
 mod model;
 mod moves;
 mod notes;
 mod pages;
+mod pairing;
 mod replay;
+mod stable_names;
 mod unread;
 
 use exhibit_capture::{Counts, RecordKind};
@@ -28,10 +34,11 @@ pub use model::*;
 use crate::Result;
 use crate::method::Method;
 use crate::review::{REVIEW_LABEL, Review};
-use crate::sides::Sides;
-use cases::PairedCases;
+use crate::sides::{Side, Sides};
+use check::Check;
 use contents::{ContentComparer, ContentVerdict};
 use masks::MaskTally;
+use pairing::PairedCases;
 use replay::Claims;
 
 /// Fills in how each file differs, and says for each whether it does.
@@ -87,7 +94,17 @@ impl Findings {
         let mut masks = MaskTally::new(&review.selection().compare.masks)?;
 
         findings.gaps = gaps::of_sides(review);
-        let mut candidates = findings.add_checks(method, review, &mut masks);
+        let checks = check::group(method, review);
+        let mut candidates = Vec::new();
+        for check in &checks {
+            let paired = findings.add_cases(check, review);
+            candidates.extend(files::pair(
+                check,
+                &paired,
+                &review.selection().compare,
+                &mut masks,
+            ));
+        }
         let verdicts = compare_contents(&mut candidates)?;
         for (file, verdict) in candidates.into_iter().zip(verdicts) {
             masks.count_hidden_pixels(&file);
@@ -95,7 +112,10 @@ impl Findings {
         }
         findings.sort_by_importance();
 
-        findings.counts = count_cases(review);
+        findings.counts = Sides {
+            base: count_cases(&checks, Side::Base),
+            head: count_cases(&checks, Side::Head),
+        };
         findings.coverage = coverage::compare(review);
         findings.knowledge = pages::compare(review);
         findings.masks = masks.into_uses();
@@ -121,28 +141,33 @@ impl Findings {
             notes: Vec::new(),
             ready: false,
             selection_hash: review.hash(),
+            source: review.source.clone(),
         }
     }
 
-    /// Adds the cases and gaps of each check. Returns the files whose hashes differ, and whose
-    /// contents are still to be compared.
-    fn add_checks(
-        &mut self,
-        method: Method,
-        review: &Review,
-        masks: &mut MaskTally,
-    ) -> Vec<FileFinding> {
-        let selection = review.selection();
-        let mut candidates = Vec::new();
-        for check in check::group(method, review) {
-            let paired = PairedCases::new(&check);
-            let cases = paired.findings(&check);
-            self.gaps.extend(gaps::of_check(&check, selection, &cases));
-            self.cases.extend(cases);
-            self.notes.extend(check.unread.note(check.name));
-            candidates.extend(files::pair(&check, &paired, &selection.compare, masks));
+    /// Adds the cases of `check`, with their gaps and notes.
+    fn add_cases<'a>(&mut self, check: &'a Check, review: &Review) -> PairedCases<'a> {
+        let mut paired = PairedCases::exactly(check);
+        if check.method > Method::One {
+            leftovers::pair(&mut paired, check);
+            paired.note_telling_files();
+            self.notes.extend(notes::of_repeats(check, &paired.pairs));
         }
-        candidates
+        let doubts = absences::mark_unrun(&mut paired.pairs, check, review);
+        let cases: Vec<CaseFinding> = paired
+            .pairs
+            .iter()
+            .filter_map(|pair| pair.finding(check))
+            .collect();
+
+        let mut gaps = gaps::of_check(check, review.selection(), &cases, doubts);
+        if check.method > Method::One {
+            self.notes.extend(broken_base::excuse(check, &mut gaps));
+        }
+        self.gaps.extend(gaps);
+        self.cases.extend(cases);
+        self.notes.extend(check.unread.note(check.name));
+        paired
     }
 
     fn add_file(&mut self, file: FileFinding, verdict: ContentVerdict) {
@@ -175,13 +200,9 @@ fn file_order(file: &FileFinding) -> impl Ord {
     (file.change, file.kind, place)
 }
 
-fn count_cases(review: &Review) -> Sides<Counts> {
-    review.publications.map(|publications| {
-        publications
-            .iter()
-            .flat_map(|publication| &publication.manifest().cases)
-            .collect()
-    })
+fn count_cases(checks: &[Check], side: Side) -> Counts {
+    let listings = checks.iter().flat_map(|check| check.listings.get(side));
+    listings.flat_map(|listing| listing.cases.iter()).collect()
 }
 
 /// Storing and reading findings.

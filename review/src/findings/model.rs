@@ -10,6 +10,7 @@ use strum::{Display, EnumString, VariantNames};
 
 use crate::selection::is_default;
 use crate::sides::{Side, Sides};
+use crate::source::SourceChanges;
 
 /// What differs between the two sides, with what a reviewer needs first at the top of each list.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +43,9 @@ pub struct Findings {
     pub ready: bool,
     /// The selection that they are of.
     pub selection_hash: Digest,
+    /// The files of the repository that differ, where Git had both sides.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceChanges>,
 }
 
 /// Evidence that one side lacks.
@@ -82,9 +86,18 @@ pub struct CaseFinding {
     pub change: CaseChange,
     /// Its check.
     pub check: String,
+    /// Whether it is skipped at the head as one that is known to fail.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expected_failure: bool,
     /// Why it fails at the head or, if it is flaky, why it last did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Box<Failure>>,
+    /// Its file, if a test in another file has the same name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Its name at the base, if that was another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     /// Its status at the head.
     pub head: Option<CaseStatus>,
     /// Names it in every review.
@@ -93,6 +106,9 @@ pub struct CaseFinding {
     pub name: String,
     /// Its project.
     pub project: Option<String>,
+    /// Why it is skipped at the head.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// For a test that still fails, whether it does so for another reason.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason_changed: Option<bool>,
@@ -119,7 +135,7 @@ pub enum CaseChange {
     StillFailing,
     /// It passed only when retried.
     Flaky,
-    /// The head lacks it, and is partial or was cut short.
+    /// The head lacks it, and may only not have run it.
     NotRun,
     /// It is skipped, and was not.
     NewlySkipped,

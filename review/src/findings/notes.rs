@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use exhibit_capture::WithheldReason;
+use exhibit_capture::{CaseStatus, WithheldReason};
 
+use super::check::Check;
 use super::model::{CoverageFinding, MaskUse, Note};
+use super::pairing::CasePair;
 use crate::publication::Manifest;
 use crate::review::Review;
 use crate::selection::{ConfigChange, ConfigChangeKind};
@@ -54,6 +56,39 @@ pub(super) fn of(review: &Review, masks: &[MaskUse], coverage: &[CoverageFinding
         notes.add("no_source_diff", message.into());
     }
     notes.list
+}
+
+/// Says how a name that comes twice was taken, where that may decide whether a test failed.
+pub(super) fn of_repeats(check: &Check, pairs: &[CasePair]) -> Option<Note> {
+    let name = check.name;
+    if check.is_retried {
+        return Some(Note {
+            code: "repeats_as_retries".into(),
+            message: format!(
+                "in `{name}`, a name that comes twice is taken as a retry, and its last result counts"
+            ),
+        });
+    }
+    let head_cases = || {
+        pairs
+            .iter()
+            .filter_map(|pair| Some((pair, pair.sides.head?)))
+    };
+    let repeated: BTreeSet<String> = head_cases()
+        .filter(|(pair, _)| pair.repeat > 0)
+        .map(|(_, case)| case.full_name())
+        .collect();
+    let test = head_cases()
+        .filter(|(_, case)| case.status == CaseStatus::Failed)
+        .map(|(_, case)| case.full_name())
+        .find(|test| repeated.contains(test))?;
+    Some(Note {
+        code: "repeated_names".into(),
+        message: format!(
+            "`{test}` comes more than once in `{name}`, and each counts as a test; if those are retries, \
+             say so with `--repeats retries`"
+        ),
+    })
 }
 
 /// Notes in the order they were added. Shards say the same things, so each message is kept once.

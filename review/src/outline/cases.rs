@@ -1,9 +1,13 @@
 //! Tests in the outline.
 
+use exhibit_evidence::text::clip;
+
 use super::entry::{Detail, Entry, Tone, group_by};
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::{Phrase, Wording};
 use crate::{CaseChange, CaseFinding, Findings};
+
+const MAX_REASON_BYTES: usize = 200;
 
 pub(super) const NEW_FAILURES: Topic = Topic {
     title: Phrase::TitleNewFailures,
@@ -206,6 +210,8 @@ pub(super) fn groups<'a>(
         (
             &case.check,
             &case.name,
+            &case.file,
+            &case.reason,
             case.repeat,
             case.change,
             Outcome::of(case),
@@ -220,9 +226,6 @@ fn entries(material: Material<'_>, outcome: Outcome) -> Vec<Entry<'_>> {
     let mut entries = Vec::new();
     for group in groups(with_outcome(material.findings, outcome)) {
         let case = group[0];
-        let text = qualifier(case)
-            .map(|phrase| words.say(phrase))
-            .unwrap_or_default();
         entries.push(Entry {
             tone: outcome.tone(),
             label: words.say(outcome.label()),
@@ -232,7 +235,7 @@ fn entries(material: Material<'_>, outcome: Outcome) -> Vec<Entry<'_>> {
                 .iter()
                 .filter_map(|case| case.project.as_deref())
                 .collect(),
-            text: text.to_owned(),
+            text: remarks(case, words),
             detail: Detail::Cases(group),
         });
     }
@@ -240,6 +243,27 @@ fn entries(material: Material<'_>, outcome: Outcome) -> Vec<Entry<'_>> {
 }
 
 /// What the label leaves unsaid.
+fn remarks(case: &CaseFinding, words: &Wording) -> String {
+    let mut remarks = Vec::new();
+    if let Some(phrase) = qualifier(case) {
+        remarks.push(words.say(phrase).to_owned());
+    }
+    if let Some(file) = &case.file {
+        remarks.push(words.fill(Phrase::InFile, &[("file", file)]));
+    }
+    if case.expected_failure {
+        remarks.push(words.say(Phrase::ExpectedToFail).to_owned());
+    }
+    if let Some(reason) = &case.reason {
+        let reason = clip(reason.lines().next().unwrap_or_default(), MAX_REASON_BYTES);
+        remarks.push(words.fill(Phrase::SkipReason, &[("reason", &reason)]));
+    }
+    if let Some(name) = &case.from {
+        remarks.push(words.fill(Phrase::WasNamed, &[("name", name)]));
+    }
+    remarks.join(", ")
+}
+
 fn qualifier(case: &CaseFinding) -> Option<Phrase> {
     if case.change == CaseChange::Added && case.is_new_failure() {
         return Some(Phrase::NewAndFailing);

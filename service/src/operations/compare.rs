@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use exhibit_capture::Mask;
+use exhibit_capture::{Mask, Repeats};
 use exhibit_cas::{ErrorCode, Id};
 use exhibit_export::ExportOptions;
 use exhibit_review::{
@@ -136,6 +136,8 @@ pub struct Compare {
     pub base: OsString,
     pub head: OsString,
     pub description: Description,
+    /// What it means when a name comes twice.
+    pub repeats: Repeats,
     /// What stays out of a side that is a path.
     pub secrets: Secrets,
     pub then: ExportAndGates,
@@ -150,6 +152,7 @@ impl Operation for Compare {
         let export_options = self.then.check(call)?;
         let workspace = call.workspace()?;
         let mut options = self.description.into_options(&workspace)?;
+        options.repeats = self.repeats;
         options.recording.redact_env = self.secrets.redact_env;
         options.recording.withhold = self.secrets.withhold;
 

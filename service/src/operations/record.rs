@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use exhibit_capture::{Execution, Gap, Options, Privacy, Project, Run, RunSummary, Shard, Status};
+use exhibit_capture::{
+    Execution, Gap, Options, Privacy, Project, Repeats, Run, RunSummary, Shard, Status,
+};
 use exhibit_cas::{ErrorCode, Store};
 use exhibit_review::Workspace;
 use schemars::JsonSchema;
@@ -28,13 +30,16 @@ pub struct Recording {
     pub status: Option<Status>,
     pub shard: Option<Shard>,
     pub partial: bool,
+    /// What it means when a name comes twice. By default, what `exhibit.toml` says of the check.
+    pub repeats: Option<Repeats>,
     pub secrets: Secrets,
 }
 
 impl Recording {
     fn into_options(mut self, workspace: &Workspace, project: &Project) -> Result<Options> {
         let check = self.check.as_deref().unwrap_or(Options::DEFAULT_CHECK);
-        self.secrets.add_declared(project, check)?;
+        let declared = project.config()?.checks.remove(check).unwrap_or_default();
+        self.secrets.add_declared(&declared);
 
         let mut options = workspace.recording_options();
         options.check = self.check;
@@ -44,6 +49,7 @@ impl Recording {
         options.status = self.status;
         options.shard = self.shard;
         options.partial = self.partial;
+        options.repeats = self.repeats.unwrap_or(declared.repeats);
         options.redact_env = self.secrets.redact_env;
         options.withhold = self.secrets.withhold;
         Ok(options)

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::formats::playwright;
 use crate::formats::report::{Attached, Content, Report};
 use crate::formats::xml::Element;
-use crate::{Role, text};
+use crate::{Role, Runner, text};
 
 /// Starts a line of output that names a file, as in `[[ATTACHMENT|path]]`.
 const ATTACHMENT_MARK: &str = "[[ATTACHMENT|";
@@ -38,7 +38,7 @@ fn is_filler(line: &str) -> bool {
 /// The files that a case of `report` names.
 pub(super) fn files(case: &Element, report: &Report) -> Vec<Attached> {
     let paths = paths(case);
-    if report.by_playwright {
+    if report.is_by(Runner::Playwright) {
         playwright::attachments_by_path(paths)
     } else {
         paths.into_iter().map(named_for_its_file).collect()

@@ -2,20 +2,30 @@
 
 mod attachments;
 mod case;
+mod dialect;
+mod pytest;
 
-use std::collections::HashMap;
-
-use super::playwright;
 use super::reader::{Reader, Start};
-use super::report::{Report, Tally};
+use super::report::{Report, Tally, parse_count};
 use super::xml::{self, Element};
 use crate::limits::Limit;
-use crate::{Case, GapCode};
+use crate::{Case, Runner};
+use dialect::Dialect;
 
 /// The length of a time such as `20240131235959`.
 const TIMESTAMP_DIGITS: usize = 14;
 
 pub(super) const READER: Reader = Reader::of_tests("junit", recognises, read);
+
+/// What a case takes from the suites around it.
+#[derive(Clone)]
+struct Scope {
+    dialect: Dialect,
+    path: Vec<String>,
+    project: Option<String>,
+    /// Whether the innermost header says outright that nothing failed.
+    claims_no_failure: bool,
+}
 
 fn recognises(start: &Start) -> bool {
     matches!(start.xml_root, Some("testsuites" | "testsuite"))
@@ -26,88 +36,88 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
 }
 
 fn read_root(root: &Element, report: &mut Report) {
-    let [name, schema] = root.attributes(["name", "xsi:noNamespaceSchemaLocation"]);
-    let by_nextest = name.as_deref() == Some("nextest-run");
-    let by_surefire = schema.is_some_and(|schema| schema.contains("surefire"));
-    report.by_playwright = is_playwright(root);
-    report.hides_skipped = by_nextest;
-    report.hides_flaky = !by_nextest && !by_surefire;
-    read_suite(root, &[], None, report);
-}
-
-/// Only Playwright puts a project in `hostname`. Anywhere else it names a machine, and identifies nothing.
-fn is_playwright(root: &Element) -> bool {
-    let [id, name] = root.attributes(["id", "name"]);
-    let by_jest_or_vitest = matches!(name.as_deref(), Some("vitest tests" | "jest tests"));
-    if by_jest_or_vitest || root.at(&["testsuite"]).is_none() {
-        return false;
-    }
-    let mut has_sign = id.is_some();
-    let mut first_hosts = HashMap::new();
-    for suite in root.all("testsuite") {
-        let [Some(file), Some(host)] = suite.attributes(["name", "hostname"]) else {
-            return false;
-        };
-        if !playwright::is_test_file(&file) {
-            return false;
-        }
-        let is_browser = matches!(host.as_str(), "chromium" | "firefox" | "webkit");
-        let first_host = first_hosts.entry(file).or_insert(host.clone());
-        let ran_on_two_hosts = *first_host != host;
-        if is_browser || ran_on_two_hosts || suite.all("testcase").any(has_nested_title) {
-            has_sign = true;
-        }
-    }
-    has_sign
-}
-
-fn has_nested_title(case: &Element) -> bool {
-    case.attribute("name")
-        .is_some_and(|name| name.contains(" › "))
+    let dialect = Dialect::of(root);
+    report.runner = dialect.runner;
+    report.hides_skipped = report.is_by(Runner::Nextest);
+    report.hides_flaky = !dialect.shows_retries;
+    report.hides_load_errors = report.is_by(Runner::Jest);
+    let scope = Scope {
+        dialect,
+        path: Vec::new(),
+        project: None,
+        claims_no_failure: false,
+    };
+    read_suite(root, &scope, report);
 }
 
 /// Reads a suite and those inside it, and returns how many cases and failures they show.
-fn read_suite(
-    suite: &Element,
-    outer_path: &[String],
-    outer_project: Option<&str>,
-    report: &mut Report,
-) -> Tally {
-    let [name, host, tests, failures, errors] =
-        suite.attributes(["name", "hostname", "tests", "failures", "errors"]);
-    let project = match host.as_deref() {
-        Some(host) if report.by_playwright && !host.is_empty() => Some(host),
-        _ => outer_project,
+fn read_suite(suite: &Element, outer: &Scope, report: &mut Report) -> Tally {
+    let [tests, failures, errors] = suite.attributes(["tests", "failures", "errors"]);
+    let states_failures = failures.is_some();
+    let mut claimed = Tally {
+        tests: parse_count(tests),
+        failures: parse_count(failures) + parse_count(errors),
     };
-    let mut path = outer_path.to_vec();
-    if suite.name() == "testsuite"
-        && let Some(name) = name.as_deref()
-        && !matches!(name, "" | "pytest")
-    {
-        path.push(without_timestamp(name).to_owned());
-    }
+    let mut scope = outer.enter(suite);
+    scope.claims_no_failure = states_failures && claimed.failures == 0;
 
+    let first_case = report.cases.len();
     let mut shown = Tally::default();
     for child in &suite.children {
         match child.name() {
-            "testcase" => shown += case::read(child, &path, project, report),
-            "system-out" | "system-err" => read_suite_log(child, &path, report),
+            "testcase" => shown += case::read(child, &scope, report),
+            "system-out" | "system-err" => read_suite_log(child, &scope.path, report),
             "failure" | "error" => {
-                read_suite_error(child, &path, report);
+                let failure = case::read_failure(child, &Case::default(), &scope);
+                report.error_outside_tests(&scope.path.join(" › "), &failure.message);
                 shown.failures += 1;
             }
             "properties" => {}
-            _ => shown += read_suite(child, &path, project, report),
+            _ => shown += read_suite(child, &scope, report),
         }
     }
-    if suite.closed {
-        let claimed = Tally {
-            tests: parse_count(tests),
-            failures: parse_count(failures) + parse_count(errors),
-        };
-        report.weigh_claim(claimed, shown);
+
+    if scope.is_by(Runner::Pytest) {
+        if suite.at(&["testcase"]).is_some() && suite.at(&["testsuite"]).is_none() {
+            let counts_every_element = claimed.tests == shown.tests;
+            pytest::merge_attempts(&mut report.cases, first_case, counts_every_element);
+        }
+        // It counts subtests, which have no element. A header that merges its files counts them again.
+        if shown.tests > 0 {
+            shown.tests = shown.tests.max(claimed.tests);
+        }
     }
+    if scope.is_by(Runner::Vitest) && suite.name() == "testsuite" && shown.tests == 0 {
+        // After `--bail`, it lists a file that it never opened as empty.
+        report.ends_on_failure = true;
+    }
+    if !suite.closed {
+        claimed = Tally::default();
+    }
+    report.weigh_claim(claimed, shown);
     shown
+}
+
+impl Scope {
+    fn is_by(&self, runner: Runner) -> bool {
+        self.dialect.runner == Some(runner)
+    }
+
+    fn enter(&self, suite: &Element) -> Self {
+        let mut scope = self.clone();
+        let [name, host] = suite.attributes(["name", "hostname"]);
+        if self.is_by(Runner::Playwright) && host.as_ref().is_some_and(|host| !host.is_empty()) {
+            scope.project = host;
+        }
+        if suite.name() == "testsuite" {
+            match name.as_deref() {
+                None | Some("") => {}
+                Some("pytest") => scope.dialect.runner = Some(Runner::Pytest),
+                Some(name) => scope.path.push(without_timestamp(name).to_owned()),
+            }
+        }
+        scope
+    }
 }
 
 fn read_suite_log(element: &Element, path: &[String], report: &mut Report) {
@@ -115,20 +125,6 @@ fn read_suite_log(element: &Element, path: &[String], report: &mut Report) {
         log.name = format!("{}/{}", path.join(" › "), log.name);
         report.attached.push(log);
     }
-}
-
-fn read_suite_error(element: &Element, path: &[String], report: &mut Report) {
-    let suite = path.join(" › ");
-    let message = case::read_failure(element, &Case::default()).message;
-    report.gap(
-        GapCode::RunnerError,
-        format!("has an error outside any test, in `{suite}`: {message}"),
-    );
-}
-
-fn parse_count(attribute: Option<String>) -> u64 {
-    let count: u32 = attribute.unwrap_or_default().trim().parse().unwrap_or(0);
-    count.into()
 }
 
 /// Python's xmlrunner ends each suite's name with the time of the run.

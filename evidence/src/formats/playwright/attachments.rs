@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::formats::json;
 use crate::formats::report::{Attached, Content, Report};
-use crate::{Role, text};
+use crate::{Role, Runner, text};
 
 /// Playwright ends the name of a copied attachment with a SHA-1 hash.
 const HASH_DIGITS: usize = 40;
@@ -25,7 +25,7 @@ pub(in crate::formats) struct Attachment {
 
 impl Attachment {
     pub(in crate::formats) fn into_attached(self, report: &Report) -> Attached {
-        let role = if report.by_playwright {
+        let role = if report.is_by(Runner::Playwright) {
             role_of(&self.name, self.path.as_deref())
         } else {
             Role::Attachment

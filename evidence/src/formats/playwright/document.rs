@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::attachments::Attachment;
 use crate::Location;
+use crate::formats::json::Number;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -34,10 +35,10 @@ pub(super) struct Project {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Stats {
-    pub expected: u32,
-    pub skipped: u32,
-    pub unexpected: u32,
-    pub flaky: u32,
+    pub expected: Number,
+    pub skipped: Number,
+    pub unexpected: Number,
+    pub flaky: Number,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,7 +56,7 @@ pub(super) struct Spec {
     pub title: String,
     pub tests: Vec<Test>,
     pub file: Option<String>,
-    pub line: Option<u32>,
+    pub line: Number,
 }
 
 /// A spec as it ran under one project.
@@ -81,7 +82,7 @@ pub(super) struct Annotation {
 #[serde(default)]
 pub(super) struct Try {
     pub status: Option<String>,
-    pub duration: Option<f64>,
+    pub duration: Number,
     pub error: Option<Error>,
     pub errors: Vec<Error>,
     pub stdout: Vec<Chunk>,

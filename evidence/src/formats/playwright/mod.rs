@@ -6,24 +6,22 @@ mod document;
 pub(super) use attachments::{Attachment, attachments_by_path};
 use document::{Annotation, Chunk, Config, Document, Error, Stats, Suite, Test, Try, TryStep};
 
+use super::json::Number;
 use super::reader::{Reader, Start};
-use super::report::{Attached, Report, Reported, Tally, duration_ms};
+use super::report::{Attached, Report, Reported, Tally};
 use super::{failure, json};
 use crate::limits::Limit;
 use crate::{
-    Attempt, Case, CaseStatus, Failure, GapCode, Location, Step, StepStatus, content_type, text,
+    Attempt, Case, CaseStatus, Failure, GapCode, Location, Runner, Step, StepStatus, content_type,
+    text,
 };
 
-pub(super) const READER: Reader = Reader::of_tests("playwright", recognises, read);
+pub(super) const READER: Reader = Reader {
+    first_keys: &["config"],
+    ..Reader::of_tests("playwright", recognises, read)
+};
 
 fn recognises(start: &Start) -> bool {
-    // These open CTRF and Go's events, whose tests may have any name.
-    if matches!(
-        start.first_key(),
-        Some("results" | "reportFormat" | "Time" | "Action")
-    ) {
-        return false;
-    }
     let has_config =
         start.has_key("config") && start.has_any_key(&["rootDir", "suites", "configFile"]);
     has_config || (start.has_key("specs") && start.has_key("suites"))
@@ -47,7 +45,7 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         return Ok(());
     }
 
-    report.by_playwright = true;
+    report.runner = Some(Runner::Playwright);
     read_config(config, report);
     for mut file in parsed.suites.unwrap_or_default() {
         file.title = file.title.replace('\\', "/");
@@ -55,12 +53,11 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     }
     for error in &parsed.errors {
         let message = describe(error, None, &Case::default()).message;
-        report.gap(
-            GapCode::RunnerError,
-            format!("has an error outside any test: {message}"),
-        );
+        report.error_outside_tests("", &message);
     }
-    report.weigh_claim(read_claim(&parsed.stats), report.tally());
+    let mut shown = report.tally();
+    shown.tests += report.never_ran.len() as u64;
+    report.weigh_claim(read_claim(&parsed.stats), shown);
     Ok(())
 }
 
@@ -86,8 +83,8 @@ fn read_config(config: Config, report: &mut Report) {
 fn read_claim(stats: &Stats) -> Tally {
     let counts = [stats.expected, stats.skipped, stats.unexpected, stats.flaky];
     Tally {
-        tests: counts.into_iter().map(u64::from).sum(),
-        failures: stats.unexpected.into(),
+        tests: counts.into_iter().map(Number::count).sum(),
+        failures: stats.unexpected.count(),
     }
 }
 
@@ -99,8 +96,12 @@ fn read_suite(suite: Suite, outer_path: &[String], report: &mut Report) {
     for spec in suite.specs {
         let location = spec.file.map(|file| Location {
             file,
-            line: spec.line,
+            line: spec.line.whole(),
         });
+        if spec.tests.is_empty() && report.gaps.is_empty() {
+            let message = format!("gives `{}` no result", spec.title);
+            report.gap(GapCode::BrokenReport, message);
+        }
         for test in spec.tests {
             let case = Case {
                 name: spec.title.clone(),
@@ -138,9 +139,13 @@ fn read_test(test: Test, mut case: Case, location: Option<&Location>, report: &m
         None if !report.gaps.is_empty() => return,
         _ => last_status,
     };
-    note_interruption(test.results.last(), expected, &case, report);
-
     case.project = test.project_name.filter(|project| !project.is_empty());
+    if case.status == CaseStatus::Skipped && was_meant_to_run(&test.expected_status, &test.results)
+    {
+        report.never_ran.push(case.label());
+        return;
+    }
+    case.expected_failure = expected == "failed";
     case.note = read_note(test.annotations);
     case.failure = failure::last_of(&attempts);
     let attempt_count = attempts.len();
@@ -151,7 +156,7 @@ fn read_test(test: Test, mut case: Case, location: Option<&Location>, report: &m
     let mut attached = Vec::new();
     for (index, result) in test.results.into_iter().enumerate() {
         if index + 1 == attempt_count {
-            case.duration_ms = result.duration.and_then(duration_ms);
+            case.duration_ms = result.duration.as_milliseconds();
             flatten_steps(result.steps, 0, &mut case.steps);
         }
         for attachment in result.attachments {
@@ -202,17 +207,14 @@ fn read_attempt(result: &Try, expected: &str, location: Option<&Location>, case:
     }
 }
 
-/// Notes a test that was stopped or never started, which Playwright counts as skipped.
-fn note_interruption(last: Option<&Try>, expected: &str, case: &Case, report: &mut Report) {
-    let fate = match last {
-        Some(last) if last.status.as_deref() == Some("interrupted") => "was interrupted",
-        None if case.status == CaseStatus::Skipped && expected != "skipped" => "never started",
-        _ => return,
-    };
-    report.gap(
-        GapCode::InterruptedCase,
-        format!("says that `{}` {fate}", case.full_name()),
-    );
+/// Playwright's JSON also calls a test skipped that was stopped, or that a failure kept from starting.
+fn was_meant_to_run(expected_status: &Option<String>, results: &[Try]) -> bool {
+    match expected_status.as_deref() {
+        Some(expected) => expected != "skipped",
+        None => results
+            .last()
+            .is_some_and(|last| last.status.as_deref() == Some("interrupted")),
+    }
 }
 
 /// Why the test is skipped, or is expected to fail.

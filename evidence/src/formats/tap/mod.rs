@@ -1,5 +1,8 @@
 //! The Test Anything Protocol, up to version 14.
 
+mod dialect;
+mod point;
+
 use std::iter::Peekable;
 use std::str::Lines;
 
@@ -7,7 +10,8 @@ use super::failure;
 use super::reader::{Reader, Start};
 use super::report::{Report, Reported, Tally};
 use crate::limits::{self, Limit};
-use crate::{Case, CaseStatus, Failure, GapCode, Location, text};
+use crate::{Case, CaseStatus, Failure, GapCode, Location, Runner, text};
+use point::parse_point;
 
 /// Subtests are indented by this many spaces.
 const SUBTEST_INDENT: usize = 4;
@@ -96,6 +100,12 @@ fn is_surely_tap(line: &str) -> bool {
 
 fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.hides_flaky = true;
+    let document = text::strip_ansi(document);
+    if dialect::is_mocha(&document) {
+        report.runner = Some(Runner::Mocha);
+    }
+    let is_tape = dialect::is_tape(&document);
+    let mut tape_test: Option<&str> = None;
     let mut levels = vec![Level::default()];
     let mut point_count = 0;
     let mut lines = document.lines().peekable();
@@ -103,11 +113,19 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         let line = indented.trim_start_matches(' ');
         let indent = indented.len() - line.len();
         let depth = indent / SUBTEST_INDENT;
-        if let Some(point) = parse_point(line) {
+        if let Some(mut point) = parse_point(line) {
             let subtests = close_deeper(&mut levels, depth, report)?;
             point_count += 1;
             limits::CASES.check(point_count)?;
-            let notes = take_notes(&mut lines, indent);
+            let mut notes = take_block(&mut lines, indent);
+            if is_tape {
+                point.suite.extend(tape_test.map(str::to_owned));
+            } else {
+                take_comments(&mut lines, &mut notes);
+            }
+            if point.status == CaseStatus::Failed && report.is_by(Runner::Mocha) {
+                take_indented(&mut lines, indent, &mut notes);
+            }
             levels[depth].add_point(point, &notes, subtests);
         } else if let Some(count) = plan(line) {
             let orphans = close_deeper(&mut levels, depth, report)?;
@@ -118,9 +136,14 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
                 GapCode::RunnerError,
                 format!("says that the runner bailed out:{reason}"),
             );
+        } else if is_tape && let Some(name) = dialect::tape_test_name(indented) {
+            tape_test = Some(name);
         }
     }
+    finish(levels, report)
+}
 
+fn finish(mut levels: Vec<Level>, report: &mut Report) -> Result<(), Limit> {
     let unfinished = close_deeper(&mut levels, 0, report)?;
     let top = levels.remove(0);
     if top.planned.is_none() || !unfinished.is_empty() {
@@ -136,11 +159,10 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
             format!("plans {planned} and has {}", top.points),
         );
     }
-    let cases = top.cases.into_iter().chain(unfinished);
-    report.cases.extend(cases.map(|case| Reported {
-        case,
-        attached: Vec::new(),
-    }));
+    let mut cases = top.cases;
+    cases.extend(unfinished);
+    dialect::remove_timings(&mut cases);
+    report.cases.extend(cases.into_iter().map(Reported::bare));
     Ok(())
 }
 
@@ -162,8 +184,8 @@ fn close_deeper(
     Ok(cases)
 }
 
-/// Takes the YAML block and the comments that follow a point.
-fn take_notes<'a>(lines: &mut Peekable<Lines<'a>>, point_indent: usize) -> Vec<&'a str> {
+/// Takes the YAML block that follows a point.
+fn take_block<'a>(lines: &mut Peekable<Lines<'a>>, point_indent: usize) -> Vec<&'a str> {
     let mut notes = Vec::new();
     if lines.next_if(|line| line.trim() == "---").is_some() {
         // The block is indented further than its point, which also ends one that was never closed.
@@ -174,10 +196,24 @@ fn take_notes<'a>(lines: &mut Peekable<Lines<'a>>, point_indent: usize) -> Vec<&
             notes.push(line);
         }
     }
+    notes
+}
+
+fn take_comments<'a>(lines: &mut Peekable<Lines<'a>>, notes: &mut Vec<&'a str>) {
     while let Some(comment) = lines.next_if(|line| is_comment(line)) {
         notes.push(comment.trim_start().trim_start_matches('#'));
     }
-    notes
+}
+
+/// Takes the plain text that Mocha indents below a failure.
+fn take_indented<'a>(
+    lines: &mut Peekable<Lines<'a>>,
+    point_indent: usize,
+    notes: &mut Vec<&'a str>,
+) {
+    while let Some(line) = lines.next_if(|line| is_inside(line, point_indent)) {
+        notes.push(line);
+    }
 }
 
 /// Whether `line` continues a block that was opened at `indent`.
@@ -186,75 +222,9 @@ fn is_inside(line: &str, indent: usize) -> bool {
 }
 
 fn is_comment(line: &str) -> bool {
-    line.trim_start().starts_with('#') && !line.contains("# Subtest")
-}
-
-/// Reads a line such as `ok 3 - title # SKIP reason`.
-fn parse_point(line: &str) -> Option<Case> {
-    let (status, rest) = match line.strip_prefix("not ok") {
-        Some(rest) => (CaseStatus::Failed, rest),
-        None => (CaseStatus::Passed, line.strip_prefix("ok")?),
-    };
-    if !rest.is_empty() && !rest.starts_with([' ', '\t']) {
-        return None;
-    }
-    let after_number = rest
-        .trim_start()
-        .trim_start_matches(|c: char| c.is_ascii_digit());
-    let (title, directive) = split_directive(after_number);
-
-    let mut case = Case {
-        name: unescape_title(title),
-        status,
-        ..Case::default()
-    };
-    if let Some(Directive::Skip { reason }) = directive {
-        case.status = CaseStatus::Skipped;
-        if !reason.is_empty() {
-            case.note = Some(reason.to_owned());
-        }
-    }
-    Some(case)
-}
-
-/// What may follow a point's title, after a `#`.
-enum Directive<'a> {
-    /// `SKIP` or `TODO`.
-    Skip {
-        reason: &'a str,
-    },
-    Time,
-}
-
-/// Splits a title from its directive. A `#` that starts no directive is part of the title.
-fn split_directive(description: &str) -> (&str, Option<Directive<'_>>) {
-    for (at, _) in description.match_indices('#') {
-        let title = &description[..at];
-        if (title.is_empty() || title.ends_with(' '))
-            && let Some(directive) = parse_directive(description[at + 1..].trim())
-        {
-            return (title, Some(directive));
-        }
-    }
-    (description, None)
-}
-
-fn parse_directive(comment: &str) -> Option<Directive<'_>> {
-    let (word, reason) = comment.split_once(' ').unwrap_or((comment, ""));
-    let word = word.to_ascii_lowercase();
-    if word.starts_with("skip") || word.trim_end_matches(':') == "todo" {
-        Some(Directive::Skip { reason })
-    } else if word.starts_with("time=") {
-        Some(Directive::Time)
-    } else {
-        None
-    }
-}
-
-fn unescape_title(title: &str) -> String {
-    let title = title.trim();
-    let title = title.strip_prefix('-').unwrap_or(title).trim();
-    title.replace("\\#", "#").replace("\\\\", "\\")
+    line.trim_start().starts_with('#')
+        && !line.contains("# Subtest")
+        && !line.starts_with("# tests ")
 }
 
 /// Reads the message and the place from a YAML block or comments, without needing them to be YAML.

@@ -1,0 +1,81 @@
+//! Tells a project's tests and snapshots from the rest of its files.
+
+use exhibit_evidence::content_type;
+use globset::GlobSet;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, pattern};
+
+const USUAL_TESTS: &str = "test tests Tests spec specs __tests__ e2e androidTest integrationTest *.Tests \
+    test_*.py conftest.py *_test.* *_spec.* *.test.* *.spec.* *.cy.* *Test.* *Tests.* *Spec.* *IT.java \
+    *.bats *.feature *.robot *.t";
+
+const USUAL_SNAPSHOTS: &str = "__snapshots__ __screenshots__ snapshots *-snapshots \
+    *.snap *.ambr *.golden *.approved.* *.verified.*";
+
+const SOURCE_EXTENSIONS: &str = "c cc cjs clj cpp cs css cts cxx dart erl ex exs fs go groovy h hpp hs html \
+    java jl js jsx kt kts lua m mjs ml mm mts php pl pm proto ps1 py r rb rs scala scss sh sql svelte swift \
+    ts tsx vb vue zig";
+
+/// Patterns for a project's files. Each list replaces a default that fits the usual runners.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SourcePatterns {
+    /// The files that hold tests.
+    pub tests: Option<Vec<String>>,
+    /// The files that hold what tests expect.
+    pub snapshots: Option<Vec<String>>,
+}
+
+/// What a file is to its project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SourceKind {
+    /// Code that is no test.
+    Source,
+    /// It matches `source.tests`.
+    Test,
+    /// It matches `source.snapshots`.
+    Snapshot,
+    /// Anything else.
+    Other,
+}
+
+impl SourcePatterns {
+    pub(super) fn validate(&self) -> Result<(), String> {
+        compile(self.tests.as_deref(), "")?;
+        compile(self.snapshots.as_deref(), "")?;
+        Ok(())
+    }
+
+    /// A function that gives the kind of the file at a path.
+    #[doc(hidden)]
+    pub fn classifier(&self) -> Result<impl Fn(&str) -> SourceKind + use<>> {
+        let tests = compile(self.tests.as_deref(), USUAL_TESTS).map_err(Error::Invalid)?;
+        let snapshots =
+            compile(self.snapshots.as_deref(), USUAL_SNAPSHOTS).map_err(Error::Invalid)?;
+        Ok(move |path: &str| {
+            let extension = content_type::extension(path);
+            if snapshots.is_match(path) {
+                SourceKind::Snapshot
+            } else if tests.is_match(path) {
+                SourceKind::Test
+            } else if SOURCE_EXTENSIONS
+                .split_whitespace()
+                .any(|known| known == extension)
+            {
+                SourceKind::Source
+            } else {
+                SourceKind::Other
+            }
+        })
+    }
+}
+
+fn compile(given: Option<&[String]>, usual: &str) -> Result<GlobSet, String> {
+    let usual: Vec<String> = usual.split_whitespace().map(str::to_owned).collect();
+    pattern::for_names(given.unwrap_or(&usual))
+}
