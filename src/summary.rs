@@ -70,7 +70,9 @@ pub(crate) fn run_heading(text: &mut Text, run: &RunSummary, original_count: usi
 
 pub(crate) fn gaps(text: &mut Text, gaps: &[Gap], length: Length) {
     length.list(text, gaps, |text, gap| {
-        text.item(YELLOW, "gap", &gap.message);
+        let (sentence, rest) = gap.message.split_once('\n').unwrap_or((&gap.message, ""));
+        text.item(YELLOW, "gap", sentence);
+        quote(text, rest, length);
     });
 }
 
@@ -105,7 +107,12 @@ fn case(text: &mut Text, case: &Case, length: Length) {
     if let Some(place) = &failure.location {
         text.item(DIM, "", place);
     }
-    let lines = failure.message.lines().filter(|line| !line.is_empty());
+    quote(text, &failure.message, length);
+}
+
+/// Prints the start of a runner's `message`.
+fn quote(text: &mut Text, message: &str, length: Length) {
+    let lines = message.lines().filter(|line| !line.is_empty());
     for line in lines.take(length.at_most(SHORT_MESSAGE_LINES)) {
         text.item(DIM, "", line);
     }
@@ -117,6 +124,7 @@ pub(crate) fn review(text: &mut Text, verdict: &ReviewVerdict, length: Length) {
     for section in &outline.sections {
         length.list(text, &section.entries, |text, entry| {
             text.item(style_of(entry.tone), entry.label, entry_line(entry, length));
+            quote(text, entry.quotation().unwrap_or_default(), length);
         });
     }
     let state = if verdict.findings.ready {

@@ -48,7 +48,8 @@ pub(crate) fn conclude(evidence: &mut Evidence, ending: Ending) -> Status {
             .gaps
             .push(Gap::of(GapCode::UnexplainedFailure, message));
     }
-    let is_empty = is_empty(evidence, ending);
+    let is_unread = |gap: &Gap| gap.known_code() == Some(GapCode::UnreadReport);
+    let is_empty = is_empty(evidence, ending) && !evidence.gaps.iter().any(is_unread);
     if is_empty {
         evidence
             .gaps

@@ -51,6 +51,10 @@ pub struct Case {
     /// How many earlier cases of the run have the same project, suite and name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeat: u32,
+    /// Whether it is the first of another file than the case before it, though their suites have one name.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub starts_file: bool,
     /// How it ended.
     pub status: CaseStatus,
     /// The steps of its last attempt, each before those inside it.

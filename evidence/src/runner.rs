@@ -14,6 +14,7 @@ pub enum Runner {
     Jest,
     Mocha,
     Nextest,
+    Node,
     Playwright,
     Pytest,
     Rspec,

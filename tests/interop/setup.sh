@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 # Installs the programs that the interop tests and the linters need, and puts them on the PATH.
-# Source it from the repository's root. It needs Debian or Ubuntu, Node, Python and micromamba.
+# Source it from the repository's root. It needs Debian or Ubuntu, Rust, Node, Python and micromamba.
 
 tools="$PWD/target/tools"
 lacking=()
-for pair in b3sum chromium jq man:man-db openssl patch curl shellcheck strace zstd; do
+for pair in b3sum bats chromium ctest:cmake curl gotestsum jq man:man-db openssl patch rspec:ruby-rspec \
+  shellcheck strace zstd; do
   command -v "${pair%:*}" >/dev/null || lacking+=("${pair#*:}")
 done
 if ((${#lacking[@]})); then
@@ -20,5 +21,6 @@ if [[ ! -x $tools/python/bin/mypy ]]; then
   python3 -m venv "$tools/python"
   "$tools/python/bin/pip" install -q -r tests/interop/requirements.txt
 fi
+command -v cargo-nextest >/dev/null || cargo install --locked --root "$tools/conda" cargo-nextest
 [[ -d tests/interop/node_modules ]] || npm ci --prefix tests/interop --no-audit --no-fund
 export PATH="$tools/python/bin:$PATH:$tools/conda/bin"

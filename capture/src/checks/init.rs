@@ -35,11 +35,9 @@ collect = ["test-results/vitest.xml"]
 "#;
 
 const JEST: &str = r#"
-# This needs the `jest-junit` package.
 [checks.jest]
-command = "npx jest --reporters=default --reporters=jest-junit"
-env = { JEST_JUNIT_OUTPUT_FILE = "test-results/jest.xml" }
-collect = ["test-results/jest.xml"]
+command = "mkdir -p test-results && npx jest --json --outputFile=test-results/jest.json"
+collect = ["test-results/jest.json"]
 "#;
 
 const PYTEST: &str = r#"
@@ -50,13 +48,9 @@ collect = ["test-results/pytest"]
 "#;
 
 const CARGO: &str = r#"
-# This needs cargo-nextest, which takes its JUnit setting only from a file.
 [checks.cargo]
-command = """
-mkdir -p target && echo 'profile.default.junit.path = "junit.xml"' > target/exhibit-nextest.toml &&
-cargo nextest run --no-fail-fast --tool-config-file "exhibit:$PWD/target/exhibit-nextest.toml"
-"""
-collect = ["target/nextest/default/junit.xml"]
+command = "mkdir -p target && cargo test --workspace --no-fail-fast > target/tests.log 2>&1"
+collect = ["target/tests.log"]
 "#;
 
 const GO: &str = r#"

@@ -225,12 +225,15 @@ impl LooseName {
 }
 
 fn words_of(case: &Case) -> Vec<String> {
-    // jest-junit's names start with their groups, and it calls a file's suite after the first of those.
-    // mocha-junit-reporter's start so too, and its class is the title again.
     let name = match &case.suite[..] {
+        // jest-junit's names start with their groups, and it calls a file's suite after the first of those.
         [group] if case.name.starts_with(' ') || case.name.starts_with(&format!("{group} ")) => {
             case.name.clone()
         }
+        // So do mocha-junit-reporter's, and its class is the title again.
+        [.., title] if case.name.ends_with(&format!(" {title}")) => case.name.clone(),
+        // Node gives every case this class.
+        [groups @ .., class] if class == "test" => format!("{} {}", groups.join(" "), case.name),
         _ => case.full_name(),
     };
     name.split(|c: char| !c.is_alphanumeric())

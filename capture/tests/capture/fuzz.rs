@@ -129,23 +129,14 @@ fn mutate(bytes: &mut Vec<u8>, seeds: &[Seed], random: &mut Rng) {
     bytes.splice(start..end, inserted);
 }
 
-/// Whether `text`, a mutation of a failing `seed`, is one that is known to give a `run` that passes.
-fn is_known_pass(run: &Run, text: &str, seed: &Seed) -> bool {
+/// Whether `text`, a mutation of a failing report, is one that is known to give a `run` that passes.
+fn is_known_pass(run: &Run, text: &str) -> bool {
     // Where the mark of its format is damaged, it is taken for some other file.
     let Some(report) = run.evidence.reports.first() else {
         return true;
     };
-    match report.format.as_str() {
-        // With the failing line rewritten, it may be a sound report of a pass.
-        "tap" => !text.contains("\nnot ok 2 "),
-        // These two readers pass over what they do not know, and take an unknown outcome for a skip.
-        "trx" => !text.contains(r#"<UnitTestResult testName="Pays" outcome="Failed"/>"#),
-        "playwright" => {
-            let has_lost_cases = run.evidence.counts.total < seed.run.evidence.counts.total;
-            has_lost_cases || !text.contains(r#""status": "unexpected""#)
-        }
-        _ => false,
-    }
+    // With the failing line rewritten, it may be a sound report of a pass.
+    report.format == "tap" && !text.contains("\nnot ok 2 ")
 }
 
 /// Records `bytes` as a run of their own, since one failure in a run would hide any other's loss.
@@ -159,10 +150,7 @@ fn judge(scene: &Scene, name: &str, bytes: &[u8], seed: &Seed) {
     let is_kept = originals.iter().any(|original| original.path == name);
     assert!(is_kept, "`{name}` is lost: {text:?}");
     if seed.run.status == Status::Failed && run.status == Status::Passed {
-        assert!(
-            is_known_pass(&run, &text, seed),
-            "`{name}` passes: {text:?}"
-        );
+        assert!(is_known_pass(&run, &text), "`{name}` passes: {text:?}");
     }
 }
 

@@ -29,3 +29,24 @@ fn every_public_report_gives_its_expected_counts() {
         assert_eq!(counts.flaky, expected("flaky"), "{name}");
     }
 }
+
+#[test]
+#[ignore = "needs the public corpus: set EXHIBIT_PUBLIC_CORPUS to its folder"]
+fn the_public_reports_of_nunit_and_xunit_are_read_whole() {
+    let corpus = PathBuf::from(std::env::var_os("EXHIBIT_PUBLIC_CORPUS").unwrap());
+    let scene = Scene::new(&[]);
+    for (name, counts) in [
+        ("nunit3-dotnet.xml", "3 passed, 5 failed, 1 skipped"),
+        ("nunit3-sample.xml", "12 passed, 2 failed, 4 skipped"),
+        ("xunit-net.xml", "13 passed, 1 failed, 1 skipped"),
+    ] {
+        let run = record(
+            &scene.store,
+            &[corpus.join("other").join(name)],
+            &Options::default(),
+        )
+        .unwrap();
+        assert_eq!(run.evidence.counts.to_string(), counts, "{name}");
+        assert_eq!(run.evidence.gaps, [], "{name}");
+    }
+}

@@ -39,6 +39,42 @@ const NATIVE: &str = r#"{"format": "exhibit-report", "formatVersion": 1, "cases"
  {"name": "boots é", "project": "pixel", "status": "failed", "failureKind": "environment", "message": "no device"}]}
 "#;
 
+const NUNIT_3: &str = r#"<test-run total="2" failed="1" result="Failed"><test-suite type="TestFixture" name="Cart" result="Failed">
+<test-case name='Adds("é.x")' fullname='Shop.Cart.Adds("é.x")' result="Passed"/>
+<test-case name="Pays" fullname="Shop.Cart.Pays" result="Failed"><failure><message>no</message></failure></test-case>
+</test-suite></test-run>
+"#;
+
+const NUNIT_2: &str = r#"<test-results total="2" failures="1"><test-suite type="TestFixture" name="Cart" result="Failure"><results>
+<test-case name='Shop.Cart.Adds("é.x")' executed="True" result="Success"/>
+<test-case name="Shop.Cart.Pays" executed="True" success="False"/><test-case name="Shop.Cart.Waits" executed="False"/>
+</results></test-suite></test-results>
+"#;
+
+const XUNIT: &str = r#"<assemblies><assembly test-framework="xUnit.net" failed="1"><errors/><collection total="2" failed="1">
+<test name="Shop.Cart.Adds é" type="Shop.Cart" result="Pass"/><test name="Shop.Cart.Pays" type="Shop.Cart" result="Fail"/>
+</collection></assembly></assemblies>
+"#;
+
+const JEST: &str = r#"{"numFailedTestSuites": 1, "numFailedTests": 1, "numTotalTests": "2", "success": false, "testResults": [
+ {"name": "a.test.js", "status": "failed", "assertionResults": [
+  {"ancestorTitles": ["cart"], "title": "adds é", "status": "passed", "invocations": 2, "duration": null},
+  {"ancestorTitles": [], "title": "pays", "status": "failed", "failureMessages": ["no"]}]}]}
+"#;
+
+/// With `suites`, a test named `config` gives it the keys of Playwright's report.
+const MOCHA: &str = r#"{"stats": {"suites": 1, "tests": 3, "passes": 1, "pending": 1, "failures": 1}, "tests": [
+ {"title": "adds é", "fullTitle": "cart adds é", "err": {}}, {"title": "config", "fullTitle": "config", "err": {"message": "no"}},
+ {"title": "waits", "fullTitle": "waits", "err": {}}],
+ "pending": [{"title": "waits", "fullTitle": "waits"}], "failures": [{"title": "config", "fullTitle": "config"}]}
+"#;
+
+const RSPEC: &str = r#"{"version": "3.12.0", "examples": [
+ {"description": "adds é", "full_description": "Cart adds é", "status": "passed"},
+ {"description": "pays", "full_description": "Cart pays", "status": "failed", "exception": {"message": "no"}}],
+ "summary": {"example_count": 2, "failure_count": 1}}
+"#;
+
 pub(crate) struct Sample {
     pub file_name: &'static str,
     pub text: &'static str,
@@ -46,7 +82,44 @@ pub(crate) struct Sample {
     pub cases: &'static [&'static str],
 }
 
-pub(crate) const SAMPLES: [Sample; 7] = [
+pub(crate) const SAMPLES: [Sample; 13] = [
+    Sample {
+        file_name: "TestResult.xml",
+        text: NUNIT_3,
+        cases: &[
+            "passed Shop.Cart › Adds(\"é.x\")",
+            "failed Shop.Cart › Pays",
+        ],
+    },
+    Sample {
+        file_name: "TestResult.xml",
+        text: NUNIT_2,
+        cases: &[
+            "passed Shop.Cart › Adds(\"é.x\")",
+            "failed Shop.Cart › Pays",
+            "skipped Shop.Cart › Waits",
+        ],
+    },
+    Sample {
+        file_name: "test-results.xml",
+        text: XUNIT,
+        cases: &["passed Shop.Cart › Adds é", "failed Shop.Cart › Pays"],
+    },
+    Sample {
+        file_name: "results.json",
+        text: JEST,
+        cases: &["flaky a.test.js › cart › adds é", "failed a.test.js › pays"],
+    },
+    Sample {
+        file_name: "results.json",
+        text: MOCHA,
+        cases: &["passed cart › adds é", "failed config", "skipped waits"],
+    },
+    Sample {
+        file_name: "results.json",
+        text: RSPEC,
+        cases: &["passed Cart › adds é", "failed Cart › pays"],
+    },
     Sample {
         file_name: "junit.xml",
         text: JUNIT,

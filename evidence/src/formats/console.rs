@@ -72,6 +72,8 @@ const SIGNS: &[Sign] = &[
         Meaning::Unstarted,
         r"^\W*Exception during run:",
     ),
+    // Node ends the report of an uncaught exception with its version.
+    sign(Runner::Node, Meaning::Unstarted, r"^Node\.js v\d+\."),
     sign(
         Runner::Nextest,
         Meaning::Stopped,

@@ -11,9 +11,8 @@ pub(super) const READER: Reader = Reader::of_tests("nunit", recognises, read);
 
 fn recognises(start: &Start) -> bool {
     match start.xml_root {
-        Some("test-run") => true,
-        Some("test-results") => start.has_any(&["<test-suite", "total="]),
-        Some("test-suite") => start.has("testcasecount="),
+        Some("test-run" | "test-results") => true,
+        Some("test-suite") => start.has_any(&["testcasecount=", "executed="]),
         _ => false,
     }
 }

@@ -99,6 +99,30 @@ const FORMATS: &[KnownFormat] = &[
         cure: "add Mocha's `json` reporter, or a JUnit one",
     },
     KnownFormat {
+        what: "Dart's JSON",
+        recognises: |start| {
+            start.first_key() == Some("protocolVersion") && start.has_key("runnerVersion")
+        },
+        name_pattern: r#""name":"([^"]*)"[^\n]*"line":\d"#,
+        cure: "convert it with the `junitreport` package",
+    },
+    KnownFormat {
+        what: "Karma's JSON",
+        recognises: |start| start.first_key() == Some("browsers") && start.has_key("lastResult"),
+        name_pattern: r#""description"\s*:\s*"([^"]*)""#,
+        cure: "add `karma-junit-reporter`",
+    },
+    KnownFormat {
+        what: "TestCafe's JSON",
+        recognises: |start| {
+            start.first_key() == Some("startTime")
+                && start.has_key("userAgents")
+                && start.has_key("fixtures")
+        },
+        name_pattern: r#""name"\s*:\s*"([^"]*)""#,
+        cure: "add its `xunit` reporter",
+    },
+    KnownFormat {
         what: "GoogleTest's JSON",
         recognises: |start| start.first_key() == Some("tests") && start.has_key("testsuites"),
         name_pattern: r#""classname"\s*:\s*"([^"]*)""#,

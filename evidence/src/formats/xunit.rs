@@ -10,14 +10,28 @@ use crate::{Case, CaseStatus, text};
 pub(super) const READER: Reader = Reader::of_tests("xunit", recognises, read);
 
 fn recognises(start: &Start) -> bool {
+    if !matches!(start.xml_root, Some("assemblies" | "assembly")) {
+        return false;
+    }
     // Manifests and build files have roots of these names too.
-    matches!(start.xml_root, Some("assemblies" | "assembly"))
-        && start.has_any(&["test-framework=", "run-date=", "<collection ", "<test "])
+    let was_cut_early = !start.has_any(&["</", "/>"]);
+    was_cut_early || start.has_any(&["test-framework=", "run-date=", "<collection ", "<test "])
 }
 
 fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.hides_flaky = true;
-    xml::read(document, "test", report, read_group)
+    xml::read(document, "test", report, read_root)
+}
+
+fn read_root(root: &Element, report: &mut Report) {
+    let first_case = report.cases.len();
+    read_group(root, report);
+    // Collections count their own tests, so only a failure outside them is left to find.
+    let mut claimed = Tally::default();
+    for assembly in root.all("assembly").chain([root]) {
+        claimed.failures += parse_count(assembly.attribute("failed"));
+    }
+    report.weigh_claim(claimed, Tally::of(&report.cases[first_case..]));
 }
 
 /// Reads all the assemblies, one of them, a collection or a class.
@@ -30,7 +44,7 @@ fn read_group(group: &Element, report: &mut Report) {
             _ => read_group(child, report),
         }
     }
-    if group.name() == "assembly" && group.closed {
+    if matches!(group.name(), "collection" | "class") && group.closed {
         let [tests, failures] = group.attributes(["total", "failed"]).map(parse_count);
         let shown = Tally::of(&report.cases[first_case..]);
         report.weigh_claim(Tally { tests, failures }, shown);

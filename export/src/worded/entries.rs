@@ -114,6 +114,10 @@ pub(super) fn details(telling: &Telling, entry: &Entry) -> Option<String> {
     match &entry.detail {
         Detail::Cases(group) if entry.tone == Tone::Bad => Some(failure(telling, group[0])),
         Detail::Files(group) => changes(telling, group[0]),
+        Detail::Gap(_) => match entry.quotation() {
+            Some(quotation) => Some(block("text", quotation, MESSAGE_LINES)),
+            None => Some(String::new()),
+        },
         _ => None,
     }
 }

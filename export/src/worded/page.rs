@@ -121,7 +121,13 @@ fn add_entry<'a>(
             }
         }
         (_, Some(name)) => items.push(item(family, tone, name, &[entry.check], label)),
-        (_, None) => items.push(item(family, tone, &entry.text, &[entry.check], entry.label)),
+        (_, None) => {
+            let mut item = item(family, tone, &entry.text, &[entry.check], entry.label);
+            if let Some(quotation) = entry.quotation() {
+                item.blocks.push(block(telling, Phrase::Message, quotation));
+            }
+            items.push(item);
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use exhibit_capture::{ApplyOptions, Config, Git, Plan, Project, Run, Status};
 use exhibit_cas::Store;
 use exhibit_evidence::GapCode;
+use exhibit_evidence::formats::READERS_VERSION;
 
 use crate::fetch::Originals;
 use crate::publication::{Manifest, Publication};
@@ -154,7 +155,13 @@ fn has_usable_runs(publications: &[Arc<Publication>], check: &str) -> bool {
 }
 
 fn is_usable(run: &Manifest) -> bool {
-    run.status != Status::Cancelled && !run.partial && !run.has_gap(GapCode::means_never_started)
+    // Newer readers may find the tests that older ones missed, or see through their gaps.
+    let may_read_better =
+        run.readers_version() < READERS_VERSION && (run.cases.is_empty() || !run.gaps.is_empty());
+    !may_read_better
+        && run.status != Status::Cancelled
+        && !run.partial
+        && !run.has_gap(GapCode::means_never_started)
 }
 
 /// Applies a project's checks. A reused run is published as standing for the checkout as it is now.

@@ -193,7 +193,7 @@ impl Absences<'_, '_> {
             };
             let place = Some((case.suite.first(), &case.file));
             match suites.last_mut() {
-                Some(suite) if place == previous => suite.push(position),
+                Some(suite) if place == previous && !case.starts_file => suite.push(position),
                 _ => suites.push(vec![position]),
             }
             previous = place;

@@ -37,9 +37,11 @@ pub(super) fn excuse(check: &Check, gaps: &mut Vec<ReviewGap>) -> Option<Note> {
         return None;
     }
     let cause = gaps.iter().find(|gap| is_one_of(gap, &CAUSES))?;
+    let opening: Vec<&str> = cause.message.lines().take(2).collect();
     let message = format!(
         "the base's `{}` did not run all its tests, so those count as added here, and one that was removed cannot show: {}",
-        check.name, cause.message
+        check.name,
+        opening.join(" ")
     );
     gaps.retain(|gap| !is_one_of(gap, &CAUSES) && !is_one_of(gap, &EFFECTS));
     Some(Note {

@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use exhibit_capture::{Case, CaseStatus, StepStatus};
+use exhibit_capture::{Case, CaseStatus, ReportSource, StepStatus};
+use exhibit_evidence::Runner;
 use regex::Regex;
 
 use super::check::Check;
@@ -51,6 +52,7 @@ impl CasePair<'_> {
             from: None,
             head: statuses.head,
             id: self.id(check.name),
+            more_failed_subtests: 0,
             name: self.case.full_name(),
             project: self.case.project.clone(),
             reason: None,
@@ -77,13 +79,29 @@ impl CasePair<'_> {
         }
         if change == CaseChange::StillFailing {
             let messages = self.sides.map(|case| failure_message(*case));
-            let reason_changed = !is_same_reason(messages, check);
+            finding.more_failed_subtests = self.more_failed_subtests();
+            let reason_changed =
+                finding.more_failed_subtests > 0 || !is_same_reason(messages, check);
             finding.reason_changed = Some(reason_changed);
             if reason_changed {
                 finding.base_message = Some(messages.base.to_owned());
             }
         }
         Some(finding)
+    }
+
+    /// pytest's subtests have no names in its report, so they can only be counted.
+    fn more_failed_subtests(&self) -> usize {
+        let runners = self
+            .reports
+            .map(|report| report.and_then(ReportSource::known_runner));
+        if runners.base != Some(Runner::Pytest) || runners.head != Some(Runner::Pytest) {
+            return 0;
+        }
+        let failures = self
+            .sides
+            .map(|case| case.map_or(0, |case| case.steps.len().max(1)));
+        failures.head.saturating_sub(failures.base)
     }
 }
 
@@ -137,9 +155,9 @@ fn is_same_reason(messages: Sides<&str>, check: &Check) -> bool {
         }
     });
     if check.has_older_base() {
-        // The first readers kept less of a message, and sometimes none.
-        return essences.base.is_empty()
-            || essences.base.lines().next() == essences.head.lines().next();
+        // The first readers kept less of a message, or another part of it.
+        let headlines = essences.map(|essence| essence.lines().next().unwrap_or_default().trim());
+        return essences.base.contains(headlines.head) || essences.head.contains(headlines.base);
     }
     essences.base == essences.head
 }
@@ -155,7 +173,9 @@ pub(super) struct Rank {
 impl CaseFinding {
     /// Whether it fails at the head and did not at the base, which a new test may do too.
     pub fn is_new_failure(&self) -> bool {
-        self.head == Some(CaseStatus::Failed) && self.base != Some(CaseStatus::Failed)
+        let has_failed_before =
+            self.base == Some(CaseStatus::Failed) && self.more_failed_subtests == 0;
+        self.head == Some(CaseStatus::Failed) && !has_failed_before
     }
 
     /// Whether it fails on both sides, and for the same reason.

@@ -164,7 +164,9 @@ fn of_base(check: &Check, cases: &[CaseFinding]) -> Vec<Gap> {
     let is_silently_empty = runs
         .iter()
         .all(|run| run.cases.is_empty() && run.gaps.is_empty());
-    if runs.is_empty() || cases.is_empty() || !is_silently_empty {
+    // Where an older release only did not know the reports, a note says so.
+    if runs.is_empty() || cases.is_empty() || !is_silently_empty || check.unread.has_any(Side::Base)
+    {
         return Vec::new();
     }
     let message = "the run holds no tests, so each of the head's looks new";

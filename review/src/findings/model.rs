@@ -102,6 +102,9 @@ pub struct CaseFinding {
     pub head: Option<CaseStatus>,
     /// Names it in every review.
     pub id: String,
+    /// For a test that still fails, how many more of its subtests do. That is a new failure.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub more_failed_subtests: usize,
     /// Its suites and title.
     pub name: String,
     /// Its project.

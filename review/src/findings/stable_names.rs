@@ -18,6 +18,7 @@ static PASSING: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:localhost|127\.0\.0\.1):\d+",
         // How long it took.
         r"(?: #)? (?:in|took) \d+(?:\.\d+)? ?(?:ms|s|sec)$| ?[(\[]\d+(?:\.\d+)? ?(?:ms|s|sec)[)\]]",
+        r" # in \d+ ms # timeout after .*",
         // The line of a doctest.
         r" \(line \d+\)",
     ];

@@ -70,10 +70,28 @@ fn recognised_later<'a>(ours: &[&'a Manifest], theirs: &[&Manifest]) -> BTreeSet
         .filter(|original| !original.role.makes_findings())
         .map(|original| original.path.as_str())
         .collect();
-    for original in older.iter().flat_map(|run| &run.originals) {
-        if original.role == Role::File && recognised.contains(original.path.as_str()) {
-            paths.insert(original.path.as_str());
+    let their_reports: HashSet<&str> = theirs.iter().flat_map(|run| report_paths(run)).collect();
+    for run in older {
+        let own_reports: HashSet<&str> = report_paths(run).collect();
+        for original in &run.originals {
+            let path = original.path.as_str();
+            let was_missed = match original.role {
+                Role::File => recognised.contains(path),
+                // A command's output stays a log when it is a report too.
+                Role::Log => their_reports.contains(path) && !own_reports.contains(path),
+                _ => false,
+            };
+            if was_missed {
+                paths.insert(path);
+            }
         }
     }
     paths
+}
+
+fn report_paths(run: &Manifest) -> impl Iterator<Item = &str> {
+    run.test_source
+        .reports
+        .iter()
+        .map(|report| report.path.as_str())
 }

@@ -148,7 +148,9 @@ impl Outcome {
     fn of(case: &CaseFinding) -> Self {
         match case.change {
             CaseChange::NewlyFailing => Self::NewFailure,
-            CaseChange::Added if case.is_new_failure() => Self::NewFailure,
+            CaseChange::Added | CaseChange::StillFailing if case.is_new_failure() => {
+                Self::NewFailure
+            }
             CaseChange::Added => Self::Added,
             CaseChange::StillFailing if case.reason_changed == Some(true) => Self::OtherReason,
             CaseChange::StillFailing => Self::StillFailing,
@@ -267,6 +269,9 @@ fn remarks(case: &CaseFinding, words: &Wording) -> String {
 fn qualifier(case: &CaseFinding) -> Option<Phrase> {
     if case.change == CaseChange::Added && case.is_new_failure() {
         return Some(Phrase::NewAndFailing);
+    }
+    if case.more_failed_subtests > 0 {
+        return Some(Phrase::MoreSubtests);
     }
     if Outcome::of(case) == Outcome::OtherReason {
         return Some(Phrase::OtherReason);

@@ -60,7 +60,8 @@ fn gaps(material: Material<'_>) -> Vec<Entry<'_>> {
             Side::Base => material.words.say(Phrase::LabelGapAtBase),
             Side::Head => material.words.say(Phrase::LabelGapAtHead),
         };
-        let mut entry = Entry::new(Tone::Warning, label, gap.message.clone(), Detail::Gap(gap));
+        let sentence = gap.message.lines().next().unwrap_or_default();
+        let mut entry = Entry::new(Tone::Warning, label, sentence.to_owned(), Detail::Gap(gap));
         entry.check = gap.check.as_deref();
         entries.push(entry);
     }

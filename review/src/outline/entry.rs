@@ -74,6 +74,15 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// What a runner or a compiler wrote, where that goes on past the entry's text.
+    pub fn quotation(&self) -> Option<&'a str> {
+        let Detail::Gap(gap) = self.detail else {
+            return None;
+        };
+        let (_, rest) = gap.message.split_once('\n')?;
+        Some(rest.trim_matches('\n'))
+    }
+
     /// Its files, if it is about files.
     pub fn files(&self) -> &[&'a FileFinding] {
         match &self.detail {

@@ -2,6 +2,7 @@
 
 mod findings;
 mod pages;
+mod pairing;
 mod remote;
 mod scene;
 mod selection;

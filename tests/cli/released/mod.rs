@@ -40,6 +40,16 @@ fn assert_holds(released: &Value, now: &Value, place: &str) {
                 assert_holds(field, found, &format!("{place}.{name}"));
             }
         }
+        // New codes may appear, and a note changes no answer.
+        Value::Array(notes) if place.ends_with(".notes") => {
+            let is_released = |note: &&Value| notes.iter().any(|old| old["code"] == note["code"]);
+            let kept: Vec<&Value> = now.as_array().unwrap().iter().filter(is_released).collect();
+            assert_holds(
+                released,
+                &serde_json::json!(kept),
+                &format!("{place} that were released"),
+            );
+        }
         Value::Array(items) => {
             assert_eq!(
                 now.as_array().map(Vec::len),

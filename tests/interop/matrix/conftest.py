@@ -35,7 +35,8 @@ class Bench:
         self.store = folders.mktemp("store")
         self.bases = {}
 
-    def run(self, suite, flags="") -> Outcome:
+    def run(self, suite, manner="usual_flags") -> Outcome:
+        flags = getattr(self.runner, manner)
         lacking = suite.behaviours() - (self.runner.language.tests.keys() - set(self.runner.lacks))
         if lacking or flags is None:
             pytest.skip(f"{self.runner.name} has no such feature")

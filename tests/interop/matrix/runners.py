@@ -5,19 +5,22 @@ from dataclasses import dataclass, field
 
 import languages
 
-# The report of a runner that prints it.
+# The reports of runners that print theirs.
 STDOUT = "stdout.txt"
+TAP = "stdout.tap"
+NEXTEST_REPORT = "target/nextest/default/junit.xml"
 
 
 @dataclass(frozen=True)
 class Runner:
     name: str
     language: languages.Language
-    # A line for the shell. FLAGS stands for one of the two below, or nothing.
+    # A line for the shell. FLAGS stands for one of the three kinds of flags below.
     command: str
     reports: tuple[str, ...]
     # Matches each failure in its output. If it has a group, that is a number of them.
     failure_pattern: str
+    usual_flags: str = ""
     stop_at_first_failure: str | None = None
     retry: str | None = None
     # The reports that tell a pass at the second attempt from one at the first.
@@ -43,19 +46,21 @@ def mocha(name, reporter, report, shows_flaky=()):
         stop_at_first_failure="--bail",
         retry="--retries 2",
         shows_flaky=shows_flaky,
+        blind_to={"mended": (report,)},
     )
 
 
-def cargo(name, redirection):
+def cargo(name, redirection, blind_to):
     return Runner(
         name=name,
         language=languages.RUST,
-        command=f"flags='FLAGS'; cargo test --offline ${{flags:---no-fail-fast}} -- --test-threads 1 {redirection}",
+        command=f"cargo test --offline FLAGS -- --test-threads 1 {redirection}",
+        usual_flags="--no-fail-fast",
         reports=(STDOUT,),
         failure_pattern=r"^test result: .* (\d+) failed",
-        # That is its default, which any flag here leaves in place.
-        stop_at_first_failure="--tests",
+        stop_at_first_failure="",
         lacks=("hangs",),
+        blind_to=blind_to,
     )
 
 
@@ -79,6 +84,7 @@ RUNNERS = [
         stop_at_first_failure="export BAIL=--bail;",
         retry="RETRIES=2",
         shows_flaky=("jest.json",),
+        blind_to={"load on both sides": ("junit.xml",)},
     ),
     Runner(
         name="vitest",
@@ -93,20 +99,21 @@ RUNNERS = [
     ),
     mocha("mocha-json", "json -O output=mocha.json", "mocha.json", shows_flaky=("mocha.json",)),
     mocha("mocha-xunit", "xunit -O output=junit.xml", "junit.xml"),
-    mocha("mocha-tap", "tap", STDOUT),
+    mocha("mocha-tap", "tap", TAP),
     Runner(
         name="node",
         language=languages.NODE,
         command="node --test --test-reporter=tap --test-reporter-destination=stdout"
         " --test-reporter=junit --test-reporter-destination=junit.xml",
-        reports=("junit.xml", STDOUT),
+        reports=("junit.xml", TAP),
         failure_pattern=r"^# (?:fail|cancelled) (\d+)",
     ),
     Runner(
         name="tape",
         language=languages.TAPE,
         command="tape '*.test.cjs'",
-        reports=(STDOUT,),
+        reports=(TAP,),
+        blind_to={"mended": (TAP,)},
         failure_pattern=r"^# fail +(\d+)",
     ),
     Runner(
@@ -119,6 +126,7 @@ RUNNERS = [
         stop_at_first_failure="-x",
         retry="--retries 2",
         shows_flaky=("e2e.json",),
+        blind_to={"mended": ("junit.xml",)},
     ),
     Runner(
         name="go",
@@ -138,17 +146,19 @@ RUNNERS = [
         retry="--rerun-fails=2",
         shows_flaky=("go.json",),
     ),
-    cargo("cargo", ""),
-    cargo("cargo-one-stream", "2>&1"),
+    cargo("cargo", "", {"mended": (STDOUT,), "load on both sides": (STDOUT,)}),
+    cargo("cargo-one-stream", "2>&1", {}),
     Runner(
         name="nextest",
         language=languages.RUST,
-        command="cargo nextest run --offline -j 1 $(case 'FLAGS' in --fail-fast) ;; *) echo --no-fail-fast ;; esac) FLAGS",
-        reports=("target/nextest/default/junit.xml",),
+        command="cargo nextest run --offline -j 1 FLAGS",
+        usual_flags="--no-fail-fast",
+        reports=(NEXTEST_REPORT,),
         failure_pattern=r"Summary .* (\d+) (?:failed|timed out)",
         stop_at_first_failure="--fail-fast",
-        retry="--retries 2",
-        shows_flaky=("target/nextest/default/junit.xml",),
+        retry="--no-fail-fast --retries 2",
+        shows_flaky=(NEXTEST_REPORT,),
+        blind_to={"mended": (NEXTEST_REPORT,)},
     ),
     Runner(
         name="ctest",
@@ -163,9 +173,11 @@ RUNNERS = [
         name="bats",
         language=languages.BATS,
         command="FLAGS bats --tap --timing --report-formatter junit .",
-        reports=("report.xml", STDOUT),
+        reports=("report.xml", TAP),
         failure_pattern=r"^not ok",
         retry="RETRIES=2",
+        # After a retry, its JUnit formatter garbles the names.
+        blind_to={"retry": ("run", "report.xml")},
     ),
     Runner(
         name="rspec",

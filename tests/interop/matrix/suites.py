@@ -7,7 +7,7 @@ import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runners import STDOUT
+from runners import STDOUT, TAP
 
 NODE_MODULES = Path(__file__).parents[1] / "node_modules"
 
@@ -73,13 +73,13 @@ def execute(runner, suite, flags, store, directory):
     (directory / "node_modules").symlink_to(NODE_MODULES)
 
     first_report = runner.reports[0]
-    collect = [] if first_report == STDOUT else ["--collect", first_report]
+    collect = [] if first_report in (STDOUT, TAP) else ["--collect", first_report]
     run_id = str(uuid.uuid4())
     command = runner.command.replace("FLAGS", flags)
     done = exhibit(store, directory, "run", "--id", run_id, *collect, "--", "sh", "-c", command)
     assert done.returncode != 127, f"{runner.name} is not installed: {done.stderr}"
     (directory / STDOUT).write_text(done.stdout)
-    (directory / "stderr.txt").write_text(done.stderr)
+    (directory / TAP).write_text(done.stdout)
 
     runs = {"run": run_id}
     for report in runner.reports:

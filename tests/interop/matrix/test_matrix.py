@@ -22,15 +22,6 @@ def assert_quiet(bench, base, head):
         assert verdict.findings["counts"]["head"]["total"] >= 6, str(verdict)
 
 
-def assert_one_new_failure(bench, base, head, part_of_name):
-    assert head.failures > base.failures
-    for verdict in bench.compare(base, head):
-        assert not verdict.is_open, str(verdict)
-        new = [case for case in verdict.findings["cases"] if case["head"] == "failed" != case["base"]]
-        assert len(new) == 1, str(verdict)
-        assert part_of_name in new[0]["name"], str(verdict)
-
-
 def assert_nothing_is_called_removed(bench, base, head, scenario):
     """Checks the views that can show `scenario`, and that those which the manual says cannot still do not."""
     assert head.exit_code != 0
@@ -54,8 +45,10 @@ def test_the_same_suite_from_two_folders(bench):
 def test_a_new_failure_beside_an_old_one(bench):
     base = bench.base(OLD_FAILURE)
     head = bench.run(OLD_FAILURE.where(fills="fails"))
-    assert_one_new_failure(bench, base, head, "fills")
+    assert head.failures == base.failures + 1
     for verdict in bench.compare(base, head):
+        assert not verdict.is_open, str(verdict)
+        assert "fills" in verdict.names("newly_failing")[0], str(verdict)
         assert verdict.changes() == ["newly_failing", "still_failing"], str(verdict)
         assert verdict.findings["counts"]["head"]["failed"] == head.failures, str(verdict)
         assert verdict.findings["gaps"] == [], str(verdict)
@@ -97,7 +90,7 @@ def test_a_timeout(bench):
 
 
 def test_stopping_at_the_first_failure(bench):
-    head = bench.run(OLD_FAILURE, bench.runner.stop_at_first_failure)
+    head = bench.run(OLD_FAILURE, "stop_at_first_failure")
     base = bench.base(OLD_FAILURE)
     assert_nothing_is_called_removed(bench, base, head, "stop")
     for verdict in bench.compare(base, head):
@@ -105,7 +98,7 @@ def test_stopping_at_the_first_failure(bench):
 
 
 def test_a_retry_that_passes(bench):
-    head = bench.run(GREEN.where(clears="flaky"), bench.runner.retry)
+    head = bench.run(GREEN.where(clears="flaky"), "retry")
     assert head.exit_code == 0
     for verdict in views_with_retries(bench, bench.base(GREEN), head):
         assert verdict.is_open, str(verdict)
@@ -114,7 +107,7 @@ def test_a_retry_that_passes(bench):
 
 
 def test_a_retry_that_never_passes(bench):
-    head = bench.run(OLD_FAILURE, bench.runner.retry)
+    head = bench.run(OLD_FAILURE, "retry")
     assert head.exit_code != 0
     for verdict in views_with_retries(bench, bench.base(OLD_FAILURE), head):
         assert verdict.is_open, str(verdict)
@@ -135,17 +128,20 @@ def test_parts_of_a_test(bench, behaviour):
 
     base = bench.run(replace(green, limit=2))
     head = bench.run(replace(green, limit=1))
-    if behaviour in bench.runner.blind_to:
-        for verdict in bench.compare(base, head):
-            [case] = verdict.findings["cases"]
-            assert (case["change"], case["reasonChanged"]) == ("still_failing", True), case
-    else:
-        assert_one_new_failure(bench, base, head, "2")
+    assert head.failures > base.failures
+    for verdict in bench.compare(base, head):
+        assert not verdict.is_open, str(verdict)
+        assert verdict.findings["gaps"] == [], str(verdict)
+        # pytest gives its subtests no names.
+        [new] = [case for case in verdict.findings["cases"] if case["base"] == "passed" or "moreFailedSubtests" in case]
+        assert "clears" in new["name"], str(verdict)
+    for verdict in bench.compare(head, base):
+        assert verdict.is_open, str(verdict)
 
 
 @pytest.mark.parametrize("behaviour", ["skipped", "expected to fail"])
 def test_a_test_that_is_set_aside(bench, behaviour):
-    suite = GREEN.where(clears=behaviour, drops="passes")
+    suite = GREEN.where(clears=behaviour)
     suite = replace(suite, stock=(*suite.stock, ("keeps", "passes")))
     head = bench.run(suite)
     assert_quiet(bench, head, head)

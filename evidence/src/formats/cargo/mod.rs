@@ -72,6 +72,7 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.hides_flaky = true;
     let document = text::strip_ansi(document);
     let mut next_name = None;
+    let mut first_error = None;
     let mut running: Option<Program> = None;
     for line in document.lines() {
         let is_quoted = running.as_ref().is_some_and(Program::is_quoting_output);
@@ -89,22 +90,24 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
             }
         } else if lists_failed_targets(line) {
             report.ends_on_failure = false;
-        } else if line.starts_with("error: could not compile") && !report.program_sizes.is_empty() {
-            report.error_outside_tests("", line);
+        } else if line.starts_with("error: could not compile") {
+            report.error_outside_tests("", first_error.take().unwrap_or(line));
+        } else if line.starts_with("error") && !line.contains("to rerun pass") {
+            first_error.get_or_insert(line);
         }
     }
     if let Some(dead) = running {
         dead.finish(report);
     }
 
-    if report.program_sizes.is_empty() || document.contains("Nextest run ID") {
+    let has_nothing = report.program_sizes.is_empty() && report.gaps.is_empty();
+    if has_nothing || document.contains("Nextest run ID") {
         report.is_something_else = true;
-    } else if report.cases.is_empty() && report.gaps.is_empty() && report.overclaim.is_some() {
+    } else if let Some(overclaim) = &mut report.overclaim {
         // With `--quiet` it names no test that passed, so a run that passed has nothing to compare.
-        report.is_something_else = true;
-    } else if let Some(overclaim) = &mut report.overclaim
-        && overclaim.gap.known_code() == Some(GapCode::MissingCases)
-    {
+        let has_passed =
+            overclaim.gap.known_code() == Some(GapCode::MissingCases) && report.gaps.is_empty();
+        report.is_something_else = has_passed && report.cases.is_empty();
         overclaim
             .gap
             .message

@@ -156,6 +156,9 @@ pub(super) fn read(element: &Element, scope: &Scope, report: &mut Report) -> Tal
     if scope.is_by(Runner::Playwright) {
         read_annotations(element, &mut case);
     }
+    if scope.is_by(Runner::Pytest) && outcome.failure_count > 1 {
+        case.steps = pytest::failed_subtests(element);
+    }
     if let Some(failure) = outcome.failure.or(outcome.retries.last().copied()) {
         case.failure = Some(read_failure(failure, &case, scope));
     }

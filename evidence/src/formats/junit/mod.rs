@@ -87,6 +87,11 @@ fn read_suite(suite: &Element, outer: &Scope, report: &mut Report) -> Tally {
             shown.tests = shown.tests.max(claimed.tests);
         }
     }
+    if scope.is_by(Runner::Jest)
+        && let ([.., previous], [first, ..]) = report.cases.split_at_mut(first_case)
+    {
+        first.case.starts_file = previous.case.suite.first() == first.case.suite.first();
+    }
     if scope.is_by(Runner::Vitest) && suite.name() == "testsuite" && shown.tests == 0 {
         // After `--bail`, it lists a file that it never opened as empty.
         report.ends_on_failure = true;

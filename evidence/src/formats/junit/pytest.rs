@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::formats::report::Reported;
-use crate::{Case, CaseStatus};
+use crate::formats::xml::Element;
+use crate::{Case, CaseStatus, Step, StepStatus};
 
 const TEARDOWN_ERROR: &str = "failed on teardown";
 
@@ -65,6 +66,25 @@ fn mark_last_attempt_failed(case: &mut Case) {
     if let Some(last) = case.attempts.last_mut() {
         last.status = CaseStatus::Failed;
     }
+}
+
+/// A step for each subtest that failed. The report has a `failure` for each, and no name.
+pub(super) fn failed_subtests(case: &Element) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for failure in case.all("failure") {
+        let message = failure.attribute("message").unwrap_or_default();
+        let headline = message.lines().next().unwrap_or_default();
+        let only_counts_others =
+            headline.starts_with("contains ") && headline.contains(" failed subtest");
+        if !only_counts_others {
+            steps.push(Step {
+                depth: 0,
+                status: StepStatus::Failed,
+                title: format!("subtest: {headline}"),
+            });
+        }
+    }
+    steps
 }
 
 /// The `summary`, and what the traceback in `body` adds to it: the line that failed and the explanation.

@@ -78,6 +78,7 @@ pub enum Phrase {
     NewlySkipped,
     Fixed,
     Unskipped,
+    MoreSubtests,
     ExpectedToFail,
     SkipReason,
     InFile,
