@@ -142,6 +142,19 @@ fn cargo_gives_its_doctests_and_nothing_that_a_test_printed() {
 }
 
 #[test]
+fn cargo_shows_a_compile_error_once() {
+    let error = "error[E0425]: cannot find `x`\n --> src/lib.rs:2:5";
+    let verdicts =
+        "error: could not compile `shop` (lib)\nerror: could not compile `shop` (lib test)\n";
+    let run = record_file(
+        "tests.log",
+        format!("   Compiling shop v0.1.0\n{error}\n\n{verdicts}"),
+    );
+    assert_eq!(gaps(&run), ["runner_error", "empty_run"]);
+    assert!(run.evidence.gaps[0].message.ends_with(error));
+}
+
+#[test]
 fn quiet_cargo_is_a_gap_only_when_it_fails() {
     let summary = |failed| {
         format!(

@@ -67,12 +67,18 @@ fn lists_failed_targets(line: &str) -> bool {
         && (line.ends_with(" target failed:") || line.ends_with(" targets failed:"))
 }
 
+/// The compiler's first error, down to the empty line that ends it.
+fn first_error(log: &str) -> String {
+    let from_error = log.lines().skip_while(|line| !line.starts_with("error"));
+    let lines: Vec<&str> = from_error.take_while(|line| !line.is_empty()).collect();
+    lines.join("\n")
+}
+
 fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
     report.runner = Some(Runner::Cargo);
     report.hides_flaky = true;
     let document = text::strip_ansi(document);
     let mut next_name = None;
-    let mut first_error = None;
     let mut running: Option<Program> = None;
     for line in document.lines() {
         let is_quoted = running.as_ref().is_some_and(Program::is_quoting_output);
@@ -91,9 +97,14 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         } else if lists_failed_targets(line) {
             report.ends_on_failure = false;
         } else if line.starts_with("error: could not compile") {
-            report.error_outside_tests("", first_error.take().unwrap_or(line));
-        } else if line.starts_with("error") && !line.contains("to rerun pass") {
-            first_error.get_or_insert(line);
+            // Cargo says this for each target, and the compiler's first error is enough.
+            if !report.has_gap(GapCode::RunnerError) {
+                let message = format!(
+                    "says that the tests did not build:\n{}",
+                    first_error(&document)
+                );
+                report.gap(GapCode::RunnerError, message);
+            }
         }
     }
     if let Some(dead) = running {

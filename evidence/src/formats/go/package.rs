@@ -255,7 +255,7 @@ impl Test {
         };
         match status {
             CaseStatus::Failed => {
-                case.failure = Some(failure::describe("", &self.output, None, &case))
+                case.failure = Some(failure::describe("", &self.output, None, &case));
             }
             CaseStatus::Skipped => case.note = reason_for_skip(&self.output),
             _ => {}
