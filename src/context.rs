@@ -83,6 +83,7 @@ impl Context {
         options.store_bytes = budget("EXHIBIT_STORE_BYTES", options.store_bytes)?;
         options.cache_bytes = budget("EXHIBIT_CACHE_BYTES", options.cache_bytes)?;
         options.cache_files = budget("EXHIBIT_CACHE_FILES", options.cache_files)?;
+        options.prepared_bytes = budget("EXHIBIT_PREPARED_BYTES", options.prepared_bytes)?;
         let progress = self.progress.clone();
         options.observer = Arc::new(move |event| progress.observe(event));
 

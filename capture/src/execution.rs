@@ -11,16 +11,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use exhibit_cas::{Digest, Draft, Id, Lease, Store, Timestamp};
-use exhibit_evidence::GapCode;
+use exhibit_evidence::{GapCode, text};
 
+use crate::base::BaseCopy;
 use crate::collect::{self, CollectedFiles, FileStamp, ListedFile, Places, Tidier};
 use crate::conclusion::{Ending, conclude};
 use crate::options::working_directory;
 use crate::pattern::{PathPattern, any_matches};
-use crate::privacy::Policy;
-use crate::process::{self, CommandOutcome, Supervision};
+use crate::privacy::{Policy, Relocation};
+use crate::process::{self, CommandOutcome, Silence, Supervision};
 use crate::request::Subject;
-use crate::{Echo, Error, Gap, Git, GitFacts, Options, Result, Run, runs};
+use crate::{Echo, Error, Gap, Git, GitFacts, Options, Result, Run, Stream, runs, tools};
 
 /// The longest wait for another process's run or apply.
 pub(crate) const LEASE_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -77,7 +78,13 @@ pub(crate) enum CommandSource<'a> {
     /// A person at a shell, or a program.
     Caller,
     /// `exhibit.toml`. Its checks share one look at the checkout.
-    Config { facts: &'a GitFacts },
+    Config {
+        facts: &'a GitFacts,
+        /// The temporary copy that they run in, if they do.
+        copy: Option<&'a Arc<BaseCopy>>,
+        /// Whether the echo is also told that a command starts, and that a silent one goes on.
+        announces: bool,
+    },
 }
 
 /// A run that shows as running from when its start is committed until this is dropped.
@@ -94,6 +101,8 @@ pub(crate) struct ActiveRun {
     request: Digest,
     /// Whether `exhibit.toml` chose the command, and not a person at a shell.
     is_declared: bool,
+    pub copy: Option<Arc<BaseCopy>>,
+    announces: bool,
     _lease: Lease,
 }
 
@@ -114,7 +123,7 @@ impl ActiveRun {
         source: CommandSource,
     ) -> Result<Self> {
         options.validate()?;
-        let policy = options.policy(&execution.env)?;
+        let mut policy = options.policy(&execution.env)?;
         if execution.command.is_empty() {
             return Err(Error::Invalid("there is no command to run".into()));
         }
@@ -127,12 +136,21 @@ impl ActiveRun {
         let starts: Vec<PathBuf> = outputs.iter().map(|output| output.start.clone()).collect();
         let root = options.root_for(&starts, &directory)?;
 
-        let checkout = options.checkout_of(&directory);
+        let checkout = options.tested_checkout(&directory)?;
         let is_output = |path: &Path| path.starts_with(store.path()) || any_matches(&outputs, path);
         let facts = match source {
             CommandSource::Caller => options.facts(checkout.as_ref(), &directory, &is_output)?,
-            CommandSource::Config { facts } => facts.clone(),
+            CommandSource::Config { facts, .. } => facts.clone(),
         };
+        let (copy, announces) = match source {
+            CommandSource::Caller => (None, false),
+            CommandSource::Config {
+                copy, announces, ..
+            } => (copy.cloned(), announces),
+        };
+        policy.relocation = copy
+            .as_ref()
+            .map(|copy| Relocation::new(copy.git.root(), copy.head()));
 
         let tidier = Tidier::new(
             &policy.redactor,
@@ -161,6 +179,8 @@ impl ActiveRun {
             checkout,
             request,
             is_declared: matches!(source, CommandSource::Config { .. }),
+            copy,
+            announces,
             _lease: lease,
         })
     }
@@ -197,7 +217,12 @@ impl ActiveRun {
     /// Runs `words` in the run's directory and environment.
     pub(crate) fn execute(&self, store: &Store, words: &[OsString]) -> Result<CommandOutcome> {
         let store_asked_at = Cell::new(Instant::now());
+        let silence = Silence::new();
+        self.announce(&format!("$ {}", self.shown(words)));
         let cancelling_signal = || {
+            if let Some(reminder) = silence.reminder() {
+                self.announce(&reminder);
+            }
             if let Some(signal) = self.received_signal() {
                 return Some(signal);
             }
@@ -212,6 +237,7 @@ impl ActiveRun {
             }
         };
         let echo = |stream, bytes: &[u8]| {
+            silence.hear(bytes);
             if let Some(echo) = &self.execution.echo {
                 echo(&self.run.check, stream, bytes);
             }
@@ -223,6 +249,32 @@ impl ActiveRun {
             redactor: &self.policy.redactor,
         };
         process::execute(store, self.command_of(words), &supervision)
+    }
+
+    /// Shows `line` with the command's output, and keeps it out of the log.
+    pub(crate) fn announce(&self, line: &str) {
+        if self.announces
+            && let Some(echo) = &self.execution.echo
+        {
+            echo(
+                &self.run.check,
+                Stream::Stderr,
+                format!("{line}\n").as_bytes(),
+            );
+        }
+    }
+
+    /// A command as its author wrote it, without secrets.
+    fn shown(&self, words: &[OsString]) -> String {
+        let words = shareable_words(words, &Tidier::new(&self.policy.redactor, &[], None));
+        match &words[..] {
+            [_, flag, line] if flag == "-c" => text::visible(line.trim(), false),
+            _ => text::visible(&words.join(" "), false),
+        }
+    }
+
+    pub(crate) fn variables(&self) -> &BTreeMap<String, String> {
+        &self.execution.env
     }
 
     fn command_of(&self, words: &[OsString]) -> Command {
@@ -246,7 +298,7 @@ impl ActiveRun {
 
     /// Collects what the command wrote, and ends the run. `gaps` are those that the caller knows of.
     pub(crate) fn collect_and_end(
-        self,
+        mut self,
         store: &Store,
         finished: FinishedCommand,
         gaps: Vec<Gap>,
@@ -255,6 +307,9 @@ impl ActiveRun {
             outcome,
             earlier_files,
         } = finished;
+        let command = self.run.command.as_deref().unwrap_or_default();
+        self.run.tools =
+            tools::versions(command, &self.directory, &self.execution.env, &outcome.logs);
         let mut collected = CollectedFiles {
             logs: outcome.logs,
             command_failed: outcome.exit_code != 0,
@@ -356,6 +411,12 @@ impl ActiveRun {
                 }
                 Err(error) => return Err(error),
             };
+        if let Some(copy) = &self.copy {
+            for mut gap in copy.doubts(&self.directory, &collected, &evidence) {
+                self.policy.redactor.redact_text(&mut gap.message);
+                evidence.gaps.push(gap);
+            }
+        }
         let status = conclude(&mut evidence, ending);
         let run = Run {
             ended_at: Some(Timestamp::now()),

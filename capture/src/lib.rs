@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod base;
 mod checks;
 mod collect;
 mod collection;
@@ -36,9 +37,12 @@ mod record_kind;
 mod recorder;
 mod request;
 mod runs;
+mod tools;
 
 use exhibit_evidence::formats::NativeReport;
 
+#[doc(hidden)]
+pub use base::CopyDirectory;
 pub use checks::{
     Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck,
     Project, SourceKind, SourcePatterns,

@@ -104,6 +104,14 @@ impl Options {
         Git::discover_in(directory, &self.environment)
     }
 
+    /// The checkout whose facts a run in `directory` takes. Git's refusal of it matters unless the commit is declared.
+    pub(crate) fn tested_checkout(&self, directory: &Path) -> Result<Option<Git>> {
+        match Git::find(directory, &self.environment) {
+            Err(_) if self.commit.is_some() => Ok(None),
+            found => found,
+        }
+    }
+
     /// The root that was asked for, or else the checkout or directory `here`, widened to hold `paths`.
     pub(crate) fn root_for(&self, paths: &[PathBuf], here: &Path) -> Result<PathBuf> {
         if let Some(root) = &self.root {
@@ -210,6 +218,8 @@ impl Options {
                 .to_owned(),
             collection: collection.filter(|name| !redactor.finds(name.as_str().as_bytes())),
             command: None,
+            copy: None,
+            declaration: None,
             ended_at: None,
             evidence: Evidence::default(),
             exit_code: None,
@@ -223,6 +233,7 @@ impl Options {
             shard: self.shard,
             started_at: Timestamp::now(),
             status: Status::Running,
+            tools: BTreeMap::new(),
         }
     }
 

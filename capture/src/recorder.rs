@@ -25,7 +25,7 @@ pub fn record(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Run
     let id = options.id.unwrap_or_else(Id::random);
     Run::admit(store, id)?;
 
-    let checkout = tested_checkout(&paths[0], &root, options);
+    let checkout = tested_checkout(&paths[0], &root, options)?;
     let is_output = |path: &Path| {
         path.starts_with(store.path()) || paths.iter().any(|recorded| path.starts_with(recorded))
     };
@@ -70,16 +70,16 @@ fn choose_root(paths: &[PathBuf], here: &Path, options: &Options) -> Result<Path
 }
 
 /// The checkout that holds `path`, unless the options say that it is not the one that was tested.
-fn tested_checkout(path: &Path, root: &Path, options: &Options) -> Option<Git> {
+fn tested_checkout(path: &Path, root: &Path, options: &Options) -> Result<Option<Git>> {
     if options.detached || options.commit.is_some() {
-        return None;
+        return Ok(None);
     }
     let directory = if path.is_dir() {
         path
     } else {
         path.parent().unwrap_or(root)
     };
-    options.checkout_of(directory)
+    options.tested_checkout(directory)
 }
 
 /// Among other files, or cut short, a broken report is evidence of a run. Given alone, it is a mistake.

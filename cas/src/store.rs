@@ -26,6 +26,8 @@ pub struct Options {
     pub cache_bytes: u64,
     /// The most copies that are kept. 512 by default.
     pub cache_files: u64,
+    /// The most that installed dependencies take, which are kept for copies of a base. 4 GiB by default.
+    pub prepared_bytes: u64,
     /// Called from any thread.
     pub observer: Arc<dyn Fn(Event) + Send + Sync>,
 }
@@ -36,6 +38,7 @@ impl Default for Options {
             store_bytes: 10 << 30,
             cache_bytes: 1 << 30,
             cache_files: 512,
+            prepared_bytes: 4 << 30,
             observer: Arc::new(|_| {}),
         }
     }
@@ -115,6 +118,11 @@ impl Store {
     }
 
     /// Takes the lock at `path`, telling the observer if it has to wait for `holder`.
+    #[doc(hidden)]
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     pub(crate) fn lock(&self, path: &Path, mode: Mode, holder: &str) -> Result<File> {
         lock::acquire(path, mode, holder, lock::PATIENCE, &*self.options.observer)
     }

@@ -26,6 +26,13 @@ impl Timestamp {
         Self(now.checked_sub(age).unwrap_or(jiff::Timestamp::MIN))
     }
 
+    #[doc(hidden)]
+    pub fn from_unix_ms(milliseconds: i64) -> Option<Self> {
+        jiff::Timestamp::from_millisecond(milliseconds)
+            .ok()
+            .map(Self)
+    }
+
     /// Milliseconds since 1970.
     pub fn unix_ms(&self) -> i64 {
         self.0.as_millisecond()

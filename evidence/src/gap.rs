@@ -62,6 +62,9 @@ pub enum GapCode {
     CommandNotStarted,
     Blocked,
     SetupFailed,
+    IncompleteCopy,
+    BaseLoadedHead,
+    SharedServer,
     MissingAttachment,
     UnreadableFile,
     Symlink,
@@ -136,6 +139,9 @@ impl GapCode {
             | Self::CommandNotStarted
             | Self::Blocked
             | Self::SetupFailed
+            | Self::IncompleteCopy
+            | Self::BaseLoadedHead
+            | Self::SharedServer
             | Self::MissingAttachment
             | Self::UnreadableFile
             | Self::Symlink

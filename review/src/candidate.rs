@@ -1,5 +1,5 @@
 //! Which runs a commit stands for: the newest finished one of each check, from a clean checkout,
-//! preferring one without gaps.
+//! preferring one without gaps. At a head, a newer run that failed is never passed over.
 //!
 //! The choice reads no manifest. What it needs of a run is in the summary of the publication's
 //! record, and in the name of its entry in a remote's index.
@@ -129,9 +129,11 @@ pub(crate) fn choose(commit: &str, mut candidates: Vec<Candidate>) -> Choice {
 
     let mut passed_over = BTreeSet::new();
     for candidate in &candidates {
-        if let Some(taken) = chosen.get(&(&candidate.check, candidate.shard))
-            && candidate.started_ms > taken.started_ms
-        {
+        // A run that is split another way is held against any shard.
+        let same_shard = chosen.get(&(&candidate.check, candidate.shard));
+        let taken =
+            same_shard.or_else(|| chosen.values().find(|taken| taken.check == candidate.check));
+        if taken.is_some_and(|taken| candidate.started_ms > taken.started_ms) {
             passed_over.insert(candidate.id);
         }
     }

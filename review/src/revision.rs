@@ -1,16 +1,19 @@
 //! Finds the publications that a Git revision stands for, in the store and the remote.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use exhibit_capture::{Project, RecordKind, RunFilter, Status, is_commit_id};
-use exhibit_cas::{Id, Remote, Store};
+use exhibit_capture::{
+    Collection, CopyDirectory, Project, RecordKind, Run, RunFilter, Status, is_commit_id,
+};
+use exhibit_cas::{Id, Remote, Store, Timestamp};
 use rayon::prelude::*;
 
 use crate::candidate::{self, Candidate, IndexEntry, hashed};
 use crate::catalog::Catalog;
 use crate::fetch::{Fetcher, Originals, fetch_each};
-use crate::publication::{COMMIT_LABEL, Publication, UNKNOWN};
+use crate::publication::{COMMIT_LABEL, Manifest, Publication, UNKNOWN};
 use crate::{Error, Result};
 
 /// The runs that a commit stands for.
@@ -20,11 +23,22 @@ pub(crate) struct CommitRuns {
     pub passed_over: Vec<Id>,
 }
 
+/// What is asked of a commit's runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The most complete. A failure in them excuses the same one at the head.
+    Base,
+    /// The same, unless a newer run has failed.
+    Head,
+}
+
 /// Looks up the revisions of one checkout.
 #[derive(Debug)]
 pub(crate) struct Revisions {
     pub store: Arc<Store>,
     pub directory: PathBuf,
+    /// The project that was named, if one was.
+    pub collection: Option<Collection>,
     pub catalog: Arc<Catalog>,
     pub fetcher: Option<Fetcher>,
 }
@@ -35,22 +49,59 @@ impl Revisions {
         if is_commit_id(revision) {
             return Ok(Some(revision.to_ascii_lowercase()));
         }
-        let project = Project::open(&self.directory)?;
+        let project = self.project()?;
+        project.require_access()?;
         Ok(project.git().and_then(|git| git.commit(revision)))
     }
 
+    fn project(&self) -> Result<Project> {
+        Ok(Project::open(&self.directory)?.with_collection(self.collection.clone()))
+    }
+
     /// The publications that stand for `commit`, which are fetched if need be.
-    pub(crate) fn runs_at(&self, commit: &str, originals: Originals) -> Result<CommitRuns> {
+    pub(crate) fn runs_at(
+        &self,
+        commit: &str,
+        purpose: Purpose,
+        originals: Originals,
+    ) -> Result<CommitRuns> {
         let mut candidates = self.local_candidates(commit)?;
         let local_ids: Vec<Id> = candidates.iter().map(|candidate| candidate.id).collect();
         if let Some(fetcher) = &self.fetcher {
             candidates.extend(self.remote_candidates(&fetcher.remote, commit)?);
         }
-        let choice = candidate::choose(commit, candidates);
+        let mut candidates = self.without_tainted(commit, candidates)?;
+        let load = |ids: &[Id]| self.load_all(ids, &local_ids, commit, originals);
 
+        let mut choice = candidate::choose(commit, candidates.clone());
+        if purpose == Purpose::Head && !choice.passed_over.is_empty() {
+            for newer in load(&choice.passed_over)? {
+                let run = newer.manifest();
+                for candidate in candidates
+                    .iter_mut()
+                    .filter(|candidate| candidate.id == run.id)
+                {
+                    candidate.complete = run.has_failed();
+                }
+            }
+            choice = candidate::choose(commit, candidates);
+        }
+        Ok(CommitRuns {
+            chosen: load(&choice.chosen)?,
+            passed_over: choice.passed_over,
+        })
+    }
+
+    fn load_all(
+        &self,
+        ids: &[Id],
+        local_ids: &[Id],
+        commit: &str,
+        originals: Originals,
+    ) -> Result<Vec<Arc<Publication>>> {
         if let Some(fetcher) = &self.fetcher {
             let mut missing = Vec::new();
-            for id in &choice.chosen {
+            for id in ids {
                 let key = RecordKind::Publication.key(id);
                 if !local_ids.contains(id) || fetcher.lacks_originals(&key, originals)? {
                     missing.push(key);
@@ -58,16 +109,93 @@ impl Revisions {
             }
             fetch_each(&missing, |key| fetcher.fetch(key, originals))?;
         }
+        ids.par_iter().map(|id| self.load(*id, commit)).collect()
+    }
 
-        let chosen = choice
-            .chosen
-            .par_iter()
-            .map(|id| self.load(*id, commit))
-            .collect::<Result<_>>()?;
-        Ok(CommitRuns {
-            chosen,
-            passed_over: choice.passed_over,
-        })
+    /// Leaves out the runs that a taint has set aside since they started.
+    fn without_tainted(&self, commit: &str, candidates: Vec<Candidate>) -> Result<Vec<Candidate>> {
+        if self.store.count(&RecordKind::Taint.query())? == 0 {
+            return Ok(candidates);
+        }
+        // Candidates have only the hashes of their checks' names, and only a declared check can be tainted.
+        let project = self.project()?;
+        let mut names = HashMap::new();
+        for config in [Some(project.config()), project.config_at(commit)]
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            names.extend(config.checks.into_keys().map(|name| (hashed(&name), name)));
+        }
+        let is_tainted = project.taints(&self.store, commit);
+        let mut kept = Vec::new();
+        for candidate in candidates {
+            let started_at = Timestamp::from_unix_ms(candidate.started_ms);
+            match (names.get(&candidate.check), started_at) {
+                (Some(name), Some(started_at)) if is_tainted(name, started_at)? => {}
+                _ => kept.push(candidate),
+            }
+        }
+        Ok(kept)
+    }
+
+    /// Runs from elsewhere that stand for `commit` since they had its inputs, of the checks that `known` lacks.
+    pub(crate) fn reusable_at(
+        &self,
+        commit: &str,
+        known: &[Arc<Publication>],
+    ) -> Result<Vec<Arc<Publication>>> {
+        let project = self.project()?;
+        let is_checked_out =
+            project.git().and_then(|git| git.commit("HEAD")).as_deref() == Some(commit);
+        let config = match project.config_at(commit) {
+            Some(config) => config.unwrap_or_default(),
+            None if is_checked_out => project.config().unwrap_or_default(),
+            None => return Ok(Vec::new()),
+        };
+        // CI's merge of the commit may stand for it, and one side has one revision.
+        let is_of_commit = |run: &Arc<Publication>| {
+            run.manifest().app_context.revision.commit.as_deref() == Some(commit)
+        };
+        let mut lacking = Vec::new();
+        for name in config.checks.keys() {
+            let mut passes = RunFilter::default();
+            passes.check = Some(name.clone());
+            passes.status = Some(Status::Passed);
+            if known.iter().all(|run| run.manifest().check != *name)
+                && passes.count(&self.store)? > 0
+            {
+                lacking.push(name.clone());
+            }
+        }
+        if lacking.is_empty() || !known.iter().all(is_of_commit) {
+            return Ok(Vec::new());
+        }
+
+        if is_checked_out && !project.facts(&self.store)?.dirty {
+            return self.reusable_in(&project, &lacking);
+        }
+        let directory = CopyDirectory::new(&self.store, project.root())?;
+        let copy = project.copy(commit, directory.path(), config)?;
+        copy.take_ignored_files(&self.store)?;
+        self.reusable_in(&copy, &lacking)
+    }
+
+    fn reusable_in(&self, project: &Project, checks: &[String]) -> Result<Vec<Arc<Publication>>> {
+        let facts = project.facts(&self.store)?;
+        let is_tainted = project.taints(&self.store, facts.commit.as_deref().unwrap_or_default());
+        let mut publications = Vec::new();
+        for planned in project.plan(&self.store, checks)?.checks {
+            if checks.contains(&planned.check)
+                && let Some(id) = planned.run_id
+            {
+                let run = Run::load(&self.store, id)?;
+                if !is_tainted(&run.check, run.started_at)? {
+                    publications.push(Publication::new(Manifest::reused(run, &facts)));
+                }
+            }
+        }
+        Ok(publications)
     }
 
     /// The store's publications of `commit`, and its finished runs from a clean checkout of it.
@@ -100,7 +228,7 @@ impl Revisions {
             .collect();
 
         // Forks share commits. Another repository's runs are used only where ours has none.
-        let project = Project::open(&self.directory)?;
+        let project = self.project()?;
         let repository = project.git().and_then(|git| git.repository());
         let ours = hashed(repository.as_deref().unwrap_or(UNKNOWN));
         if entries.iter().any(|entry| entry.repository == ours) {

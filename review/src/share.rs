@@ -11,7 +11,7 @@ use crate::catalog::Catalog;
 use crate::fetch::{Fetcher, Originals};
 use crate::find::Finder;
 use crate::foreign::check_pack;
-use crate::revision::Revisions;
+use crate::revision::{Purpose, Revisions};
 use crate::subject::{Resolved, Subject};
 use crate::{Error, Result, annotation};
 
@@ -96,7 +96,10 @@ impl Sharer {
                 fetcher.remote.name()
             )));
         };
-        let publications = self.revisions.runs_at(&commit, originals)?.chosen;
+        let publications = self
+            .revisions
+            .runs_at(&commit, Purpose::Head, originals)?
+            .chosen;
         if publications.is_empty() {
             return Err(Error::NoRuns(what.into()));
         }

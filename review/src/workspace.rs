@@ -115,6 +115,7 @@ impl Workspace {
         let finder = Arc::new(Finder::new(store.clone(), catalog.clone(), fetcher.clone()));
         let revisions = Arc::new(Revisions {
             store: store.clone(),
+            collection: collection.clone(),
             directory: directory.clone(),
             catalog: catalog.clone(),
             fetcher: fetcher.clone(),

@@ -138,7 +138,9 @@ pub fn hint_for(code: ErrorCode) -> &'static str {
             "switch to your branch, or name an earlier base, as in `exhibit review HEAD~1`"
         }
         ErrorCode::Cancelled => "run it again; checks that passed are reused",
-        ErrorCode::GitFailed => "check that `git` is installed, and works in this directory",
+        ErrorCode::GitFailed => {
+            "do what Git says, and check that `git` is installed and works in this directory"
+        }
         ErrorCode::NoRemote => {
             "set `EXHIBIT_REMOTE` or `--remote` to `s3://bucket/prefix` or a directory"
         }

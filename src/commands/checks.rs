@@ -24,9 +24,9 @@ impl Init {
         };
         let mut reply = Reply::of(&written);
         reply.text.line(format!("Wrote {}; {found}", written.path));
-        reply.text.line(
-            "Look it over, have Git ignore what it collects, and run `exhibit review` on a branch",
-        );
+        reply
+            .text
+            .line("Look it over, and run `exhibit review` on a branch");
         Ok(reply)
     }
 }
@@ -100,7 +100,7 @@ fn applied_row(check: &AppliedCheck) -> Option<[String; 5]> {
     ])
 }
 
-/// Make a check run next time, whatever evidence there is
+/// Set a check's runs so far aside, so that it runs next time, at the base too
 #[derive(clap::Args)]
 pub(crate) struct Taint {
     /// The check

@@ -146,6 +146,9 @@ Examples:
 pub(crate) struct ReviewBranch {
     /// The branch or commit that this one left [default: the default branch]
     base: Option<String>,
+    /// Run the base's checks again, and set its runs so far aside
+    #[arg(long)]
+    rerun_base: bool,
     #[command(flatten)]
     export_and_gates: ExportAndGateOptions,
     #[command(flatten)]
@@ -163,6 +166,7 @@ impl ReviewBranch {
         }
         let request = operations::ReviewBranch {
             base: self.base,
+            rerun_base: self.rerun_base,
             choice: self.applying.into(),
             description: self.describing.into(),
             then,

@@ -180,7 +180,7 @@ fn a_branch_is_reviewed_with_one_command_and_again_for_next_to_nothing() {
     let first = sandbox.ok(&["review"]);
     assert_eq!(first["headline"], "1 new failure");
     assert_eq!(ran(&sandbox), "build setup docs unit build unit");
-    assert_eq!(notes(&first), ["reused"]);
+    assert_eq!(notes(&first), ["reused", "no_source_changed"]);
     assert_eq!(
         sandbox.sh("git --no-optional-locks status --porcelain"),
         "?? out/"

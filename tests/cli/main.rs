@@ -4,6 +4,8 @@
 
 mod branch;
 mod bundle;
+mod choice;
+mod copy;
 mod crash;
 mod editions;
 mod field;

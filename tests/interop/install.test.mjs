@@ -20,7 +20,7 @@ test("from its packages", async () => {
   const box = building();
   await box.sh(`cargo package --workspace --locked --allow-dirty --no-verify --manifest-path '${repository}/Cargo.toml' --target-dir packed
     for crate in packed/package/*.crate; do tar -xf $crate; done
-    for name in cas capture diff review export; do
+    for name in cas evidence capture diff review export service server; do
       patches+=(--config "patch.crates-io.exhibit-$name.path='$(echo $PWD/exhibit-$name-*)'")
     done
     ${INSTALL} "\${patches[@]}" --path exhibit-[0-9]*; rm -r exhibit-*`);

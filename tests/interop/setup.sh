@@ -4,7 +4,7 @@
 
 tools="$PWD/target/tools"
 lacking=()
-for pair in b3sum bats chromium ctest:cmake curl gotestsum jq man:man-db openssl patch rspec:ruby-rspec \
+for pair in b3sum bats chromium ctest:cmake curl git-lfs gotestsum jq man:man-db openssl patch rspec:ruby-rspec \
   shellcheck strace zstd; do
   command -v "${pair%:*}" >/dev/null || lacking+=("${pair#*:}")
 done
@@ -21,6 +21,15 @@ if [[ ! -x $tools/python/bin/mypy ]]; then
   python3 -m venv "$tools/python"
   "$tools/python/bin/pip" install -q -r tests/interop/requirements.txt
 fi
+if [[ ! -x $tools/bin/poetry ]]; then
+  # These have an environment of their own, so that the tests' Python has none of their packages.
+  python3 -m venv "$tools/managers"
+  "$tools/managers/bin/pip" install -q poetry==2.5.3 uv==0.13.15
+  mkdir -p "$tools/bin"
+  ln -sf "$tools"/managers/bin/{uv,poetry} "$PWD/tests/interop/node_modules/.bin/pnpm" "$tools/bin"
+fi
 command -v cargo-nextest >/dev/null || cargo install --locked --root "$tools/conda" cargo-nextest
 [[ -d tests/interop/node_modules ]] || npm ci --prefix tests/interop --no-audit --no-fund
-export PATH="$tools/python/bin:$PATH:$tools/conda/bin"
+# This build of Go looks for a C compiler of its own, and no test needs one.
+export CGO_ENABLED=0
+export PATH="$tools/python/bin:$tools/bin:$PATH:$tools/conda/bin"

@@ -67,6 +67,29 @@ export function sandbox(variables = {}) {
   return box;
 }
 
+/** A sandbox that can install packages: it has this machine's variables and caches, and a store of its own. */
+export function installingSandbox(variables = {}) {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(EXHIBIT_|NODE_TEST_|GITHUB_|CI$)/.test(name));
+  return sandbox({ ...Object.fromEntries(inherited), ...variables });
+}
+
+/** Writes `files`, runs `install`, and commits what is not ignored as the base of a new branch. */
+export async function startBranch(box, files, install = ":") {
+  for (const [name, content] of Object.entries(files)) {
+    box.write(name, typeof content === "string" ? content : JSON.stringify(content));
+  }
+  await box.sh(`git init -qb main; ${install}; git add -A; git commit -qm base; git checkout -qb topic`);
+}
+
+/** Commits `edit`, reviews the branch, and returns the reply with its findings. */
+export async function reviewEdit(box, edit, ...flags) {
+  await box.sh(`${edit}; git commit -qam edit --allow-empty`);
+  const reply = await box.exhibit("review", ...flags);
+  const findings = JSON.parse(fs.readFileSync(path.join(reply.directory, "findings.json"), "utf8"));
+  fs.rmSync(reply.directory, { recursive: true });
+  return { ...reply, findings };
+}
+
 /** Starts a server on a free port of the loopback address, and returns the port. */
 export function listen(server) {
   return new Promise((resolve) => server.listen(0, "127.0.0.1", () => resolve(server.address().port)));

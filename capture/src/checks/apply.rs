@@ -31,6 +31,12 @@ pub struct ApplyOptions {
     pub echo: Option<Echo>,
     /// Set this to a signal's number to stop them.
     pub cancel: Arc<AtomicUsize>,
+    /// Whether `echo` is also told when a command starts, and how long a silent one has run.
+    #[doc(hidden)]
+    pub announces: bool,
+    /// The checks that run whatever evidence there is.
+    #[doc(hidden)]
+    pub forced: Vec<String>,
 }
 
 /// An [`Application`] whose runs show as running, and have yet to execute.
@@ -84,7 +90,7 @@ impl Project {
         let config = self.config()?;
         let files = ProjectFiles::list(self, &config, store)?;
         let PlanWithInputs { mut plan, inputs } =
-            self.plan_with(store, &config, &files, &options.only)?;
+            self.plan_with(store, &config, &files, &options.only, &options.forced)?;
         if let Some(expected) = options.fingerprint
             && expected != plan.fingerprint
         {
@@ -106,14 +112,23 @@ impl Project {
                 run_id,
                 self.execution_of(check, options)?,
                 self.recording_of(&planned.check, check),
-                CommandSource::Config { facts: &facts },
+                CommandSource::Config {
+                    facts: &facts,
+                    copy: self.copy_of.as_ref().map(|source| &source.copy),
+                    announces: options.announces,
+                },
             )?;
             active.run.fingerprint = Some(planned.fingerprint);
+            active.run.declaration = Some(check.declaration());
+            if self.copy_of.is_some() {
+                active.run.copy = Some(check.preparation());
+            }
             tasks.push(Task {
                 active,
                 needs: check.needs.clone(),
                 blocked: reason_if_blocked(planned),
                 setup: self.setup_of(check).map(CommandLine::words),
+                declared_variables: check.env.clone(),
                 inputs,
             });
         }
@@ -139,7 +154,10 @@ impl Project {
         Ok(Execution {
             command: command.unwrap_or_default(),
             directory: Some(self.directory_of(check)),
-            env: check.env.clone(),
+            env: match &self.copy_of {
+                Some(source) => source.copy.variables(&check.env, &self.environment),
+                None => check.env.clone(),
+            },
             collect: check.collect.clone(),
             timeout: check.time_allowed().map_err(Error::Invalid)?,
             echo: options.echo.clone(),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::time::Duration;
 
+use exhibit_cas::{Digest, canonical};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +47,10 @@ pub struct Check {
     pub timeout: Option<String>,
     /// What installs its dependencies in the temporary copy of the base.
     pub setup: Option<CommandLine>,
+    /// Paths or patterns, from its directory, of ignored files that the copy of the base needs too, such
+    /// as `.env`. They are never recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub copy: Vec<String>,
     /// Variables to set for it.
     pub env: BTreeMap<String, String>,
     /// The environment variables whose values are secret.
@@ -84,6 +89,29 @@ impl CommandLine {
 }
 
 impl Check {
+    /// A digest of what it runs and collects. A run stands for it only if it has the same.
+    #[doc(hidden)]
+    pub fn declaration(&self) -> Digest {
+        canonical::digest(&(&self.command, &self.directory, &self.collect, &self.env))
+    }
+
+    /// A digest of how it has a copy of the base prepared.
+    #[doc(hidden)]
+    pub fn preparation(&self) -> Digest {
+        canonical::digest(&(&self.setup, &self.copy))
+    }
+
+    /// Whether `words` are those of its command.
+    #[doc(hidden)]
+    pub fn has_command(&self, words: &[String]) -> bool {
+        let own = self
+            .command
+            .as_ref()
+            .map(CommandLine::words)
+            .unwrap_or_default();
+        own.iter().eq(words.iter().map(String::as_str))
+    }
+
     pub(crate) fn time_allowed(&self) -> Result<Option<Duration>, String> {
         let Some(text) = &self.timeout else {
             return Ok(None);
@@ -104,6 +132,7 @@ impl Check {
         self.time_allowed()?;
         pattern::for_paths(&self.collect)?;
         pattern::for_paths(&self.inputs)?;
+        pattern::for_paths(&self.copy)?;
         pattern::for_names(&self.withhold)?;
         if let Some(path) = self.path_outside_project() {
             return Err(format!("`{path}` is not a path inside the project"));
@@ -116,7 +145,7 @@ impl Check {
         if is_absolute(directory) {
             return Some(directory);
         }
-        for path in self.collect.iter().chain(&self.inputs) {
+        for path in self.collect.iter().chain(&self.inputs).chain(&self.copy) {
             if is_absolute(path) {
                 return Some(path);
             }

@@ -44,6 +44,8 @@ impl FingerprintParts<'_> {
 struct HashedCheck<'a> {
     collect: &'a [String],
     command: Option<HashedCommand<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    copy: &'a [String],
     directory: Option<&'a str>,
     env: &'a BTreeMap<String, String>,
     inputs: &'a [String],
@@ -67,6 +69,7 @@ impl<'a> HashedCheck<'a> {
             needs,
             timeout,
             setup,
+            copy,
             env,
             redact_env,
             withhold,
@@ -75,6 +78,7 @@ impl<'a> HashedCheck<'a> {
         Self {
             collect,
             command: command.as_ref().map(HashedCommand::of),
+            copy,
             directory: directory.as_deref(),
             env,
             inputs,

@@ -28,6 +28,7 @@ pub(super) struct ProjectFiles<'a> {
 
 impl<'a> ProjectFiles<'a> {
     pub(super) fn list(project: &'a Project, config: &Config, store: &'a Store) -> Result<Self> {
+        project.require_access()?;
         let mut outputs = Vec::new();
         for check in config.checks.values() {
             let directory = project.directory_of(check);
@@ -84,10 +85,26 @@ impl<'a> ProjectFiles<'a> {
             }
             paths.extend(ignored);
         }
+        paths.extend(self.copied_files(check)?);
         let mut files: Vec<InputFile> = paths.into_iter().map(|path| self.describe(path)).collect();
         files.sort();
         files.dedup();
         Ok(Inputs { files, unmatched })
+    }
+
+    /// The files that `check` has a copy of the base take from the checkout. Git gives it the tracked ones.
+    pub(super) fn copied_files(&self, check: &Check) -> Result<Vec<PathBuf>> {
+        let mut copied = Vec::new();
+        for pattern in PathPattern::all(&check.copy, &self.project.directory_of(check))? {
+            for path in files_under(&pattern.start) {
+                let is_inside =
+                    path.starts_with(&self.project.root) && !path.starts_with(self.store);
+                if is_inside && pattern.matches(&path) && !self.tracked.contains(&path) {
+                    copied.push(path);
+                }
+            }
+        }
+        Ok(copied)
     }
 
     /// The files that match `patterns` or, without any, all but `exhibit.toml`.

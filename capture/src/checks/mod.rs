@@ -9,10 +9,12 @@ mod inputs;
 mod plan;
 mod planner;
 mod source;
+mod taint;
 mod task;
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
 
 use exhibit_cas::Store;
 
@@ -21,6 +23,7 @@ pub use config::{Check, CommandLine, Config};
 pub use plan::{Application, Decision, Plan, PlannedCheck};
 pub use source::{SourceKind, SourcePatterns};
 
+use crate::base::{self, BaseCopy};
 use crate::{Collection, Environment, Error, Git, GitFacts, Result};
 use inputs::ProjectFiles;
 
@@ -31,6 +34,8 @@ const CONFIG_NAME: &str = "exhibit.toml";
 pub struct Project {
     root: PathBuf,
     git: Option<Git>,
+    /// Why Git will not work in the checkout that it is in.
+    refusal: Option<String>,
     environment: Environment,
     /// The project that its runs join, if that is not its checkout's own.
     named_collection: Option<Collection>,
@@ -44,6 +49,7 @@ struct CopySource {
     project: Project,
     /// What the copy declares, in place of its own `exhibit.toml`.
     config: Config,
+    copy: Arc<BaseCopy>,
 }
 
 impl Project {
@@ -56,7 +62,11 @@ impl Project {
     #[doc(hidden)]
     pub fn open_in(directory: &Path, environment: &Environment) -> Result<Self> {
         let directory = directory.canonicalize().map_err(Error::path(directory))?;
-        let git = Git::discover_in(&directory, environment);
+        // Much needs no Git, so its refusal waits until something does.
+        let (git, refusal) = match Git::find(&directory, environment) {
+            Ok(git) => (git, None),
+            Err(error) => (None, Some(error.to_string())),
+        };
         let root = match &git {
             Some(git) => git.root().to_owned(),
             None => directory,
@@ -64,6 +74,7 @@ impl Project {
         Ok(Self {
             root,
             git,
+            refusal,
             environment: environment.clone(),
             named_collection: None,
             copy_of: None,
@@ -96,13 +107,22 @@ impl Project {
         self.git.as_ref()
     }
 
+    /// Fails with Git's own error if it lies in a checkout that Git refuses, as it does another user's.
+    #[doc(hidden)]
+    pub fn require_access(&self) -> Result<()> {
+        match &self.refusal {
+            Some(reason) => Err(Error::Git(reason.clone())),
+            None => Ok(()),
+        }
+    }
+
     /// Its `exhibit.toml` as it is now. Without the file, nothing is declared.
     pub fn config(&self) -> Result<Config> {
         if let Some(source) = &self.copy_of {
             return Ok(source.config.clone());
         }
         let path = self.root.join(CONFIG_NAME);
-        match std::fs::read(&path) {
+        match fs::read(&path) {
             Ok(bytes) => Config::parse(&bytes),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Config::default()),
             Err(cause) => Err(Error::Path { path, cause }),
@@ -121,17 +141,40 @@ impl Project {
         let Some(git) = &self.git else {
             return Err(Error::Git("the project is not a Git checkout".into()));
         };
-        let copy = git.copy(commit, directory)?;
+        let copy = Arc::new(BaseCopy::new(git, commit, directory)?);
         Ok(Self {
-            root: copy.root().to_owned(),
-            git: Some(copy),
+            root: copy.git.root().to_owned(),
+            git: Some(copy.git.clone()),
+            refusal: None,
             environment: self.environment.clone(),
             named_collection: self.collection(),
             copy_of: Some(Box::new(CopySource {
                 project: self.clone(),
                 config,
+                copy,
             })),
         })
+    }
+
+    /// Gives a copy the files that its checks name under `copy`.
+    #[doc(hidden)]
+    pub fn take_ignored_files(&self, store: &Store) -> Result<()> {
+        let Some(CopySource {
+            project, config, ..
+        }) = self.copy_of.as_deref()
+        else {
+            return Ok(());
+        };
+        let files = ProjectFiles::list(project, config, store)?;
+        for check in config.checks.values() {
+            for from in files.copied_files(check)? {
+                let to = self
+                    .root
+                    .join(from.strip_prefix(&project.root).unwrap_or(&from));
+                copy_file(&from, &to).map_err(Error::path(&from))?;
+            }
+        }
+        Ok(())
     }
 
     /// The facts of its checkout now. What its checks collect does not make it dirty.
@@ -142,12 +185,17 @@ impl Project {
 
     fn facts_with(&self, files: &ProjectFiles) -> Result<GitFacts> {
         let mut facts = match &self.git {
-            Some(git) => git.facts(&|path| files.is_output(path))?,
+            // A first `exhibit.toml` is no change to what is tested.
+            Some(git) => {
+                git.facts(&|path| files.is_output(path) || *path == self.root.join(CONFIG_NAME))?
+            }
             None => GitFacts::default(),
         };
         if let Some(source) = &self.copy_of {
             // A copy has no remote, and is on no branch whatever CI says.
             facts.branch = None;
+            // It is exactly the commit, whatever its files were given or made to look like.
+            facts.dirty = false;
             facts.repository = source.project.git().and_then(Git::repository);
         }
         Ok(facts)
@@ -170,5 +218,19 @@ impl Project {
     fn directory_of(&self, check: &Check) -> PathBuf {
         self.root
             .join(check.directory.as_deref().unwrap_or_default())
+    }
+}
+
+/// Copies a file or a link, unless the commit has one of its own there.
+fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    if to.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    if let Some(folder) = to.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    match from.read_link() {
+        Ok(target) => base::link(&target, to),
+        Err(_) => fs::copy(from, to).map(drop),
     }
 }

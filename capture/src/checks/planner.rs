@@ -1,10 +1,10 @@
 //! Decides which checks need to run.
 
-use exhibit_cas::{Digest, Draft, Id, Store, canonical};
+use exhibit_cas::{Digest, Id, Store, canonical};
 
 use super::fingerprint::FingerprintParts;
 use super::inputs::{InputDigests, Inputs, ProjectFiles};
-use super::{Application, Config, Decision, Plan, PlannedCheck, Project};
+use super::{Application, Config, Decision, Plan, PlannedCheck, Project, taint};
 use crate::{Error, RecordKind, Result, Run, RunSummary, Status};
 
 /// A plan, and what it was made from.
@@ -25,16 +25,7 @@ impl Project {
     pub fn plan(&self, store: &Store, only: &[String]) -> Result<Plan> {
         let config = self.config()?;
         let files = ProjectFiles::list(self, &config, store)?;
-        Ok(self.plan_with(store, &config, &files, only)?.plan)
-    }
-
-    /// Makes the next plan run `check`, whatever evidence there is. Repeating an `id` changes nothing.
-    pub fn taint(&self, store: &Store, check: &str, id: Id) -> Result<()> {
-        self.require_checks(&self.config()?, &[check.to_owned()])?;
-        let label = taint_label(&self.key(), check);
-        let taint = Draft::new(RecordKind::Taint.key(id), canonical::to_vec(&label));
-        store.commit(taint.labelled("check", [label]))?;
-        Ok(())
+        Ok(self.plan_with(store, &config, &files, only, &[])?.plan)
     }
 
     pub(super) fn plan_with(
@@ -43,6 +34,7 @@ impl Project {
         config: &Config,
         project_files: &ProjectFiles,
         only: &[String],
+        forced: &[String],
     ) -> Result<PlanWithInputs> {
         self.require_checks(config, only)?;
         let mut planner = Planner {
@@ -50,6 +42,7 @@ impl Project {
             project_key: self.key(),
             store,
             config,
+            forced,
             checks: Vec::new(),
         };
         let mut all_inputs = Vec::new();
@@ -75,7 +68,7 @@ impl Project {
     }
 
     /// Fails unless `config` declares some checks, and each of `names` among them.
-    fn require_checks(&self, config: &Config, names: &[String]) -> Result<()> {
+    pub(super) fn require_checks(&self, config: &Config, names: &[String]) -> Result<()> {
         if config.checks.is_empty() {
             return Err(Error::NoChecks(self.root.clone()));
         }
@@ -120,6 +113,8 @@ struct Planner<'a> {
     project_key: String,
     store: &'a Store,
     config: &'a Config,
+    /// The checks that run whatever evidence there is.
+    forced: &'a [String],
     checks: Vec<PlannedCheck>,
 }
 
@@ -132,7 +127,7 @@ impl Planner<'_> {
             .iter()
             .filter(|planned| check.needs.contains(&planned.check))
             .collect();
-        let taint = self.newest_taint(name)?;
+        let taint = taint::newest(self.store, &self.project_key, name)?;
         let parts = FingerprintParts {
             project_key: &self.project_key,
             name,
@@ -153,6 +148,8 @@ impl Planner<'_> {
             Verdict::blocked(format!("it needs `{}`, which is blocked", need.check))
         } else if let Some(need) = first_need_with(Decision::Run) {
             Verdict::run(format!("it needs `{}`, which runs", need.check))
+        } else if self.forced.iter().any(|forced| forced == name) {
+            Verdict::run("its earlier runs were set aside")
         } else if let Some(run) = &newest_run {
             Verdict::after(run)
         } else if taint.is_some() {
@@ -174,14 +171,6 @@ impl Planner<'_> {
             run_id: verdict.reused_run,
         });
         Ok(())
-    }
-
-    /// The id of the newest taint of the check `name`.
-    fn newest_taint(&self, name: &str) -> Result<Option<String>> {
-        let label = taint_label(&self.project_key, name);
-        let query = RecordKind::Taint.query().labelled("check", label);
-        let newest = self.store.list(&query.page(0, 1))?.pop();
-        Ok(newest.map(|record| record.key.id))
     }
 
     /// Evidence can come from anywhere. What a check leaves on the disk for another must be from here.
@@ -295,8 +284,4 @@ impl Verdict {
             reused_run: Some(run.run_id),
         }
     }
-}
-
-fn taint_label(project_key: &str, check: &str) -> String {
-    canonical::digest(&(project_key, check)).hex()
 }

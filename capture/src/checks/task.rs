@@ -1,6 +1,6 @@
 //! Executes the checks of a plan, each after those that it needs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError, mpsc};
@@ -10,6 +10,7 @@ use exhibit_evidence::GapCode;
 
 use super::planner::PlannedInputs;
 use super::{Decision, Plan};
+use crate::base::Installation;
 use crate::collect::CollectedFiles;
 use crate::conclusion::Ending;
 use crate::execution::ActiveRun;
@@ -24,6 +25,7 @@ pub(super) struct Task {
     pub blocked: Option<String>,
     /// The words of the command to run first.
     pub setup: Option<Vec<OsString>>,
+    pub declared_variables: BTreeMap<String, String>,
     pub inputs: PlannedInputs,
 }
 
@@ -117,16 +119,16 @@ struct Setup {
 }
 
 impl Setups {
-    /// Runs `words` for `active`, unless they have succeeded in its directory. Returns the outcome of a failure.
+    /// Runs `words` for `task`, unless they have succeeded in its directory. Returns the outcome of a failure.
     fn run_once(
         &self,
         store: &Store,
-        active: &ActiveRun,
+        task: &Task,
         words: &[OsString],
     ) -> Result<Option<CommandOutcome>> {
         let setup = Setup {
             words: words.to_vec(),
-            directory: active.directory.clone(),
+            directory: task.active.directory.clone(),
         };
         // The lock is held while it runs, so that a check which shares it waits.
         let mut succeeded = self
@@ -136,12 +138,11 @@ impl Setups {
         if succeeded.contains(&setup) {
             return Ok(None);
         }
-        let outcome = active.execute(store, words)?;
-        if outcome.exit_code != 0 {
-            return Ok(Some(outcome));
+        let failure = task.set_up(store, words)?;
+        if failure.is_none() {
+            succeeded.push(setup);
         }
-        succeeded.push(setup);
-        Ok(None)
+        Ok(failure)
     }
 }
 
@@ -168,12 +169,16 @@ impl Task {
         let at_start = self.inputs.files.hash();
         let mut before_command = planned;
         if let Some(words) = &self.setup {
-            if let Some(failure) = setups.run_once(store, &self.active, words)? {
+            if let Some(failure) = setups.run_once(store, &self, words)? {
                 return self.end_after_failed_setup(store, failure);
             }
             // What setup does to tracked files, as to a lockfile, is how the project is installed.
             before_command = self.inputs.files.hash();
         }
+        let mut gaps = match &self.active.copy {
+            Some(copy) => copy.mend_links(self.active.variables()),
+            None => Vec::new(),
+        };
         let finished = self.active.run_command(store)?;
         let at_end = self.inputs.files.hash();
 
@@ -181,12 +186,44 @@ impl Task {
             // It did not test the planned inputs, so no later plan may reuse it for them.
             self.active.run.fingerprint = None;
         }
-        let mut gaps = Vec::new();
         if at_start.tracked != planned.tracked || at_end.tracked != before_command.tracked {
             let message = "tracked inputs changed while the check ran, so it did not test the checkout as it was";
             gaps.push(Gap::of(GapCode::InputsChanged, message));
         }
         self.active.collect_and_end(store, finished, gaps)
+    }
+
+    /// Runs the setup command, but for any part whose result was kept. Returns the outcome of a failure.
+    fn set_up(&self, store: &Store, words: &[OsString]) -> Result<Option<CommandOutcome>> {
+        let active = &self.active;
+        let failure_of = |words| -> Result<_> {
+            let outcome = active.execute(store, words)?;
+            Ok(Some(outcome).filter(|outcome| outcome.exit_code != 0))
+        };
+        let installation = active.copy.as_ref().and_then(|copy| {
+            Installation::of(
+                words,
+                &active.directory,
+                &self.declared_variables,
+                &copy.git,
+                store,
+            )
+        });
+        let Some(installation) = &installation else {
+            return failure_of(words);
+        };
+
+        if installation.restore() {
+            active.announce("the packages are those that were installed for an earlier base");
+        } else if let Some(failure) = failure_of(&installation.command)? {
+            return Ok(Some(failure));
+        } else {
+            installation.keep();
+        }
+        match &installation.afterwards {
+            Some(words) => failure_of(words),
+            None => Ok(None),
+        }
     }
 
     fn end_after_failed_setup(self, store: &Store, setup: CommandOutcome) -> Result<Run> {

@@ -198,7 +198,8 @@ impl Ingester<'_> {
         };
         let report_start = open.sniff_report(&mut ingested.gaps);
         let is_document = ingested.is_html_report || open.is_searched_whole();
-        if report_start.is_some() || (is_document && !self.policy.is_idle()) {
+        let may_change = !self.policy.is_idle() || self.policy.relocation.is_some();
+        if report_start.is_some() || (is_document && may_change) {
             open.read_rest().map_err(input_error)?;
         }
 
@@ -247,7 +248,12 @@ pub(super) fn store_bytes(
     bytes: &[u8],
     content_type: &'static str,
 ) -> Result<StoreOutcome> {
-    match policy.clean(bytes, content_type) {
+    let is_text = matches!(Kind::of(content_type), Kind::Text | Kind::Json);
+    let bytes = match &policy.relocation {
+        Some(relocation) if is_text => relocation.apply(bytes),
+        _ => bytes.into(),
+    };
+    match policy.clean(&bytes, content_type) {
         Ok(clean) => Ok(StoreOutcome::Stored {
             digest: writer.put(&clean)?,
             size_bytes: clean.len() as u64,

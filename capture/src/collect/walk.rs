@@ -25,7 +25,7 @@ pub(crate) struct ListedFile {
 
 impl ListedFile {
     /// Opens a file that may have become a FIFO or a link since it was listed, without waiting or following.
-    pub(super) fn open(&self) -> io::Result<File> {
+    pub(crate) fn open(&self) -> io::Result<File> {
         let mut options = File::options();
         #[cfg(unix)]
         options.custom_flags((OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32);

@@ -1,5 +1,6 @@
 //! What Git knows of a checkout. Nothing here writes in it, or in `.git`.
 
+mod copy;
 mod edits;
 mod facts;
 
@@ -24,6 +25,14 @@ const REDIRECTING_VARIABLES: [&str; 6] = [
     "GIT_OBJECT_DIRECTORY",
     "GIT_COMMON_DIR",
     "GIT_PREFIX",
+];
+
+/// What is said where there is no checkout to work in, or no `git` to work with.
+const NO_CHECKOUT: [&str; 4] = [
+    "not a git repository",
+    "invalid gitfile",
+    "must be run in a work tree",
+    "cannot run `git`",
 ];
 
 /// What the default branch is usually called, likeliest first.
@@ -52,20 +61,32 @@ impl Git {
     /// As [`Git::discover`], with what CI says taken from `environment`.
     #[doc(hidden)]
     pub fn discover_in(directory: &Path, environment: &Environment) -> Option<Self> {
+        Self::find(directory, environment).ok()?
+    }
+
+    /// As [`Git::discover_in`], but a checkout that Git refuses to work in is an error.
+    pub(crate) fn find(directory: &Path, environment: &Environment) -> Result<Option<Self>> {
         // Looking first saves starting a process where there is none.
         if !directory
             .ancestors()
             .any(|folder| folder.join(".git").exists())
         {
-            return None;
+            return Ok(None);
         }
         let mut git = Self {
             root: directory.into(),
             environment: environment.clone(),
         };
-        let top = git.ask(&["rev-parse", "--show-toplevel"])?;
-        git.root = Path::new(&top).canonicalize().ok()?;
-        Some(git)
+        let top = match git.run(&["rev-parse", "--show-toplevel"]) {
+            Ok(top) => String::from_utf8_lossy(&top).into_owned(),
+            Err(Error::Git(reason)) if NO_CHECKOUT.iter().any(|words| reason.contains(words)) => {
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
+        };
+        let top = Path::new(top.trim_end_matches(['\r', '\n']));
+        git.root = top.canonicalize().map_err(Error::path(top))?;
+        Ok(Some(git))
     }
 
     /// Its top directory.
@@ -165,38 +186,6 @@ impl Git {
         self.list_paths(&["ls-files", "-z", "--others", "--exclude-standard"])
     }
 
-    /// Checks `commit` out in the empty `directory`, as a repository that borrows this one's objects.
-    pub(crate) fn copy(&self, commit: &str, directory: &Path) -> Result<Self> {
-        let no_objects = || Error::Git("cannot find the repository's objects".into());
-        let git_directory = self
-            .ask(&["rev-parse", "--path-format=absolute", "--git-common-dir"])
-            .map(PathBuf::from)
-            .ok_or_else(no_objects)?;
-        let copy = Self {
-            root: directory.canonicalize().map_err(Error::path(directory))?,
-            environment: self.environment.clone(),
-        };
-        let object_format = self
-            .ask(&["rev-parse", "--show-object-format"])
-            .ok_or_else(no_objects)?;
-        copy.run(&[
-            "init",
-            "--quiet",
-            &format!("--object-format={object_format}"),
-        ])?;
-
-        let objects = git_directory.join("objects");
-        let alternates = copy.root.join(".git/objects/info/alternates");
-        std::fs::write(&alternates, objects.as_os_str().as_encoded_bytes())
-            .map_err(Error::path(&alternates))?;
-        // Most repositories have neither.
-        for name in ["shallow", "info/exclude"] {
-            let _ = std::fs::copy(git_directory.join(name), copy.root.join(".git").join(name));
-        }
-        copy.run(&["checkout", "--quiet", "--detach", commit])?;
-        Ok(copy)
-    }
-
     /// The id of the commit or tree, as `kind` says, that `revision` leads to.
     fn object_id(&self, revision: &str, kind: &str) -> Option<String> {
         let peeled = format!("{revision}^{{{kind}}}");
@@ -244,6 +233,10 @@ impl Git {
             .args(arguments)
             .current_dir(&self.root)
             .env("GIT_OPTIONAL_LOCKS", "0")
+            // Its errors are told apart by their words.
+            .env("LC_ALL", "C")
+            // A copy takes large files from the checkout, and downloads none.
+            .env("GIT_LFS_SKIP_SMUDGE", "1")
             .stdin(Stdio::null());
         for name in REDIRECTING_VARIABLES {
             command.env_remove(name);

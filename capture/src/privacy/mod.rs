@@ -2,6 +2,7 @@
 
 mod archive;
 mod redactor;
+mod relocation;
 mod spellings;
 
 use std::borrow::Cow;
@@ -18,6 +19,7 @@ use globset::GlobSet;
 use regex::bytes::{Captures, Regex};
 
 pub(crate) use redactor::{RedactingStream, Redactor, Secret};
+pub(crate) use relocation::Relocation;
 
 use crate::{Error, Kind, Result, WithheldReason, pattern};
 
@@ -38,6 +40,8 @@ pub(crate) struct Policy {
     patterns: GlobSet,
     /// The content of what is withheld by name, by length. Runners copy attachments under other names.
     forbidden: HashMap<u64, HashSet<Digest>>,
+    /// Set for a run in a temporary copy.
+    pub relocation: Option<Relocation>,
 }
 
 impl Policy {
@@ -46,6 +50,7 @@ impl Policy {
             redactor,
             patterns: pattern::for_names(withhold).map_err(Error::Invalid)?,
             forbidden: HashMap::new(),
+            relocation: None,
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod group;
 mod output;
+mod silence;
 
 use std::io;
 use std::process::{Command, Stdio};
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use exhibit_cas::Store;
 
 pub use output::{Echo, Stream};
+pub(crate) use silence::Silence;
 
 use crate::collect::Log;
 use crate::privacy::Redactor;

@@ -5,6 +5,7 @@
 mod attributes;
 mod filter;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use exhibit_cas::{Digest, Draft, Id, Record, Store, Timestamp, canonical};
@@ -29,6 +30,14 @@ pub struct Run {
     pub collection: Option<Collection>,
     /// What was run, without secrets. `None` if files were recorded.
     pub command: Option<Vec<String>>,
+    /// If it ran in a temporary copy, the digest of how its check has a copy prepared.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<Digest>,
+    /// If it was declared, the digest of what its check runs and collects.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declaration: Option<Digest>,
     /// When it ended.
     pub ended_at: Option<Timestamp>,
     /// What it produced.
@@ -55,6 +64,9 @@ pub struct Run {
     pub started_at: Timestamp,
     /// How it ended, or that it has not.
     pub status: Status,
+    /// The versions of the well-known tools that its command used.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tools: BTreeMap<String, String>,
 }
 
 /// What a list shows of a run. Its fields are those of a [`Run`].

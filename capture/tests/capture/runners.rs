@@ -262,3 +262,20 @@ fn both_of_jests_reports_count_a_test_once() {
     );
     assert!(!run.evidence.reports[0].hides_load_errors);
 }
+
+#[test]
+fn a_go_profile_is_coverage_and_a_line_ran_if_any_of_its_blocks_did() {
+    let run = record_file(
+        "cover.out",
+        "mode: set\nshop/a.go:3.1,5.2 2 1\nshop/a.go:5.2,7.3 1 0\nshop/a.go:3.1,5.2 2 0\n",
+    );
+    let file = &run.evidence.coverage[0];
+    assert_eq!(
+        (&file.covered[..], &file.uncovered[..]),
+        (&[(3, 5)][..], &[(6, 7)][..])
+    );
+    assert_eq!(
+        gaps(&record_file("cover.out", "mode: set\nshop/a.go:3.1,5")),
+        ["broken_coverage"]
+    );
+}

@@ -32,6 +32,7 @@ const READERS: &[Reader] = &[
     unread::READER,
     coverage::LCOV,
     coverage::COBERTURA,
+    go::coverage::READER,
     broken::READER,
 ];
 

@@ -108,12 +108,13 @@ fn require_proof_of_sameness(findings: &Findings, found: &mut Verification) {
 
 /// `name` is that of a check, or of one shard of it.
 fn require_check(name: &str, review: &Review, findings: &Findings, found: &mut Verification) {
-    let run = review
+    let runs: Vec<_> = review
         .publications()
         .filter(|(side, _)| *side == Side::Head)
         .map(|(_, publication)| publication.manifest())
-        .find(|run| run.check == name || Shard::key(&run.check, run.shard) == name);
-    let Some(run) = run else {
+        .filter(|run| run.check == name || Shard::key(&run.check, run.shard) == name)
+        .collect();
+    let Some(run) = runs.first() else {
         let message = format!("the head has no run of the check `{name}`");
         found.problem(ProblemCode::MissingCheck, message);
         return;
@@ -124,6 +125,9 @@ fn require_check(name: &str, review: &Review, findings: &Findings, found: &mut V
         .any(|gap| gap.side == Side::Head && gap.check.as_ref() == Some(&run.check));
     if has_gap {
         let message = format!("the head's evidence of the check `{name}` is incomplete");
+        found.problem(ProblemCode::MissingCheck, message);
+    } else if runs.iter().any(|run| run.partial) {
+        let message = format!("the head ran only some of the tests of the check `{name}`");
         found.problem(ProblemCode::MissingCheck, message);
     }
 }

@@ -1,18 +1,19 @@
 //! Gathers runs of the checkout and of its base, running only the checks that have no evidence yet.
 
-use std::env;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use exhibit_capture::{ApplyOptions, Config, Git, Plan, Project, Run, Status};
-use exhibit_cas::Store;
+use exhibit_capture::{
+    ApplyOptions, Check, Config, CopyDirectory, Git, Plan, Project, Run, Status,
+};
+use exhibit_cas::{ErrorCode, Store};
 use exhibit_evidence::GapCode;
 use exhibit_evidence::formats::READERS_VERSION;
 
 use crate::fetch::Originals;
 use crate::publication::{Manifest, Publication};
-use crate::revision::Revisions;
-use crate::sides::Sides;
+use crate::revision::{Purpose, Revisions};
+use crate::sides::{Side, Sides};
 use crate::{Error, Result};
 
 /// Runs the checks of one checkout and of its base.
@@ -30,11 +31,21 @@ pub(super) struct BranchRuns {
     pub publications: Sides<Vec<Arc<Publication>>>,
     /// The checks that were asked for, and that both sides declare.
     pub shared_checks: Vec<String>,
+    /// Whether any of the base's runs was made before.
+    pub is_base_recorded: bool,
+    base: Base,
+}
+
+/// What to run at the base.
+struct Base {
+    commit: String,
+    config: Config,
+    checks: Vec<String>,
 }
 
 impl BranchRunner<'_> {
     /// Gathers runs of the checkout, and of the commit where it left `base`.
-    pub(super) fn run(&self, base: Option<&str>) -> Result<BranchRuns> {
+    pub(super) fn run(&self, base: Option<&str>, rerun_base: bool) -> Result<BranchRuns> {
         let plan = self.project.plan(self.store, &self.apply.only)?;
         let facts = self.project.facts(self.store)?;
         let (Some(git), Some(head)) = (self.project.git(), facts.commit.as_deref()) else {
@@ -47,17 +58,60 @@ impl BranchRunner<'_> {
             return Err(Error::SameCommit(base));
         }
 
-        let base_config = self.base_config(&base);
-        let mut checks = self.wanted_checks(&base_config, &plan);
-        let publications = Sides {
-            base: self.base_runs(&base, base_config, &checks)?,
-            head: apply_checks(self.store, self.project, self.apply)?,
+        let config = self.base_config(&base);
+        let base = Base {
+            checks: self.wanted_checks(&config, &plan),
+            commit: base,
+            config,
         };
-        checks.retain(|name| self.config.checks.contains_key(name));
+        if rerun_base {
+            for check in &base.checks {
+                self.project.taint_at(self.store, check, &base.commit)?;
+            }
+        }
+
+        let (mut base_runs, rejected) = self.recorded_runs(&base)?;
+        let is_base_recorded = !base_runs.is_empty();
+        let mut lacking = base.checks.clone();
+        lacking.retain(|check| base_runs.iter().all(|run| run.manifest().check != *check));
+        let forced = if rerun_base {
+            lacking.clone()
+        } else {
+            rejected
+        };
+        base_runs.extend(self.run_in_copy(&base, &lacking, forced)?);
+
+        let mut shared_checks = base.checks.clone();
+        shared_checks.retain(|name| self.config.checks.contains_key(name));
         Ok(BranchRuns {
-            publications,
-            shared_checks: checks,
+            publications: Sides {
+                base: base_runs,
+                head: apply_checks(self.store, self.project, &self.options_for(Side::Head))?,
+            },
+            shared_checks,
+            is_base_recorded,
+            base,
         })
+    }
+
+    /// Replaces the base's runs with new ones.
+    pub(super) fn run_base_again(&self, runs: &mut BranchRuns) -> Result<()> {
+        let checks = &runs.base.checks;
+        runs.publications.base = self.run_in_copy(&runs.base, checks, checks.clone())?;
+        Ok(())
+    }
+
+    /// How to apply the checks of `side`. Where a person watches, their output says which side it is of.
+    fn options_for(&self, side: Side) -> ApplyOptions {
+        let mut options = self.apply.clone();
+        if options.announces
+            && let Some(echo) = options.echo.take()
+        {
+            options.echo = Some(Arc::new(move |check, stream, bytes| {
+                echo(&format!("{side} {check}"), stream, bytes);
+            }));
+        }
+        options
     }
 
     /// The `exhibit.toml` to run the base by.
@@ -76,6 +130,7 @@ impl BranchRunner<'_> {
             }
             // The base runs in this environment too, so what the head keeps out of its evidence stays out.
             add_missing(&mut base_check.redact_env, &head_check.redact_env);
+            add_missing(&mut base_check.copy, &head_check.copy);
             add_missing(&mut base_check.withhold, &head_check.withhold);
         }
         base_config
@@ -90,41 +145,47 @@ impl BranchRunner<'_> {
         checks
     }
 
-    /// The base's recorded runs of the checks `wanted`, and new ones for the rest.
-    fn base_runs(
-        &self,
-        commit: &str,
-        config: Config,
-        wanted: &[String],
-    ) -> Result<Vec<Arc<Publication>>> {
-        let recorded = self.revisions.runs_at(commit, Originals::LeaveRemote)?;
-        let mut runs = recorded.chosen;
-        let (present, lacking): (Vec<String>, Vec<String>) = wanted
-            .iter()
-            .cloned()
-            .partition(|check| has_usable_runs(&runs, check));
-        runs.retain(|run| present.contains(&run.manifest().check));
-        if !lacking.is_empty() {
-            runs.extend(self.run_in_copy(commit, config, &lacking)?);
+    /// The base's recorded runs that can be used, and the checks whose runs cannot.
+    fn recorded_runs(&self, base: &Base) -> Result<(Vec<Arc<Publication>>, Vec<String>)> {
+        let mut runs =
+            match self
+                .revisions
+                .runs_at(&base.commit, Purpose::Base, Originals::LeaveRemote)
+            {
+                Ok(recorded) => recorded.chosen,
+                Err(error) if is_lost(&error) => Vec::new(),
+                Err(error) => return Err(error),
+            };
+        runs.retain(|run| base.checks.contains(&run.manifest().check));
+        let mut rejected = Vec::new();
+        for run in runs.iter().map(|run| run.manifest()) {
+            if !is_usable(run, &base.config.checks[&run.check]) {
+                rejected.push(run.check.clone());
+            }
         }
-        Ok(runs)
+        runs.retain(|run| !rejected.contains(&run.manifest().check));
+        Ok((runs, rejected))
     }
 
-    /// Runs `checks` in a temporary copy of `commit`.
+    /// Applies `checks` in a temporary copy of the base. Those that are `forced` reuse no run.
     fn run_in_copy(
         &self,
-        commit: &str,
-        config: Config,
+        base: &Base,
         checks: &[String],
+        forced: Vec<String>,
     ) -> Result<Vec<Arc<Publication>>> {
-        let directory = tempfile::Builder::new()
-            .prefix("exhibit-base-")
-            .tempdir()
-            .map_err(exhibit_cas::Error::io("write in", &env::temp_dir()))?;
-        let copy = self.project.copy(commit, directory.path(), config)?;
+        if checks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let directory = CopyDirectory::new(self.store, self.project.root())?;
+        let copy = self
+            .project
+            .copy(&base.commit, directory.path(), base.config.clone())?;
+        copy.take_ignored_files(self.store)?;
 
-        let mut apply = self.apply.clone();
+        let mut apply = self.options_for(Side::Base);
         apply.only = checks.to_vec();
+        apply.forced = forced;
         // These two name the head's plan and request.
         apply.fingerprint = None;
         apply.request_id = None;
@@ -144,24 +205,47 @@ fn add_missing(entries: &mut Vec<String>, more: &[String]) {
     entries.extend(missing);
 }
 
-/// Whether `check` has runs among `publications`, and none of them is worth another try.
-fn has_usable_runs(publications: &[Arc<Publication>], check: &str) -> bool {
-    let runs: Vec<&Manifest> = publications
-        .iter()
-        .map(|publication| publication.manifest())
-        .filter(|run| run.check == check)
-        .collect();
-    !runs.is_empty() && runs.into_iter().all(is_usable)
+/// Whether `error` says that evidence has expired or is damaged. A remote that cannot be reached is no such case.
+pub(super) fn is_lost(error: &Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorCode::Missing | ErrorCode::Corrupt | ErrorCode::InvalidDocument
+    )
 }
 
-fn is_usable(run: &Manifest) -> bool {
-    // Newer readers may find the tests that older ones missed, or see through their gaps.
-    let may_read_better =
-        run.readers_version() < READERS_VERSION && (run.cases.is_empty() || !run.gaps.is_empty());
-    !may_read_better
-        && run.status != Status::Cancelled
+/// Whether `run` can stand for `check` at the base, and is not worth another try.
+fn is_usable(run: &Manifest, check: &Check) -> bool {
+    let observed = &run.observed;
+    let is_same_check = match (observed.declaration, &run.test_source.command) {
+        (Some(declaration), _) => declaration == check.declaration(),
+        (None, Some(command)) => check.has_command(command),
+        // Files were recorded under the check's name, and nothing more is known.
+        (None, None) => true,
+    };
+    // What went wrong in a copy may have been put right since.
+    let is_sound_copy = observed.copy.is_none_or(|preparation| {
+        preparation == check.preparation() && !run.has_gap(may_be_the_copys_fault)
+    });
+    // Newer readers may find what older ones missed, and an older copy may have loaded the head.
+    let is_outdated = run.readers_version() < READERS_VERSION
+        && (run.cases.is_empty()
+            || !run.gaps.is_empty()
+            || (observed.branch.is_none() && run.test_source.command.is_some()));
+    let is_whole = run.status != Status::Cancelled
         && !run.partial
-        && !run.has_gap(GapCode::means_never_started)
+        && !run.has_gap(GapCode::means_never_started);
+    is_same_check && is_sound_copy && is_whole && !is_outdated
+}
+
+fn may_be_the_copys_fault(code: GapCode) -> bool {
+    code.loses_cases()
+        || matches!(
+            code,
+            GapCode::IncompleteCopy
+                | GapCode::BaseLoadedHead
+                | GapCode::SharedServer
+                | GapCode::Blocked
+        )
 }
 
 /// Applies a project's checks. A reused run is published as standing for the checkout as it is now.

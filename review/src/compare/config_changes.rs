@@ -46,5 +46,6 @@ fn evidence_settings(check: &Check) -> Digest {
         &check.env,
         &check.withhold,
         check.repeats,
+        &check.copy,
     ))
 }

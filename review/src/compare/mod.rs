@@ -12,7 +12,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use exhibit_capture::{ApplyOptions, Collection, Comparison, Project, RecordKind, record};
+use exhibit_capture::{
+    ApplyOptions, Collection, Comparison, Project, RecordKind, RunFilter, record,
+};
 use exhibit_cas::{ErrorCode, Id, IdPrefix, Store};
 
 pub use options::CompareOptions;
@@ -24,7 +26,7 @@ use crate::findings::{CoverageFinding, coverage};
 use crate::publication::{Manifest, Publication};
 use crate::publish::Publisher;
 use crate::review::Review;
-use crate::revision::Revisions;
+use crate::revision::{Purpose, Revisions};
 use crate::sides::{Side, Sides};
 use crate::subject::Subject;
 use crate::{Error, Result};
@@ -35,13 +37,14 @@ use select::{SelectionInputs, SideOrigins};
 const RETRY_PATIENCE: Duration = Duration::from_secs(3600);
 
 /// One side of a comparison, as [`Workspace::side`](crate::Workspace::side) found it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SideSource {
     /// What was typed, unless it is a path.
     given: String,
     /// The file or directory that is still to be recorded.
     path: Option<PathBuf>,
-    is_revision: bool,
+    /// The commit that it stands for, if it was given as a revision.
+    commit: Option<String>,
     /// A revision's newer runs that were not chosen, since they are incomplete.
     passed_over: Vec<Id>,
     publications: Vec<Arc<Publication>>,
@@ -92,7 +95,7 @@ impl Comparer {
         Ok(SideSource {
             given: String::new(),
             path: Some(path),
-            is_revision: false,
+            commit: None,
             passed_over: Vec::new(),
             publications: Vec::new(),
         })
@@ -116,17 +119,53 @@ impl Comparer {
     }
 
     fn side_of_commit(&self, given: &str, commit: &str) -> Result<SideSource> {
-        let runs = self.revisions.runs_at(commit, Originals::LeaveRemote)?;
+        let mut runs = self
+            .revisions
+            .runs_at(commit, Purpose::Base, Originals::LeaveRemote)?;
+        runs.chosen
+            .extend(self.revisions.reusable_at(commit, &runs.chosen)?);
         if runs.chosen.is_empty() {
             return Err(Error::NoRuns(given.into()));
         }
         Ok(SideSource {
             given: given.into(),
             path: None,
-            is_revision: true,
+            commit: Some(commit.to_owned()),
             passed_over: runs.passed_over,
             publications: runs.chosen,
         })
+    }
+
+    /// A side is found before it is known to be the head, where no older run stands in for one that failed.
+    fn as_head(&self, mut source: SideSource) -> Result<SideSource> {
+        let Some(commit) = &source.commit else {
+            return Ok(source);
+        };
+        if !source.passed_over.is_empty() {
+            let mut runs = self
+                .revisions
+                .runs_at(commit, Purpose::Head, Originals::LeaveRemote)?;
+            runs.chosen
+                .extend(self.revisions.reusable_at(commit, &runs.chosen)?);
+            source.publications = runs.chosen;
+            source.passed_over = runs.passed_over;
+        }
+        Ok(source)
+    }
+
+    /// The newest run of uncommitted changes that came after `runs`, which is likelier what was meant.
+    fn newer_dirty_run(&self, runs: &[Arc<Publication>]) -> Result<Option<Id>> {
+        let Some(run) = runs.first().map(|run| run.manifest()) else {
+            return Ok(None);
+        };
+        let mut filter = RunFilter::default();
+        filter.commit.clone_from(&run.app_context.revision.commit);
+        if filter.commit.is_none() {
+            return Ok(None);
+        }
+        let mut newest_first = filter.list(&self.store, 0, usize::MAX)?.into_iter();
+        let dirty = newest_first.find(|other| other.dirty && other.started_at > run.started_at);
+        Ok(dirty.map(|dirty| dirty.run_id))
     }
 
     fn side_of_ids(&self, given: &str) -> Result<SideSource> {
@@ -143,7 +182,7 @@ impl Comparer {
         Ok(SideSource {
             given: given.into(),
             path: None,
-            is_revision: false,
+            commit: None,
             passed_over: Vec::new(),
             publications,
         })
@@ -157,6 +196,10 @@ impl Comparer {
     ) -> Result<Arc<Review>> {
         let project = self.project()?;
         let comparison = options.comparison(&project.config()?)?;
+        let sources = &Sides {
+            base: sources.base.clone(),
+            head: self.as_head(sources.head.clone())?,
+        };
         let Some(id) = options.id else {
             return self.publish_sources(&project, &comparison, sources, options);
         };
@@ -201,10 +244,23 @@ impl Comparer {
         for (side, source) in sources.each() {
             for id in &source.passed_over {
                 options.scope.exclusions.push(format!(
-                    "the {side}'s newer run `{}`, which is incomplete and may show failures that these runs do not",
+                    "the {side}'s newer run `{}`, which is incomplete",
                     id.short()
                 ));
             }
+        }
+        let ids = publications.map(|side| {
+            side.iter()
+                .map(|run| run.manifest().id)
+                .collect::<BTreeSet<_>>()
+        });
+        if ids.base == ids.head
+            && let Some(id) = self.newer_dirty_run(&publications.head)?
+        {
+            options.scope.exclusions.push(format!(
+                "the newer run `{}`, which had uncommitted changes; give its id as the head to review those",
+                id.short()
+            ));
         }
         self.publish(&SelectionInputs {
             project,
@@ -213,7 +269,7 @@ impl Comparer {
             options: &options,
             origins: SideOrigins {
                 are_single_files: sources.base.is_file() && sources.head.is_file(),
-                are_revisions: sources.base.is_revision && sources.head.is_revision,
+                are_revisions: sources.base.commit.is_some() && sources.head.commit.is_some(),
                 head_is_checkout: sources.head.path.is_some(),
             },
         })
@@ -290,20 +346,30 @@ impl Comparer {
             config: &config,
             apply,
         };
-        let runs = runner.run(base)?;
+        let mut runs = runner.run(base, options.rerun_base)?;
 
         let mut options = options.clone();
-        options.expected_checks.extend(runs.shared_checks);
-        self.publish(&SelectionInputs {
-            project: &project,
-            comparison: &comparison,
-            publications: runs.publications,
-            options: &options,
-            origins: SideOrigins {
-                head_is_checkout: true,
-                ..SideOrigins::default()
-            },
-        })
+        options.expected_checks.extend(runs.shared_checks.clone());
+        let publish = |publications| {
+            self.publish(&SelectionInputs {
+                project: &project,
+                comparison: &comparison,
+                publications,
+                options: &options,
+                origins: SideOrigins {
+                    head_is_checkout: true,
+                    ..SideOrigins::default()
+                },
+            })
+        };
+        // Originals are read only now, so only now is it known that the base's have expired.
+        match publish(runs.publications.clone()) {
+            Err(error) if runs.is_base_recorded && branch::is_lost(&error) => {
+                runner.run_base_again(&mut runs)?;
+                publish(runs.publications)
+            }
+            result => result,
+        }
     }
 
     pub(crate) fn project(&self) -> Result<Project> {

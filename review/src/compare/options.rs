@@ -31,6 +31,9 @@ pub struct CompareOptions {
     /// What it means when a name comes twice, in any check of either side.
     #[serde(skip_serializing_if = "Repeats::is_separate")]
     pub repeats: Repeats,
+    /// For a branch, whether the base's runs so far are set aside and its checks run again.
+    #[serde(skip)]
+    pub rerun_base: bool,
     /// How to record a side that is a file or directory. Only its secrets and patterns are used.
     pub recording: exhibit_capture::Options,
 }

@@ -62,6 +62,8 @@ impl<'a> FrozenOptions<'a> {
             expected_checks,
             recording,
             repeats,
+            // Only the review of a branch has this, and it keeps no request.
+            rerun_base: _,
         } = options;
         Self {
             id: *id,

@@ -226,10 +226,25 @@ impl SelectionInputs<'_> {
         };
 
         let line_map = self.line_map(git, base, head)?;
-        let base_config = self.config_at(base);
+        // A head whose file cannot be read must not look as if it had dropped every check.
         let head_config = match head {
-            HeadSource::Commit(commit) => self.config_at(commit),
-            HeadSource::Checkout => self.project.config().unwrap_or_default(),
+            HeadSource::Commit(commit) => match self.project.config_at(commit) {
+                Some(config) => config?,
+                // A first one is used before it is committed.
+                None if self.origins.head_is_checkout => self.project.config()?,
+                None => Config::default(),
+            },
+            HeadSource::Checkout => self.project.config()?,
+        };
+        let base_config = match self.project.config_at(base) {
+            Some(Ok(config)) => config,
+            None => Config::default(),
+            // That must not block its own fix. The base is held to the head's checks.
+            Some(Err(_)) => {
+                let mut config = Config::default();
+                config.checks.clone_from(&head_config.checks);
+                config
+            }
         };
         let mut expected_checks = Vec::new();
         if self.origins.are_revisions {
@@ -248,14 +263,6 @@ impl SelectionInputs<'_> {
             config_changes: config_changes::between(&base_config, &head_config),
             expected_checks,
         })
-    }
-
-    /// The `exhibit.toml` of `commit`. One that is absent or invalid counts as empty.
-    fn config_at(&self, commit: &str) -> Config {
-        match self.project.config_at(commit) {
-            Some(Ok(config)) => config,
-            Some(Err(_)) | None => Config::default(),
-        }
     }
 
     /// Whether Git has the very files that each side tested.

@@ -8,6 +8,7 @@ mod absences;
 mod broken_base;
 mod cases;
 mod check;
+pub(crate) mod conditions;
 mod contents;
 pub(crate) mod coverage;
 mod files;
@@ -122,6 +123,11 @@ impl Findings {
         findings
             .notes
             .extend(notes::of(review, &findings.masks, &findings.coverage));
+        if method > Method::One {
+            findings
+                .notes
+                .extend(conditions::of_review(review, &findings.cases));
+        }
         findings.ready = findings.gaps.is_empty();
         Ok(findings)
     }
@@ -163,6 +169,8 @@ impl Findings {
         let mut gaps = gaps::of_check(check, review.selection(), &cases, doubts);
         if check.method > Method::One {
             self.notes.extend(broken_base::excuse(check, &mut gaps));
+            self.notes
+                .extend(conditions::of_check(check, review, &cases));
         }
         self.gaps.extend(gaps);
         self.cases.extend(cases);

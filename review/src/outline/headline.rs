@@ -3,6 +3,7 @@
 use super::topic::{Mention, Place, Topic};
 use super::wording::{Phrase, Wording};
 use crate::Findings;
+use crate::findings::conditions::SAME_RUN;
 
 pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> String {
     let mut mentions: Vec<&Mention> = topics.iter().flat_map(|topic| topic.mentions).collect();
@@ -25,6 +26,9 @@ pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> Stri
     }
 
     let mut parts = if leading.is_empty() { lesser } else { leading };
+    if findings.notes.iter().any(|note| note.code == SAME_RUN) {
+        parts.insert(0, words.say(Phrase::SameRun).to_owned());
+    }
     if parts.is_empty() && findings.ready {
         parts.push(words.say(Phrase::NoChange).to_owned());
     }

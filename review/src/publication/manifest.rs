@@ -1,5 +1,7 @@
 //! What a publication says of its run. Fields are declared in the order that RFC 8785 sorts them.
 
+use std::collections::BTreeMap;
+
 use exhibit_capture::{
     Case, Collection, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource,
     Role, Run, RunSummary, Shard, Status,
@@ -119,6 +121,12 @@ pub struct Observed {
     pub branch: Option<String>,
     /// The commit that was checked out.
     pub commit: Option<String>,
+    /// If it ran in a temporary copy, the digest of how that was prepared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<Digest>,
+    /// If `exhibit.toml` declared it, the digest of what its check ran and collected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declaration: Option<Digest>,
     /// Whether the checkout differed from it.
     pub dirty: bool,
     /// Where the run was made.
@@ -128,6 +136,9 @@ pub struct Observed {
     /// The commit that the run was made at, when it stands for another with the same inputs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reused_from: Option<String>,
+    /// The versions of the well-known tools that the command used.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tools: BTreeMap<String, String>,
 }
 
 /// Where a run's tests came from.
@@ -146,6 +157,7 @@ pub struct TestSource {
 impl Manifest {
     /// A run's default manifest, which depends on the run alone.
     pub(crate) fn of(run: Run) -> Self {
+        let observed = Observed::of(&run.git, &run);
         let mut evidence = run.evidence;
         if run.status == Status::Interrupted && run.ended_at.is_none() {
             evidence.gaps.push(Gap::of(
@@ -170,7 +182,7 @@ impl Manifest {
             gaps: evidence.gaps,
             id: run.id,
             kind: Kind::Publication,
-            observed: Observed::of(&run.git, run.origin),
+            observed,
             originals: evidence.originals,
             partial: run.partial,
             privacy: evidence.privacy,
@@ -194,7 +206,7 @@ impl Manifest {
         if is_same_commit && run.git.dirty == now.dirty {
             return Self::of(run);
         }
-        let mut observed = Observed::of(now, run.origin);
+        let mut observed = Observed::of(now, &run);
         if !is_same_commit {
             observed.reused_from = run.git.commit.clone();
         }
@@ -264,6 +276,11 @@ impl Manifest {
             .collect()
     }
 
+    /// Whether a test or the command failed, or it ran out of time.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.counts.failed > 0 || matches!(self.status, Status::Failed | Status::TimedOut)
+    }
+
     pub(crate) fn readers_version(&self) -> u32 {
         self.readers.unwrap_or(1)
     }
@@ -324,14 +341,17 @@ impl AppContext {
 }
 
 impl Observed {
-    fn of(git: &GitFacts, origin: Origin) -> Self {
+    fn of(git: &GitFacts, run: &Run) -> Self {
         Self {
             branch: git.branch.clone(),
             commit: git.observed_commit.clone(),
+            copy: run.copy,
+            declaration: run.declaration,
             dirty: git.dirty,
-            origin,
+            origin: run.origin,
             pull_request_head: git.pull_request_head.clone(),
             reused_from: None,
+            tools: run.tools.clone(),
         }
     }
 }

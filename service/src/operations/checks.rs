@@ -84,6 +84,7 @@ impl CheckChoice {
         options.only = self.checks;
         options.jobs = self.jobs;
         options.echo = call.caller.echo.clone();
+        options.announces = call.caller.is_person();
         options.cancel = call.caller.cancel.clone();
         options
     }

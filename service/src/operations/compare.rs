@@ -174,9 +174,12 @@ fn find_side(call: &Call, workspace: &Workspace, given: &OsStr) -> Result<SideSo
 
 /// Runs the checks that need it, and compares the checkout with its base.
 #[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
 pub struct ReviewBranch {
     /// The branch or commit that this one left. The default branch by default.
     pub base: Option<String>,
+    /// Whether the base's runs so far are set aside, and its checks run again.
+    pub rerun_base: bool,
     pub choice: CheckChoice,
     pub description: Description,
     pub then: ExportAndGates,
@@ -190,7 +193,8 @@ impl Operation for ReviewBranch {
     fn perform(self, call: &Call) -> Result<Reviewed> {
         let export_options = self.then.check(call)?;
         let workspace = call.workspace()?;
-        let options = self.description.into_options(&workspace)?;
+        let mut options = self.description.into_options(&workspace)?;
+        options.rerun_base = self.rerun_base;
         let apply = self.choice.into_options(call);
         let review = workspace.review_branch(self.base.as_deref(), &apply, &options)?;
         self.then.finish(&workspace, review, &export_options)

@@ -59,6 +59,12 @@ fn every_command_and_action_answers_as_it_did() {
         );
         let content = result["content"].as_array().unwrap();
         let reply = serde_json::from_str(text(&content[0]["text"])).unwrap();
+        if step["arguments"]["title"] == "Again" {
+            // This follows a taint, which that release wrongly kept from reaching the base.
+            assert_eq!(reply["changes"]["cases"], 15, "{reply}");
+            assert_eq!(reply["changes"]["files"], step["reply"]["changes"]["files"]);
+            continue;
+        }
         assert_holds(&step["reply"], &reply, &place);
         assert_eq!(content.len() - 1, step["images"], "{place}");
     }

@@ -1,5 +1,6 @@
 //! The event stream of `go test -json`.
 
+pub(super) mod coverage;
 mod package;
 
 use std::collections::{BTreeMap, HashMap};

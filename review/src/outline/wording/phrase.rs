@@ -7,6 +7,7 @@ use strum::EnumIter;
 #[serde(rename_all = "snake_case")]
 pub enum Phrase {
     NoChange,
+    SameRun,
     Incomplete,
     CountNewFailures,
     CountOtherReason,
