@@ -152,11 +152,9 @@ impl ActiveRun {
             .as_ref()
             .map(|copy| Relocation::new(copy.git.root(), copy.head()));
 
-        let tidier = Tidier::new(
-            &policy.redactor,
-            &[&root, &directory],
-            options.environment.home(),
-        );
+        let mut projects = vec![root.as_path(), &directory];
+        projects.extend(copy.as_ref().map(|copy| copy.head()));
+        let tidier = Tidier::new(&policy.redactor, &projects, options.environment.home());
         let command = shareable_words(&execution.command, &tidier);
         let request = options.request(Subject::Command(&command, &execution.collect));
         let collection = options.collection_for(checkout.as_ref(), &directory);
@@ -397,6 +395,7 @@ impl ActiveRun {
         let places = Places {
             root: &self.root,
             checkout: Some(&self.directory),
+            copied_from: self.copy.as_ref().map(|copy| copy.head()),
             home: self.options.environment.home(),
         };
         let repeats = self.options.repeats;
@@ -412,6 +411,7 @@ impl ActiveRun {
                 Err(error) => return Err(error),
             };
         if let Some(copy) = &self.copy {
+            copy.remove_own_coverage(&mut evidence);
             for mut gap in copy.doubts(&self.directory, &collected, &evidence) {
                 self.policy.redactor.redact_text(&mut gap.message);
                 evidence.gaps.push(gap);

@@ -46,6 +46,7 @@ pub fn record(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Run
     let places = Places {
         root: &root,
         checkout: checkout.as_ref().map(Git::root),
+        copied_from: None,
         home: options.environment.home(),
     };
     let mut evidence = collect::collect(&writer, &mut policy, places, &collected, options.repeats)?;

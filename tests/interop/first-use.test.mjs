@@ -114,5 +114,5 @@ test("plain cargo, with one target folder for every project", async () => {
     },
     "cargo generate-lockfile -q",
   );
-  await assertFirstReviewsAreRight(box, "sed -i s/2/3/ src/lib.rs", { hasCoverage: false });
+  await assertFirstReviewsAreRight(box, "sed -i 's/ 2 / 3 /' src/lib.rs", { hasCoverage: false });
 });

@@ -65,6 +65,18 @@ impl BaseCopy {
         links::mend(&self.sources, variables)
     }
 
+    /// The Python hook runs in the tests' process, and is measured with them.
+    pub(crate) fn remove_own_coverage(&self, evidence: &mut Evidence) {
+        if let Some(name) = self
+            .python_hook
+            .as_ref()
+            .and_then(|hook| hook.path().file_name())
+        {
+            let name = name.to_string_lossy();
+            evidence.coverage.retain(|file| !file.path.contains(&*name));
+        }
+    }
+
     /// Why a run in `directory` of the copy may not be one of the base.
     pub(crate) fn doubts(
         &self,

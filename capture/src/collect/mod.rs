@@ -58,6 +58,8 @@ pub(crate) struct Places<'a> {
     /// Files are named from here, and none outside it is read.
     pub root: &'a Path,
     pub checkout: Option<&'a Path>,
+    /// For a temporary copy, the checkout that it stands beside.
+    pub copied_from: Option<&'a Path>,
     pub home: Option<&'a Path>,
 }
 
@@ -198,9 +200,8 @@ fn tidier_for<'a>(reports: &[NamedReport], policy: &'a Policy, places: Places) -
         .map(Path::new)
         .collect();
     projects.push(places.root);
-    if let Some(checkout) = places.checkout {
-        projects.push(checkout);
-    }
+    projects.extend(places.checkout);
+    projects.extend(places.copied_from);
     Tidier::new(&policy.redactor, &projects, places.home)
 }
 

@@ -58,7 +58,7 @@ fn every_command_and_action_answers_as_it_did() {
             json!({"name": step["tool"], "arguments": arguments}),
         );
         let content = result["content"].as_array().unwrap();
-        let reply = serde_json::from_str(text(&content[0]["text"])).unwrap();
+        let reply: Value = serde_json::from_str(text(&content[0]["text"])).unwrap();
         if step["arguments"]["title"] == "Again" {
             // This follows a taint, which that release wrongly kept from reaching the base.
             assert_eq!(reply["changes"]["cases"], 15, "{reply}");
