@@ -21,7 +21,9 @@ use crate::pattern::{PathPattern, any_matches};
 use crate::privacy::{Policy, Relocation};
 use crate::process::{self, CommandOutcome, Silence, Supervision};
 use crate::request::Subject;
-use crate::{Echo, Error, Gap, Git, GitFacts, Options, Result, Run, Stream, runs, tools};
+use crate::{
+    Echo, Error, Gap, Git, GitFacts, Options, RecordKind, Result, Run, Stream, runs, tools,
+};
 
 /// The longest wait for another process's run or apply.
 pub(crate) const LEASE_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -244,7 +246,8 @@ impl ActiveRun {
             timeout: self.execution.timeout,
             cancelling_signal: &cancelling_signal,
             echo: &echo,
-            redactor: &self.policy.redactor,
+            policy: &self.policy,
+            run: RecordKind::Run.key(self.run.id),
         };
         process::execute(store, self.command_of(words), &supervision)
     }
@@ -266,7 +269,11 @@ impl ActiveRun {
     fn shown(&self, words: &[OsString]) -> String {
         let words = shareable_words(words, &Tidier::new(&self.policy.redactor, &[], None));
         match &words[..] {
-            [_, flag, line] if flag == "-c" => text::visible(line.trim(), false),
+            [_, flag, script] if flag == "-c" => {
+                let unbroken = script.replace("\\\n", "").replace("&&\n", "&& ");
+                let lines: Vec<&str> = unbroken.trim().lines().map(str::trim).collect();
+                text::visible(&lines.join("; "), false)
+            }
             _ => text::visible(&words.join(" "), false),
         }
     }
@@ -426,6 +433,7 @@ impl ActiveRun {
             ..self.run
         };
         writer.commit(vec![run.draft().requested_by(self.request)])?;
+        runs::remove_journals(store, run.id);
         Ok(run)
     }
 }

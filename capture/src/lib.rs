@@ -64,6 +64,8 @@ pub use git::FileEdit;
 pub use git::{Git, GitFacts, is_commit_id};
 pub use options::Options;
 pub use pattern::NamePattern;
+#[doc(hidden)]
+pub use privacy::Secrets;
 pub use process::{Echo, Stream};
 #[doc(hidden)]
 pub use record_kind::RecordKind;

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::thread;
+use std::time::Duration;
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 use rustix::{
@@ -22,10 +23,14 @@ pub(crate) const PRIVATE_FILE: u32 = 0o600;
 pub(crate) const PRIVATE_DIRECTORY: u32 = 0o700;
 
 /// Unix permissions that leave the choice to the umask.
+pub(crate) const ORDINARY_FILE: u32 = 0o666;
 pub(crate) const ORDINARY_DIRECTORY: u32 = 0o777;
 
 const SYNC_THREADS: usize = 8;
 const STAGING_PREFIX: &str = ".exhibit-part-";
+
+/// No writer takes so long to lock what it has just made.
+const LOCKING_TIME: Duration = Duration::from_secs(60);
 
 /// Makes the entries of `directory` durable.
 pub(crate) fn sync_directory(directory: &Path) -> Result<()> {
@@ -92,12 +97,12 @@ fn parent(path: &Path) -> &Path {
 /// Refuses a `target` that exists, makes its parent, and clears what killed writers left there.
 /// Returns that parent.
 fn prepare(target: &Path) -> Result<&Path> {
+    let parent = parent(target);
+    remove_abandoned(parent);
     if target.symlink_metadata().is_ok() {
         return Err(Error::OutputExists(target.into()));
     }
-    let parent = parent(target);
     create_directories(parent, ORDINARY_DIRECTORY)?;
-    remove_abandoned(parent);
     Ok(parent)
 }
 
@@ -119,16 +124,20 @@ pub(crate) fn remove_abandoned(directory: &Path) {
     }
 }
 
-/// A writer locks what it stages before it writes to it, so what is unlocked and not empty is abandoned.
+/// A writer locks what it stages before it writes to it. So what is unlocked is abandoned, unless it is new and empty.
 fn remove_if_abandoned(entry: &fs::DirEntry) -> io::Result<()> {
     let path = entry.path();
     let metadata = entry.metadata()?;
+    let is_old = metadata
+        .modified()?
+        .elapsed()
+        .is_ok_and(|age| age > LOCKING_TIME);
     if metadata.is_dir() {
         let has_entries = fs::read_dir(&path)?.next().is_some();
-        if has_entries && is_unlocked(&path) {
+        if (has_entries || is_old) && is_unlocked(&path) {
             fs::remove_dir_all(&path)?;
         }
-    } else if metadata.is_file() && metadata.len() > 0 && is_unlocked(&path) {
+    } else if metadata.is_file() && (metadata.len() > 0 || is_old) && is_unlocked(&path) {
         fs::remove_file(&path)?;
     }
     Ok(())

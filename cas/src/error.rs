@@ -74,6 +74,10 @@ pub enum Error {
     RemoteDenied { remote: String, reason: String },
     #[error("cannot reach the remote `{remote}`: {reason}")]
     RemoteUnreachable { remote: String, reason: String },
+    #[error("the store that had `{}` was moved or replaced while it was in use", .0.display())]
+    Moved(PathBuf),
+    #[error("the request was cancelled")]
+    Cancelled,
 }
 
 impl Error {
@@ -96,7 +100,8 @@ impl Error {
             Self::NotAStore(_) => ErrorCode::NotAStore,
             Self::ReadOnly(_) => ErrorCode::ReadOnly,
             Self::DiskFull(_) => ErrorCode::DiskFull,
-            Self::Io { .. } | Self::Input(_) => ErrorCode::IoError,
+            Self::Cancelled => ErrorCode::Cancelled,
+            Self::Io { .. } | Self::Input(_) | Self::Moved(_) => ErrorCode::IoError,
             Self::OutputExists(_) => ErrorCode::OutputExists,
             Self::InvalidPack(_) => ErrorCode::InvalidPack,
             Self::Limit { .. } => ErrorCode::LimitExceeded,

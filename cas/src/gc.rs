@@ -3,17 +3,18 @@
 //! Deletion runs against the order of writing: a record goes before its objects' rows, and a row
 //! before its file.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
+use std::{io, slice};
 
 use foldhash::HashSet;
 
 use crate::layout::{ListedFile, regular_files};
 use crate::lock::Mode;
-use crate::{Digest, Error, RecordKey, Result, Store};
+use crate::{Digest, Error, RecordKey, Result, Store, journal, reserve};
 
 /// The right to delete from a [`Store`]. No writer is at work while it exists.
 pub struct Collector<'a> {
@@ -103,8 +104,9 @@ impl Collector<'_> {
     /// Forgets `keys` as [`plan_forget`](Self::plan_forget) says. Their objects stay until collected.
     pub fn forget(&self, keys: &[RecordKey]) -> Result<Forgetting> {
         let plan = self.plan_forget(keys)?;
-        self.store.database.write(|sql| {
-            for key in &plan.dropped {
+        let in_order = self.holders_first(&plan.dropped);
+        self.store.delete_in_steps(in_order.len(), |sql, step| {
+            for key in &in_order[step] {
                 sql.delete_record(key)?;
             }
             Ok(())
@@ -115,6 +117,17 @@ impl Collector<'_> {
             "forgot records"
         );
         Ok(plan)
+    }
+
+    /// `keys` in an order that leaves no record without one that it holds, wherever deleting stops.
+    fn holders_first(&self, keys: &[RecordKey]) -> Vec<RecordKey> {
+        let mut in_order = keys.to_vec();
+        // A record's closure is larger than that of any which it holds. An unreadable one may hold anything.
+        in_order.sort_by_cached_key(|key| match self.store.closure(slice::from_ref(key)) {
+            Ok(closure) => Reverse(closure.len()),
+            Err(_) => Reverse(usize::MAX),
+        });
+        in_order
     }
 
     /// Finds what no record holds. It fails if any record is unreadable, since that one could hold anything.
@@ -145,7 +158,23 @@ impl Collector<'_> {
         for file in regular_files(&store.layout.staging()) {
             garbage.add_file(file);
         }
+        for file in self.ownerless_journals()? {
+            garbage.add_file(file);
+        }
         Ok(garbage)
+    }
+
+    fn ownerless_journals(&self) -> Result<Vec<ListedFile>> {
+        let mut journals: Vec<_> = regular_files(&self.store.layout.journals()).collect();
+        if journals.is_empty() {
+            return Ok(journals);
+        }
+        let mut owned = HashSet::default();
+        for record in self.store.database.read(|sql| sql.every_record())? {
+            owned.insert(journal::stem(&record?.key));
+        }
+        journals.retain(|file| file.digest.is_some_and(|stem| !owned.contains(&stem)));
+        Ok(journals)
     }
 
     /// Every object that a record holds.
@@ -184,7 +213,10 @@ impl Garbage<'_> {
         self.delete_files()?;
         self.store
             .clear_cache_except(|digest| self.live.contains(digest));
-        self.store.database.write(|sql| sql.shrink())?;
+        let free_pages = self.store.database.read(|sql| sql.free_pages())?;
+        self.store
+            .delete_in_steps(free_pages, |sql, step| sql.shrink(step.len()))?;
+        reserve::keep(&self.store.layout);
         tracing::debug!(
             objects = self.objects.len(),
             files = self.files.len(),
@@ -208,11 +240,9 @@ impl Garbage<'_> {
     }
 
     fn delete_rows(&self) -> Result<()> {
-        if self.objects.is_empty() {
-            return Ok(());
-        }
-        self.store.database.write(|sql| {
-            for digest in &self.objects {
+        let digests: Vec<&Digest> = self.objects.iter().collect();
+        self.store.delete_in_steps(digests.len(), |sql, step| {
+            for digest in &digests[step] {
                 sql.delete_object(digest)?;
             }
             Ok(())

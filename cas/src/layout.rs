@@ -106,11 +106,12 @@ impl Layout {
         file.finish()
     }
 
-    fn directories(&self) -> [PathBuf; 5] {
+    fn directories(&self) -> [PathBuf; 6] {
         [
             self.objects(),
             self.staging(),
             self.leases(),
+            self.journals(),
             self.copies(),
             self.fetched(),
         ]
@@ -139,6 +140,14 @@ impl Layout {
 
     pub(crate) fn staging(&self) -> PathBuf {
         self.root.join("tmp")
+    }
+
+    pub(crate) fn journals(&self) -> PathBuf {
+        self.root.join("journals")
+    }
+
+    pub(crate) fn reserve(&self) -> PathBuf {
+        self.root.join("reserve")
     }
 
     fn leases(&self) -> PathBuf {

@@ -20,6 +20,7 @@
 
 mod budget;
 mod cache;
+mod cancellation;
 pub mod canonical;
 mod check;
 mod code;
@@ -33,10 +34,12 @@ mod fetch;
 mod frames;
 mod gc;
 mod id;
+mod journal;
 mod layout;
 mod lease;
 mod lock;
 mod object;
+mod outgoing;
 mod pack;
 mod proof;
 mod proof_cache;
@@ -45,6 +48,7 @@ mod push;
 mod read;
 mod record;
 mod remote;
+mod reserve;
 mod scope;
 mod source;
 mod store;
@@ -56,6 +60,8 @@ mod writer;
 
 pub use budget::Usage;
 pub use cache::CacheUsage;
+#[doc(hidden)]
+pub use cancellation::{CancellableReader, Cancellation};
 pub use check::{CheckReport, Damage};
 #[doc(hidden)]
 pub use code::ErrorCode;
@@ -67,6 +73,8 @@ pub use gc::{Collector, Forgetting, Garbage};
 pub use id::{Id, IdPrefix};
 pub use lease::Lease;
 pub use object::{Object, ObjectReader, Objects};
+#[doc(hidden)]
+pub use outgoing::Outgoing;
 pub use pack::Pack;
 pub use record::{Draft, Query, Record, RecordKey};
 pub use remote::{Offer, Remote};

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use crate::{Error, Event, Result};
+use crate::{Cancellation, Error, Event, Result};
 
 /// The longest wait for the store's lock or its database.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(600);
@@ -16,6 +16,21 @@ const QUIET: Duration = Duration::from_millis(500);
 /// The pause between attempts: short at first, and longer once the wait has been announced.
 const SHORT_PAUSE: Duration = Duration::from_millis(2);
 const LONG_PAUSE: Duration = Duration::from_millis(20);
+
+/// Pauses after SQLite has found the database locked so many `times`, and says whether it should try again.
+pub(crate) fn wait_for_database(times: i32) -> bool {
+    let short_pauses = QUIET.div_duration_f32(SHORT_PAUSE) as i32;
+    let long_pauses = PATIENCE.div_duration_f32(LONG_PAUSE) as i32;
+    if times > short_pauses + long_pauses || Cancellation::current().check().is_err() {
+        return false;
+    }
+    thread::sleep(if times < short_pauses {
+        SHORT_PAUSE
+    } else {
+        LONG_PAUSE
+    });
+    true
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Mode {
@@ -39,6 +54,7 @@ pub(crate) fn acquire(
     let start = Instant::now();
     let mut announced = false;
     while start.elapsed() < patience {
+        Cancellation::current().check()?;
         if !announced && start.elapsed() > QUIET {
             announced = true;
             notify(Event::Waiting(holder));

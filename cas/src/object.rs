@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::frames::{self, BATCH_FRAMES, FRAME_BYTES, MAX_STORED_FRAME_BYTES};
 use crate::proof::{Batch, Proof, batches, prove_whole};
 use crate::source::Source;
-use crate::{Digest, Error, Result};
+use crate::{Cancellation, Digest, Error, Result};
 
 /// Somewhere to read objects from: a [`Store`](crate::Store) or a [`Pack`](crate::Pack).
 pub trait Objects: Sync {
@@ -135,8 +135,10 @@ impl Object {
         if proof.is_complete() {
             return Ok(());
         }
+        let cancellation = Cancellation::current();
         let all_batches = batches(0..proof.frame_count()).par_bridge();
         all_batches.try_for_each(|indices| -> Result<()> {
+            cancellation.check()?;
             self.read_batch(proof, indices)?.prove()?;
             Ok(())
         })?;
@@ -224,6 +226,7 @@ impl Object {
 
     /// Reads neighbouring frames, and reports them as progress if there are several.
     fn read_batch<'a>(&self, proof: &'a Proof, indices: Range<usize>) -> Result<Batch<'a>> {
+        Cancellation::current().check()?;
         let count = indices.len();
         let batch = proof.read_batch(&*self.source, indices)?;
         if count > 1
@@ -286,6 +289,7 @@ impl ObjectReader {
 impl BufRead for ObjectReader {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.consumed == self.frame.len() {
+            Cancellation::current().check().map_err(io::Error::other)?;
             if self.ready.len() == 0 {
                 self.read_ahead().map_err(io::Error::other)?;
             }

@@ -3,32 +3,41 @@
 use std::collections::HashSet;
 use std::io::Write;
 
-use crate::remote::FileIndex;
-use crate::{Error, Objects, Record, RecordKey, Remote, Result, Store, trailer};
+use crate::remote::{FileIndex, Presence};
+use crate::{Error, Objects, Outgoing, Record, RecordKey, Remote, Result, Store, trailer};
 
 impl Store {
     /// Sends the records `roots` and all that they hold, and returns those that the remote lacked.
     ///
     /// Pushing again after any failure sends only what did not arrive, and restores a file that the
-    /// remote has lost.
+    /// remote has lost or cut short. What is there already is renewed, so that an age rule drops no
+    /// record before one that holds it.
     pub fn push(&self, remote: &Remote, roots: &[RecordKey]) -> Result<Vec<RecordKey>> {
-        let records = self.closure(roots)?;
+        self.outgoing(roots)?.push(remote)
+    }
+}
+
+impl Outgoing<'_> {
+    /// See [`Store::push`].
+    pub fn push(&self, remote: &Remote) -> Result<Vec<RecordKey>> {
         remote.prepare()?;
         let mut sent = Vec::new();
-        for record in records {
+        for record in &self.records {
             let body = record.body();
-            let had_record = remote.has_record(&record.key, &body)?;
+            let record_presence = remote.renew_record(&record.key, &body)?;
             let file = remote.file_of(&record.key, &body);
-            let had_file = file.size()?.is_some();
+            let file_presence = file.renew()?;
             // The file goes first, so that a record that can be found is whole.
-            if !had_file {
-                file.upload(|output| self.write_objects(&record, output))?;
+            if file_presence != Presence::Current {
+                file.upload(|output| self.write_objects(record, output))?;
             }
-            if !had_record {
-                remote.put_record(&record.key, &body)?;
+            match record_presence {
+                Presence::Absent => remote.put_record(&record.key, &body)?,
+                Presence::Cut | Presence::Aged => remote.replace_record(&record.key, &body)?,
+                Presence::Current => {}
             }
-            if !had_file || !had_record {
-                sent.push(record.key);
+            if !file_presence.is_whole() || !record_presence.is_whole() {
+                sent.push(record.key.clone());
             }
         }
         Ok(sent)

@@ -129,6 +129,11 @@ impl Identity {
         Ok(Self::of(&metadata))
     }
 
+    /// Whether both are of one file, whatever was written to it in between.
+    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
+        self.device == other.device && self.inode == other.inode
+    }
+
     /// Leaves out the change time, which moves whenever the cache marks a file as used.
     pub(crate) fn ignoring_touches(self) -> Self {
         Self {

@@ -11,7 +11,9 @@ use crate::layout::Layout;
 use crate::lock::{self, Mode};
 use crate::proof_cache::ProofCache;
 use crate::source::{FileSource, Identity, Source};
-use crate::{Digest, Error, Event, IdPrefix, Object, Query, Record, RecordKey, Remote, Result};
+use crate::{
+    Digest, Error, Event, IdPrefix, Object, Query, Record, RecordKey, Remote, Result, reserve,
+};
 
 /// The most keys that [`Store::matching`] returns.
 const MAX_MATCHES: usize = 10;
@@ -63,7 +65,13 @@ impl Store {
     /// Opens the store in the directory `root`, setting it up if need be.
     pub fn open_with(root: &Path, options: Options) -> Result<Self> {
         let layout = Layout::open(root, &*options.observer)?;
-        let database = Database::open(layout.database())?;
+        let database = match Database::open(layout.database()) {
+            // Even reading needs some room, if a killed process left its log.
+            Err(Error::DiskFull(_)) if reserve::release(&layout) => {
+                Database::open(layout.database())?
+            }
+            result => result?,
+        };
         Ok(Self {
             layout,
             database,
@@ -117,12 +125,18 @@ impl Store {
         tempfile::tempfile_in(&staging).map_err(Error::io("write in", &staging))
     }
 
-    /// Takes the lock at `path`, telling the observer if it has to wait for `holder`.
     #[doc(hidden)]
     pub fn options(&self) -> &Options {
         &self.options
     }
 
+    /// Whether it has left its directory since it was opened. It then takes no more writes.
+    #[doc(hidden)]
+    pub fn has_moved(&self) -> bool {
+        self.database.require_in_place().is_err()
+    }
+
+    /// Takes the lock at `path`, telling the observer if it has to wait for `holder`.
     pub(crate) fn lock(&self, path: &Path, mode: Mode, holder: &str) -> Result<File> {
         lock::acquire(path, mode, holder, lock::PATIENCE, &*self.options.observer)
     }

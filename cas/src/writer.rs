@@ -21,7 +21,7 @@ use crate::frames::{self, FRAME_BYTES};
 use crate::layout::Layout;
 use crate::lock::Mode;
 use crate::writeback::{self, EagerFile};
-use crate::{Digest, Draft, Error, Object, Record, Result, Store};
+use crate::{Cancellation, Digest, Draft, Error, Object, Record, Result, Store, reserve};
 
 /// Small objects wait in memory for the commit, up to this much.
 const STAGED_BYTES: usize = 24 << 20;
@@ -38,6 +38,8 @@ pub struct Writer<'a> {
     staged: Mutex<Staged>,
     /// Nothing is deleted while the lock is held, so an old view can only cost a needless put.
     snapshots: Snapshots<'a>,
+    /// That of the thread which made it.
+    cancellation: Cancellation,
     _lock: File,
 }
 
@@ -65,6 +67,7 @@ impl Store {
             store: self,
             staged: Mutex::default(),
             snapshots: Snapshots::new(&self.database),
+            cancellation: Cancellation::current(),
             _lock: lock,
         })
     }
@@ -85,6 +88,7 @@ impl Writer<'_> {
     }
 
     fn put_hashed(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
+        self.cancellation.check()?;
         if self.has_bytes(&digest, bytes)? {
             self.staged().known.insert(digest);
             return Ok(());
@@ -130,7 +134,7 @@ impl Writer<'_> {
         // Hashing first costs a second read, which only a file of a known size can repay.
         if self.has_large_object_of_size(size_bytes)? {
             file.rewind()?;
-            let (digest, size) = encode(file.take(size_bytes), None)?;
+            let (digest, size) = encode(self.cancellation.reader(file.take(size_bytes)), None)?;
             if self.has(&digest)? {
                 return Ok((digest, size));
             }
@@ -185,7 +189,7 @@ impl Writer<'_> {
             write_error: &Error::io("write in", &staging),
             progress: &|bytes| self.store.report_progress(bytes),
         };
-        let (digest, size) = encode(input, Some(output))?;
+        let (digest, size) = encode(self.cancellation.reader(input), Some(output))?;
         if !self.has(&digest)? {
             self.stage_file(digest, size, file)?;
         }
@@ -299,6 +303,8 @@ impl Writer<'_> {
         self,
         write_records: impl FnOnce(&Sql, &HashSet<Digest>) -> Result<Vec<Record>>,
     ) -> Result<Vec<Record>> {
+        self.cancellation.check()?;
+        self.store.database.require_in_place()?;
         let start = Instant::now();
         let staged = mem::take(&mut *self.staged());
         // Their open transactions would keep the log from being reset after this commit.
@@ -312,6 +318,7 @@ impl Writer<'_> {
             sql.put_objects(&rows)?;
             write_records(sql, &staged.known)
         })?;
+        reserve::keep(&self.store.layout);
         tracing::debug!(
             records = records.len(),
             objects = rows.len(),

@@ -14,6 +14,7 @@ mod coverage;
 mod image;
 mod json;
 mod noise;
+mod sequence;
 mod text;
 
 pub use coverage::{CoverageChange, compare_coverage};
@@ -23,3 +24,5 @@ pub use image::{
 pub use json::{JsonChange, JsonChanges, compare_json};
 pub use noise::Noise;
 pub use text::{Edit, LineEndings, TextDiff, compare_text};
+#[doc(hidden)]
+pub use {json::compare_json_with, sequence::Effort, text::compare_text_with};

@@ -24,6 +24,7 @@ const COMMENT: &str = "comment.md";
 pub(crate) const REPORT: &str = "report.html";
 const LINE_MAP: &str = "line-map.json";
 const SOURCE: &str = "source.json";
+const CONTENTS: &str = "contents.json";
 
 /// The most that GitHub takes.
 const DEFAULT_COMMENT_CHARS: usize = 65_536;
@@ -193,6 +194,9 @@ pub(crate) fn copied_files(
     }
     if let Some(digest) = selection.compare.source {
         files.insert(SOURCE.into(), digest);
+    }
+    if let Some(digest) = selection.compare.contents {
+        files.insert(CONTENTS.into(), digest);
     }
     files.insert(SELECTION.into(), review.hash());
     files

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::{panic, thread};
 
 use exhibit_capture::Kind;
-use exhibit_cas::{Digest, Draft, Id, Objects, Store};
+use exhibit_cas::{Digest, Draft, Id, Objects, Store, Writer};
 
 use crate::annotation::{Annotation, AnnotationContent};
 use crate::cache::{Cache, Weighed};
 use crate::catalog::Catalog;
 use crate::find::Finder;
+use crate::findings::file_facts::FileFacts;
 use crate::findings::{Findings, Picture};
 use crate::method::Method;
 use crate::review::{self, Review};
@@ -63,7 +64,7 @@ impl Publisher {
 
     pub(crate) fn publish(&self, selection: &[u8]) -> Result<Review> {
         let review = self.prepare_for_team(selection)?;
-        self.commit_review(&review, &[])?;
+        self.commit_review(&review)?;
         Ok(review)
     }
 
@@ -78,35 +79,66 @@ impl Publisher {
         Ok(review)
     }
 
-    /// Writes a review with its publications, new `documents` and findings, together or not at all.
-    pub(crate) fn commit_review(&self, review: &Review, documents: &[Vec<u8>]) -> Result<()> {
+    /// Publishes a selection that we wrote, with its new `documents`. A new one first comes to name the facts about its files.
+    pub(crate) fn commit_selected(
+        &self,
+        mut review: Review,
+        documents: &[Vec<u8>],
+    ) -> Result<Review> {
+        let writer = self.start_review(&review)?;
+        for bytes in documents {
+            writer.put(bytes)?;
+        }
+        let is_new = self.store.find(&review.key())?.is_none();
+        let (mut findings, drafts) = self.compute(&writer, &review)?;
+        let facts = FileFacts::of(&findings);
+        if is_new && !facts.is_empty() {
+            writer.put(&review.freeze(facts))?;
+            findings.selection_hash = review.hash();
+        }
+        self.commit(writer, &review, findings, drafts)?;
+        Ok(review)
+    }
+
+    /// Writes a review with its publications and findings, together or not at all.
+    fn commit_review(&self, review: &Review) -> Result<()> {
+        let writer = self.start_review(review)?;
+        let (findings, drafts) = self.compute(&writer, review)?;
+        self.commit(writer, review, findings, drafts)
+    }
+
+    fn start_review(&self, review: &Review) -> Result<Writer<'_>> {
         if let Some(first) = self.store.find(&review.key())?
             && first.manifest != review.hash()
         {
             return Err(Error::conflict(review.key()));
         }
+        Ok(self.store.writer()?)
+    }
 
-        let writer = self.store.writer()?;
+    /// A review's findings, and the records of its publications that are still to be written.
+    fn compute(&self, writer: &Writer, review: &Review) -> Result<(Findings, Vec<Draft>)> {
         let method = self.method_of(review)?;
         let keep = |picture: Picture| Ok(writer.put(picture.png)?);
         // Computing may wait for a remote, so it stays on this thread and out of rayon's pool.
-        let (findings, drafts) = thread::scope(|scope| {
+        thread::scope(|scope| {
             let drafting = scope.spawn(|| self.missing_publication_drafts(review));
             let findings = Findings::compute_by(method, review, &*self.store, &keep);
-            (
-                findings,
-                drafting
-                    .join()
-                    .unwrap_or_else(|payload| panic::resume_unwind(payload)),
-            )
-        });
-        let findings = findings?;
-        let mut drafts = drafts?;
-        check_media(review.selection(), &findings)?;
+            let drafts = drafting
+                .join()
+                .unwrap_or_else(|payload| panic::resume_unwind(payload));
+            Ok((findings?, drafts?))
+        })
+    }
 
-        for bytes in documents {
-            writer.put(bytes)?;
-        }
+    fn commit(
+        &self,
+        writer: Writer,
+        review: &Review,
+        findings: Findings,
+        mut drafts: Vec<Draft>,
+    ) -> Result<()> {
+        check_media(review.selection(), &findings)?;
         let findings_bytes = findings.to_bytes();
         let weight = findings_bytes.len() as u64;
         let findings_draft = findings.draft(review, findings_bytes);
@@ -153,7 +185,7 @@ impl Publisher {
     pub(crate) fn findings(&self, review: &Review) -> Result<Arc<Findings>> {
         let key = Findings::record_key(review, self.method_of(review)?.version());
         if self.store.find(&key)?.is_none() {
-            self.commit_review(review, &[])?;
+            self.commit_review(review)?;
         }
         let record = self.store.record(&key)?;
         self.findings.get_or_make(record.manifest, || {

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use exhibit_capture::RecordKind;
-use exhibit_cas::{Digest, Draft, Id, RecordKey, Timestamp};
+use exhibit_cas::{Digest, Draft, Id, RecordKey, Timestamp, canonical};
 use exhibit_diff::Noise;
 use exhibit_evidence::text;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::findings::file_facts::FileFacts;
 use crate::knowledge::Knowledge;
 use crate::line_map::LineMap;
 use crate::method::Method;
@@ -38,6 +39,7 @@ pub struct Review {
     pub(crate) knowledge: Sides<Option<Knowledge>>,
     pub(crate) line_map: Option<LineMap>,
     pub(crate) source: Option<SourceChanges>,
+    pub(crate) file_facts: Option<FileFacts>,
 }
 
 /// What a list shows of a review. Its fields are those of its [`Selection`].
@@ -103,6 +105,10 @@ impl Review {
             Some(digest) => Some(SourceDocument::parse(&documents(&digest)?)?),
             None => None,
         };
+        let file_facts = match selection.compare.contents {
+            Some(digest) => Some(FileFacts::parse(&documents(&digest)?)?),
+            None => None,
+        };
         Ok(Self {
             hash: Digest::of(&text),
             pinned_method: Method::pinned(selection.compare.method)?,
@@ -115,7 +121,18 @@ impl Review {
             },
             line_map,
             source,
+            file_facts,
         })
+    }
+
+    /// Makes its selection name `facts`, which gives it another hash. Returns their bytes.
+    pub(crate) fn freeze(&mut self, facts: FileFacts) -> Vec<u8> {
+        let bytes = canonical::to_vec(&facts);
+        self.file_facts = Some(facts);
+        self.selection.compare.contents = Some(Digest::of(&bytes));
+        self.text = canonical::to_vec(&self.selection);
+        self.hash = Digest::of(&self.text);
+        bytes
     }
 
     /// What it is of.
@@ -384,9 +401,13 @@ pub(crate) fn draft(selection: &Selection, text: &[u8]) -> Draft {
     }
     Draft::new(RecordKind::Review.key(selection.id), text.to_vec())
         .holding(
-            [selection.compare.line_map, selection.compare.source]
-                .into_iter()
-                .flatten(),
+            [
+                selection.compare.line_map,
+                selection.compare.source,
+                selection.compare.contents,
+            ]
+            .into_iter()
+            .flatten(),
         )
         .needing(needed)
         .summarised(&summarise(selection, Digest::of(text)))

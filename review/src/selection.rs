@@ -169,6 +169,9 @@ pub struct CompareSettings {
     /// The object that lists the paths that differ between the two commits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Digest>,
+    /// The object that says what comparing showed of each file with other bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contents: Option<Digest>,
     /// The checks in which repeats of one name are attempts at one test.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retried_checks: Vec<String>,

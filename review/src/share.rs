@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use exhibit_capture::RecordKind;
-use exhibit_cas::{Id, Pack, RecordKey, Remote, Store};
+use exhibit_cas::{Id, Outgoing, Pack, RecordKey, Remote, Store};
 
 use crate::catalog::Catalog;
 use crate::fetch::{Fetcher, Originals};
@@ -31,8 +31,7 @@ pub(crate) struct Sharer {
 impl Sharer {
     pub(crate) fn pack(&self, id: &str, output: &mut dyn Write, name: &Path) -> Result<Resolved> {
         let found = self.finder.resolve(id, &SHARED)?;
-        let roots = self.roots(&found)?;
-        self.store.pack(&roots, output, name)?;
+        self.outgoing(&found)?.pack(output, name)?;
         Ok(found)
     }
 
@@ -50,12 +49,11 @@ impl Sharer {
     pub(crate) fn push(&self, id: &str) -> Result<(Resolved, Vec<RecordKey>)> {
         let remote = &self.require_fetcher()?.remote;
         let found = self.finder.resolve(id, &SHARED)?;
-        let roots = self.roots(&found)?;
-        let sent = self.store.push(remote, &roots)?;
+        let outgoing = self.outgoing(&found)?;
+        let sent = outgoing.push(remote)?;
 
         // The index goes last and is written every time, in case an earlier push stopped short of it.
-        let held = self.store.record(&roots[0])?.records;
-        for key in held.iter().chain(&roots) {
+        for key in outgoing.keys() {
             match RecordKind::of(key) {
                 Some(RecordKind::Publication) => self.index_publication(remote, key)?,
                 Some(RecordKind::Annotation) => {
@@ -71,7 +69,7 @@ impl Sharer {
 
     /// Lists a publication in the remote's index, under each commit that it stands for.
     fn index_publication(&self, remote: &Remote, key: &RecordKey) -> Result<()> {
-        let publication = self.catalog.published(&self.store.record(key)?)?;
+        let publication = self.catalog.publication(key.id.parse()?)?;
         let manifest = publication.manifest();
         let candidate = manifest.candidate();
         for commit in manifest.commits() {
@@ -113,24 +111,25 @@ impl Sharer {
         self.fetcher.as_ref().ok_or(Error::NoRemote)
     }
 
-    /// The records to share for `found`, its own first. A run's default publication is made on the way.
-    fn roots(&self, found: &Resolved) -> Result<Vec<RecordKey>> {
+    /// The records to share for `found`. A run's default publication is made on the way.
+    fn outgoing(&self, found: &Resolved) -> Result<Outgoing<'_>> {
+        let mut roots = Vec::new();
         match found.subject {
             Subject::Review => {
-                let mut roots = vec![RecordKind::Review.key(found.id)];
+                roots.push(RecordKind::Review.key(found.id));
                 for note in self.catalog.annotations(found.id)? {
                     roots.push(RecordKind::Annotation.key(note.id));
                 }
-                Ok(roots)
             }
-            Subject::Knowledge => Ok(vec![RecordKind::Knowledge.key(found.id)]),
+            Subject::Knowledge => roots.push(RecordKind::Knowledge.key(found.id)),
             Subject::Run | Subject::Reservation => {
                 let publication = self.catalog.publication(found.id)?;
                 if let Some(draft) = self.catalog.missing_draft(&publication)? {
-                    self.store.commit(draft)?;
+                    return Ok(self.store.outgoing_draft(draft)?);
                 }
-                Ok(vec![RecordKind::Publication.key(found.id)])
+                roots.push(RecordKind::Publication.key(found.id));
             }
         }
+        Ok(self.store.outgoing(&roots)?)
     }
 }

@@ -173,7 +173,7 @@ pub fn hint_for(code: ErrorCode) -> &'static str {
         ErrorCode::DiskFull => "free some space and run the command again; nothing was lost",
         ErrorCode::IoError => "check the path and its permissions, and run the command again",
         ErrorCode::RemoteCredentials => {
-            "set `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, or `EXHIBIT_INSTANCE_CREDENTIALS=1` to use this machine's role"
+            "set `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, as `aws configure export-credentials` gives them for a profile, or `EXHIBIT_INSTANCE_CREDENTIALS=1` to use this machine's role"
         }
         ErrorCode::RemoteDenied => "check the credentials, and what they may do in the bucket",
         ErrorCode::RemoteUnreachable => {

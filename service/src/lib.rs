@@ -27,6 +27,7 @@
 mod access;
 mod advice;
 mod failure;
+mod memory;
 #[doc(hidden)]
 pub mod operations;
 mod paging;

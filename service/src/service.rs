@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use crate::access::{Access, Caller};
 use crate::failure::{Failure, Result};
+use crate::memory::{Allowance, MemoryBudget};
 
 /// What `--collection` takes to mean the checkout's own project.
 const OWN_COLLECTION: &str = ".";
@@ -21,6 +22,8 @@ const OWN_COLLECTION: &str = ".";
 pub trait Operation: JsonSchema {
     const NAME: &str;
     const ACCESS: Access;
+    /// How much memory it may need, if that is worth waiting for while others are in flight.
+    const WORKING_BYTES: u64 = 0;
     type Reply: Serialize + JsonSchema;
 
     /// Does the work. Only [`Service::call`] can make a [`Call`], so the access has been checked.
@@ -39,6 +42,7 @@ pub struct Service {
     open_store: Box<OpenStore>,
     workspace: Mutex<Option<Arc<Workspace>>>,
     background: Mutex<Vec<JoinHandle<()>>>,
+    memory: MemoryBudget,
 }
 
 impl Service {
@@ -54,6 +58,7 @@ impl Service {
             open_store: Box::new(open_store),
             workspace: Mutex::default(),
             background: Mutex::default(),
+            memory: MemoryBudget::default(),
         }
     }
 
@@ -62,6 +67,10 @@ impl Service {
         let _span = tracing::info_span!("operation", name = O::NAME).entered();
         caller.role.require(O::ACCESS, O::NAME)?;
 
+        let _allowance = match O::WORKING_BYTES {
+            0 => None,
+            bytes => Some(self.memory.take(bytes)?),
+        };
         let started = Instant::now();
         let reply = request.perform(&Call {
             service: self,
@@ -101,7 +110,10 @@ impl Service {
             .workspace
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        if let Some(workspace) = &*opened {
+        // A server outlives a store that is moved aside, and goes on with the one in its place.
+        if let Some(workspace) = &*opened
+            && !workspace.store().has_moved()
+        {
             return Ok(workspace.clone());
         }
 
@@ -152,6 +164,11 @@ impl Call<'_> {
             ));
         }
         Ok(collection)
+    }
+
+    /// Waits until `bytes` of memory are free for it. Only an operation with no `WORKING_BYTES` may ask.
+    pub(crate) fn take_memory(&self, bytes: u64) -> Result<Allowance<'_>> {
+        self.service.memory.take(bytes)
     }
 
     /// Starts work that goes on after the reply.

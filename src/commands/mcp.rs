@@ -18,6 +18,8 @@ const MANUAL: Manual = pages![
     "agents",
     "authors",
     "ci",
+    "runners",
+    "base",
     "evidence",
     "findings",
     "tools",

@@ -94,10 +94,11 @@ fn describe(text: &mut Text, found: &Verification) {
 
     let recomputed = match found.recomputed {
         Recomputed::All => "all, from the originals",
-        Recomputed::Manifests => {
-            "from the manifests; pixel and text details were checked by hash alone"
-        }
+        Recomputed::Manifests => "from the manifests, with no originals",
         _ => "nothing",
     };
     text.item(DIM, "recomputed", recomputed);
+    for claim in &found.taken_on_trust {
+        text.item(DIM, "on trust", claim);
+    }
 }

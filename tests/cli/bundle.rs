@@ -7,7 +7,7 @@ use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::sandbox::{Sandbox, column, files, list, text};
+use crate::sandbox::{ID, Sandbox, column, files, list, text};
 
 const RECEIPT: &str = "receipt.json";
 
@@ -333,6 +333,56 @@ fn a_claim_that_content_is_the_same_opens_no_gate_until_it_is_proved() {
 
     sandbox.sh("exhibit compare a.json b.json --export whole --originals");
     sandbox.sh("exhibit verify whole --fail-on changes");
+
+    let hash = sandbox.ok(&["verify", "review"])["selectionHash"].take();
+    let pinned = ["--expect-selection", text(&hash)];
+    sandbox.ok(&[
+        "verify",
+        "review",
+        "--fail-on",
+        "changes",
+        pinned[0],
+        pinned[1],
+    ]);
+}
+
+#[test]
+fn an_image_that_does_not_decode_cannot_be_passed_off_as_equivalent() {
+    let (sandbox, _) = exported(&[]);
+    sandbox.sh("rm -r review */run.tap */note.txt");
+    let image = fs::read(sandbox.path("head/Shot: 1.PNG")).unwrap();
+    sandbox.write("head/Shot: 1.PNG", &image[..60]);
+    let review = sandbox.ok(&["compare", "base", "head", "--export", "review"]);
+    assert_eq!(column(&review["gaps"], "code"), ["undecodable_image"]);
+    assert_eq!(sandbox.ok(&["verify", "review"])["takenOnTrust"], json!([]));
+
+    edit_document(&sandbox, "findings.json", |findings| {
+        let file = findings["files"][0].take();
+        findings["equivalent"] = json!([{"key": file["key"], "name": file["name"]}]);
+        findings["files"] = json!([]);
+        findings["gaps"] = json!([]);
+        findings["ready"] = true.into();
+    });
+    fix_up_receipt(&sandbox);
+    assert_has_problem(&sandbox, "invalid_selection");
+}
+
+#[test]
+fn where_a_selection_freezes_no_facts_verify_says_what_it_took_on_trust() {
+    let (sandbox, _) = exported(&[]);
+    let mut selection = sandbox.read_json("review/selection.json");
+    selection["id"] = ID.into();
+    selection["compare"]
+        .as_object_mut()
+        .unwrap()
+        .remove("contents");
+    sandbox.write("selection.json", selection.to_string());
+    sandbox.ok(&["publish", "selection.json", "--export", "bare"]);
+    let trusted = sandbox.ok(&["verify", "bare"])["takenOnTrust"].take();
+    assert!(text(&trusted[0]).contains("2 files"), "{trusted}");
+
+    sandbox.ok(&["export", ID, "whole", "--originals"]);
+    assert_eq!(sandbox.ok(&["verify", "whole"])["takenOnTrust"], json!([]));
 }
 
 #[test]

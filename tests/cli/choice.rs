@@ -41,7 +41,7 @@ fn a_base_that_ran_another_command_runs_again() {
         sandbox.write(
             "exhibit.toml",
             format!("[checks.a]\ncommand = 'echo {word} >> ~/ran'"),
-        )
+        );
     };
     sandbox.sh("git init -qb main; git commit -qm base --allow-empty; git checkout -qb topic");
     sandbox.sh("touch new; git add new; git commit -qm head");

@@ -25,8 +25,7 @@ impl SleepingRun {
             fs::read(pipe).unwrap();
         });
 
-        let script =
-            "(trap '' TERM; exec 3> alive; echo started; exec sleep 100) & echo $! > pid; wait";
+        let script = "(trap '' TERM; exec 3> alive; echo started; exec sleep 100) & wait";
         let mut recorder = sandbox
             .command(&["run", "--id", ID])
             .args(more)
@@ -112,7 +111,7 @@ fn an_interrupt_ends_the_whole_group_and_keeps_what_there_is() {
 }
 
 #[test]
-fn a_run_is_running_while_its_recorder_lives_and_interrupted_after() {
+fn a_killed_recorder_takes_its_command_along_and_leaves_the_output_so_far() {
     let sandbox = Sandbox::new();
     let mut run = SleepingRun::start(&sandbox, &[]);
     assert_eq!(
@@ -124,7 +123,8 @@ fn a_run_is_running_while_its_recorder_lives_and_interrupted_after() {
 
     run.recorder.kill().unwrap();
     run.recorder.wait().unwrap();
-    sandbox.sh("kill -KILL $(cat pid)");
+    wait_until("the sleeper died", || run.watcher.is_finished());
+    assert_eq!(sandbox.sh(&format!("exhibit cat {ID} stdout")), "started");
     let interrupted = sandbox.ok(&["runs", "--status", "interrupted"]);
     assert_eq!(column(&interrupted["runs"], "runId"), [ID]);
     let review = sandbox.ok(&["compare", ID, ID]);

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { test } from "node:test";
-import { sandbox } from "./support.mjs";
+import { repository, sandbox } from "./support.mjs";
 
 /** The calls of a command in order, and a check that each pattern's last match follows the one before. */
 async function trace(box, command) {
@@ -59,20 +59,58 @@ test("every file of a bundle is synced before the bundle has its name", async ()
   }
 });
 
+/** Runs `script` with a disk of 4 MiB at `disk`, and returns its lines. `code` prints how a command ended. */
+async function onSmallDisk(box, script, variables) {
+  box.write("script", `code() { exhibit "$@" --json | jq -r '.code // "ok"'; }
+    fill() { cat /dev/zero > disk/fill 2>/dev/null; }
+    mount -t tmpfs -o size=4m store disk
+    ${script}`);
+  return (await box.sh("mkdir disk; unshare -rm bash script", variables)).split("\n");
+}
+
 test("a full or read-only disk gives its own error, and loses nothing", async () => {
   const box = scene();
   box.write("huge/a.bin", randomBytes(6_000_000));
   for (let number = 0; number < 300; number++) box.write(`many/${number}.bin`, randomBytes(20_000));
-  box.write("script", `
-    code() { exhibit "$@" --json | jq -r '.code // "ok"'; }
-    mount -t tmpfs -o size=4m store disk
+  const script = `
     run=$(exhibit record out --json | jq -r .runId)
     review=$(exhibit compare $run $run --json | jq -r .id)
     code record huge; code record many; code store check; code store gc
     mount -o remount,ro disk
-    code record out; code store check; code page $run large.bin; code export $review review; code export $review disk/review`);
-  const codes = await box.sh("mkdir disk; unshare -rm bash script", { EXHIBIT_STORE: "disk/store" });
-  assert.deepEqual(codes.split("\n"), ["disk_full", "disk_full", "ok", "ok", "read_only", "ok", "ok", "ok", "read_only"]);
+    code record out; code store check; code page $run large.bin; code export $review review; code export $review disk/review`;
+  const codes = await onSmallDisk(box, script, { EXHIBIT_STORE: "disk/store" });
+  assert.deepEqual(codes, ["disk_full", "disk_full", "ok", "ok", "read_only", "ok", "ok", "ok", "read_only"]);
+});
+
+test("a store frees itself on a disk with no byte left", async () => {
+  const box = scene();
+  for (let number = 0; number < 100; number++) box.write(`many/${number}.bin`, randomBytes(20_000));
+  const script = `
+    for folder in out many; do
+      run=$(exhibit record $folder --json | jq -r .runId)
+      fill; code record $folder; code store forget $run; code store gc; code record out/small.txt; code store check
+      rm disk/fill
+    done`;
+  const once = ["disk_full", "ok", "ok", "ok", "ok"];
+  assert.deepEqual(await onSmallDisk(box, script, { EXHIBIT_STORE: "disk/store" }), [...once, ...once]);
+});
+
+test("a full directory is no network fault, and a push to it can be repeated", async () => {
+  const box = scene();
+  const { runId } = await box.exhibit("record", "out");
+  const script = `fill; code push ${runId}; rm disk/fill; code push ${runId}; code --store other pull ${runId} --keep`;
+  assert.deepEqual(await onSmallDisk(box, script, { EXHIBIT_REMOTE: "disk/remote" }), ["disk_full", "ok", "ok"]);
+});
+
+test("a read-only store gives up its runs, even one of the first release", async () => {
+  const box = scene();
+  const script = `
+    run=$(exhibit record out --json | jq -r .runId)
+    cp -r '${repository}/tests/fixtures/format-1/store' disk/released
+    mount -o remount,ro disk
+    code pack $run run.tar.zst; code --store other unpack run.tar.zst; code push $run --remote remote
+    code --store disk/released store check; code --store disk/released export 00000003 review; code verify review`;
+  assert.deepEqual(await onSmallDisk(box, script, { EXHIBIT_STORE: "disk/store" }), Array(6).fill("ok"));
 });
 
 test("input past a limit is refused under a cap on memory and time", async () => {

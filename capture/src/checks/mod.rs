@@ -24,7 +24,7 @@ pub use plan::{Application, Decision, Plan, PlannedCheck};
 pub use source::{SourceKind, SourcePatterns};
 
 use crate::base::{self, BaseCopy};
-use crate::{Collection, Environment, Error, Git, GitFacts, Result};
+use crate::{Collection, Environment, Error, Git, GitFacts, Result, Secrets};
 use inputs::ProjectFiles;
 
 const CONFIG_NAME: &str = "exhibit.toml";
@@ -127,6 +127,14 @@ impl Project {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Config::default()),
             Err(cause) => Err(Error::Path { path, cause }),
         }
+    }
+
+    /// The secrets of all its checks, and those in the `named` variables.
+    #[doc(hidden)]
+    pub fn secrets(&self, named: &[String]) -> Result<Secrets> {
+        // Whatever needs the checks themselves reports a file that does not parse.
+        let config = self.config().unwrap_or_default();
+        Secrets::new(named, &config, &self.environment)
     }
 
     /// Its `exhibit.toml` at `commit`, if it had one there.

@@ -57,7 +57,8 @@ pub(super) fn forbid_copies(
     let mut contents = Vec::new();
     for named in &inventory.reports {
         let cases = &named.report.cases;
-        for item in cases.iter().flat_map(|reported| &reported.attached) {
+        let of_cases = cases.iter().flat_map(|reported| &reported.attached);
+        for item in of_cases.chain(&named.report.attached) {
             if !policy.withholds(&item.name) {
                 continue;
             }

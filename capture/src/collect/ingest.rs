@@ -10,13 +10,13 @@ use exhibit_evidence::{GapCode, content_type, text};
 
 use super::compression::{self, Compression};
 use super::walk::{self, FileStamp, ListedFile};
-use crate::privacy::Policy;
+use crate::privacy::{Policy, RedactingReader};
 use crate::{Error, Gap, Kind, Result, Role, WithheldReason};
 
 /// So much of a file is read in one call. It holds the whole of zstd's first block, at any ratio.
 const START_BYTES: u64 = 256 * 1024;
 
-/// With secrets to keep out, a document up to this size is searched whole, escapes and bodies included.
+/// With secrets to keep out, a document up to this size is searched whole, in its encoding and with its base64 bodies.
 const SEARCHED_BYTES: u64 = 64 << 20;
 
 /// Whether some bytes went into the store.
@@ -275,7 +275,8 @@ fn store_streaming(writer: &Writer, policy: &Policy, open: &OpenFile) -> Result<
         writer.put_file(file, open.size_bytes)?
     } else {
         file.rewind().map_err(input_error)?;
-        writer.put_reader(policy.redactor.reader(file.take(open.size_bytes)))?
+        let input = file.take(open.size_bytes);
+        writer.put_reader(RedactingReader::new(&policy.redactor, input))?
     };
     Ok(StoreOutcome::Stored {
         digest,

@@ -46,10 +46,15 @@ pub(crate) struct CollectedFiles {
     pub command_failed: bool,
 }
 
-/// One stream of a command's output, in a scratch file.
+/// One stream of a command's output.
 pub(crate) struct Log {
     pub name: &'static str,
     pub file: File,
+}
+
+impl Log {
+    pub(crate) const STDOUT: &str = "stdout";
+    pub(crate) const STDERR: &str = "stderr";
 }
 
 /// The directories of this machine that a run's paths and messages are made relative to.

@@ -79,6 +79,7 @@ impl<'a> Tidier<'a> {
 
     pub(crate) fn tidy_name(&self, name: &mut String) {
         self.redactor.redact_text(name);
+        let redacted_bytes = name.len();
         if name.contains(['/', '\\']) {
             // They are chosen before any is replaced, since a replacement can spell another.
             let mentioned: Vec<&LocalDirectory> = self
@@ -91,6 +92,10 @@ impl<'a> Tidier<'a> {
             }
         }
         text::compose(name);
+        // Taking a part out, or composing accents, can put a secret together.
+        if name.len() != redacted_bytes {
+            self.redactor.redact_text(name);
+        }
     }
 
     fn tidy_message(&self, message: &mut String) {

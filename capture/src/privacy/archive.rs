@@ -1,4 +1,4 @@
-//! Looks inside zip and gzip files, where a search of the bytes finds nothing.
+//! Looks inside zip, gzip and zstd files, where a search of the bytes finds nothing.
 
 use std::io::{self, Cursor, Read, Seek};
 
@@ -18,9 +18,11 @@ const MAX_BUFFERED_BYTES: u64 = 64 << 20;
 
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
+const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 
 pub(super) fn is_archive(head: &[u8]) -> bool {
-    head.starts_with(ZIP_MAGIC) || head.starts_with(GZIP_MAGIC)
+    let magics = [ZIP_MAGIC, GZIP_MAGIC, ZSTD_MAGIC];
+    magics.iter().any(|magic| head.starts_with(magic))
 }
 
 /// Why the archive may not be stored, if there is a reason.
@@ -52,8 +54,11 @@ impl Search<'_> {
         let mut first_byte = [0];
         archive.read_exact(&mut first_byte)?;
         archive.rewind()?;
-        if !ZIP_MAGIC.starts_with(&first_byte) {
+        if GZIP_MAGIC.starts_with(&first_byte) {
             return self.in_entry(&mut MultiGzDecoder::new(archive), depth);
+        }
+        if ZSTD_MAGIC.starts_with(&first_byte) {
+            return self.in_entry(&mut zstd::Decoder::new(archive)?, depth);
         }
         let mut zip = ZipArchive::new(archive)?;
         for index in 0..zip.len() {
@@ -77,8 +82,10 @@ impl Search<'_> {
         if has_secret {
             return Ok(Some(WithheldReason::Secret));
         }
-        if is_text(content_type::sniff("", &head)) && self.policy.hides_secret(&head) {
-            return Ok(Some(WithheldReason::Secret));
+        if is_text(content_type::sniff("", &head))
+            && let Some(reason) = self.policy.inspect_text(&head)
+        {
+            return Ok(Some(reason));
         }
         if self.policy.forbids(&head) {
             return Ok(Some(WithheldReason::Pattern));

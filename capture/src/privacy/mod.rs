@@ -1,9 +1,12 @@
 //! What may be stored. Nothing is hashed or staged before it has passed through here.
 
 mod archive;
+mod readings;
 mod redactor;
 mod relocation;
+mod secrets;
 mod spellings;
+mod stream;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -18,9 +21,12 @@ use exhibit_evidence::{content_type, formats, text};
 use globset::GlobSet;
 use regex::bytes::{Captures, Regex};
 
-pub(crate) use redactor::{RedactingStream, Redactor, Secret};
+pub(crate) use redactor::{Redactor, Secret};
 pub(crate) use relocation::Relocation;
+pub use secrets::Secrets;
+pub(crate) use stream::{RedactingReader, RedactingStream};
 
+use crate::collect::Log;
 use crate::{Error, Kind, Result, WithheldReason, pattern};
 
 /// Where JSON reports keep bytes as base64. The groups are all before the base64, and the base64.
@@ -65,6 +71,11 @@ impl Policy {
 
     pub(crate) fn withholds(&self, name: &str) -> bool {
         self.has_patterns() && self.patterns.is_match(name)
+    }
+
+    /// Whether a pattern may match the stream `name`, or an attachment in a report that is printed there.
+    pub(crate) fn may_withhold_from_output(&self, name: &str) -> bool {
+        self.withholds(name) || (self.has_patterns() && name == Log::STDOUT)
     }
 
     /// Withholds this content under any name. An empty file gives nothing away.
@@ -119,21 +130,36 @@ impl Policy {
                 return Err(WithheldReason::Pattern);
             }
         }
-        let clean = self.redactor.redact(&self.clean_bodies(bytes)).into_owned();
-        if self.hides_secret(&clean) {
-            return Err(WithheldReason::Secret);
+        let mut clean = self.redactor.redact(&self.clean_bodies(bytes)).into_owned();
+        // A text keeps its encoding, unless that hides a secret.
+        if self.shows_secret_decoded(&clean) {
+            let decoded = text::decode(&clean);
+            clean = self.redactor.redact(decoded.as_bytes()).into_owned();
         }
         Ok(clean)
     }
 
-    /// Whether text holds a secret behind an escape that none of the known forms has.
-    fn hides_secret(&self, bytes: &[u8]) -> bool {
+    /// Whether text that is not UTF-8 shows a secret once it is.
+    fn shows_secret_decoded(&self, bytes: &[u8]) -> bool {
         if self.redactor.is_idle() {
             return false;
         }
-        let document = text::decode(bytes);
-        let finds = |unescaped: &str| self.redactor.finds(unescaped.as_bytes());
-        finds(&formats::unescape_json(&document)) || finds(&formats::unescape_xml(&document))
+        let decoded = text::decode(bytes);
+        decoded.as_bytes() != bytes && self.redactor.finds(decoded.as_bytes())
+    }
+
+    /// Why a text that cannot be rewritten may not be stored, beyond what a search of its bytes finds.
+    fn inspect_text(&self, bytes: &[u8]) -> Option<WithheldReason> {
+        if self.shows_secret_decoded(bytes) {
+            return Some(WithheldReason::Secret);
+        }
+        if *self.clean_bodies(bytes) == *bytes {
+            return None;
+        }
+        if self.redactor.is_idle() {
+            return Some(WithheldReason::Pattern);
+        }
+        Some(WithheldReason::Secret)
     }
 
     /// Redacts each base64 body of a report, and empties those that are withheld.

@@ -2,18 +2,19 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use aho_corasick::{AhoCorasick, Match};
+use aho_corasick::AhoCorasick;
 
+use super::readings::{self, Reading};
 use super::spellings;
+use super::stream::{CHUNK_BYTES, RedactingStream};
 use crate::{Error, Redaction, Result};
 
 /// Anything shorter is found everywhere, and replacing it would show what it is.
-const MIN_SECRET_BYTES: usize = 4;
-
-const READ_BYTES: usize = 256 * 1024;
+pub(super) const MIN_SECRET_BYTES: usize = 4;
 
 /// An environment variable whose value is to be kept out.
 pub(crate) struct Secret {
@@ -46,11 +47,19 @@ struct Tally {
     replacements: AtomicU64,
 }
 
-/// The redacted form of the start of some bytes.
-struct Replaced {
-    clean: Vec<u8>,
-    /// Where in those bytes the last placeholder's secret ends.
-    covered: usize,
+/// A secret in some bytes.
+pub(super) struct Found {
+    /// Where it is written, with all its escapes.
+    pub span: Range<usize>,
+    /// Its position in `forms`.
+    form: usize,
+}
+
+/// What the start of a stream shows.
+pub(super) struct Scan {
+    pub found: Vec<Found>,
+    /// No bytes that follow can make a secret start before this.
+    pub settled: usize,
 }
 
 impl Redactor {
@@ -123,19 +132,26 @@ impl Redactor {
     }
 
     pub(crate) fn finds(&self, bytes: &[u8]) -> bool {
-        self.automaton
-            .as_ref()
-            .is_some_and(|automaton| automaton.is_match(bytes))
+        if bytes.len() <= CHUNK_BYTES {
+            return !self.scan_whole(bytes).is_empty();
+        }
+        self.finds_in(bytes).expect("reading memory does not fail")
     }
 
-    pub(crate) fn finds_in(&self, input: impl Read) -> io::Result<bool> {
-        let Some(automaton) = &self.automaton else {
+    pub(crate) fn finds_in(&self, mut input: impl Read) -> io::Result<bool> {
+        if self.is_idle() {
             return Ok(false);
-        };
-        match automaton.stream_find_iter(input).next() {
-            Some(Ok(_)) => Ok(true),
-            Some(Err(error)) => Err(error),
-            None => Ok(false),
+        }
+        let mut pending = Vec::new();
+        loop {
+            let wanted = CHUNK_BYTES.max(pending.len());
+            let mut chunk = input.by_ref().take(wanted as u64);
+            let is_last = chunk.read_to_end(&mut pending)? < wanted;
+            let scan = self.scan_start(&pending);
+            if is_last || !scan.found.is_empty() {
+                return Ok(!scan.found.is_empty());
+            }
+            pending.drain(..scan.settled);
         }
     }
 
@@ -143,7 +159,13 @@ impl Redactor {
         if !self.finds(bytes) {
             return Cow::Borrowed(bytes);
         }
-        Cow::Owned(self.replace(bytes, 0, bytes.len()).clean)
+        let mut stream = RedactingStream::new(self);
+        let mut clean = Vec::with_capacity(bytes.len());
+        for chunk in bytes.chunks(CHUNK_BYTES) {
+            clean.extend(stream.push(chunk));
+        }
+        clean.extend(stream.finish());
+        Cow::Owned(clean)
     }
 
     pub(crate) fn redact_text(&self, text: &mut String) {
@@ -152,53 +174,62 @@ impl Redactor {
         }
     }
 
-    pub(crate) fn stream(&self) -> RedactingStream<'_> {
-        RedactingStream {
-            redactor: self,
-            pending: Vec::new(),
-            covered: 0,
-        }
+    /// Notes that `found` is being replaced, and returns what by.
+    pub(super) fn count_replacement(&self, found: &Found) -> &[u8] {
+        let form = &self.forms[found.form];
+        let tally = &self.tallies[form.secret];
+        tally.replacements.fetch_add(1, Ordering::Relaxed);
+        &form.placeholder
     }
 
-    /// Reads `input` without its secrets.
-    pub(crate) fn reader(&self, input: impl Read + Send) -> impl Read + Send {
-        RedactingReader {
-            input,
-            stream: self.stream(),
-            chunk: vec![0; READ_BYTES],
-            ready: Cursor::default(),
-        }
+    /// The secrets in `bytes`, which nothing follows.
+    pub(super) fn scan_whole(&self, bytes: &[u8]) -> Vec<Found> {
+        self.search_readings(bytes, |_| {})
     }
 
-    /// Redacts `bytes[..end]`, whose first `covered` bytes lie under a placeholder that is already out.
-    fn replace(&self, bytes: &[u8], mut covered: usize, end: usize) -> Replaced {
-        let mut clean = Vec::with_capacity(end);
-        for found in self.matches_starting_before(bytes, end) {
-            // Secrets that overlap share one placeholder, so no part of either stays.
-            if found.start() >= covered {
-                let form = &self.forms[found.pattern()];
-                clean.extend(&bytes[covered..found.start()]);
-                clean.extend(&form.placeholder);
-                let tally = &self.tallies[form.secret];
-                tally.replacements.fetch_add(1, Ordering::Relaxed);
+    /// The secrets in `bytes`, which more may follow.
+    pub(super) fn scan_start(&self, bytes: &[u8]) -> Scan {
+        if self.is_idle() {
+            return Scan {
+                found: Vec::new(),
+                settled: bytes.len(),
+            };
+        }
+        let certain = readings::certain_length(bytes);
+        let mut settled = certain;
+        let found = self.search_readings(bytes, |reading| {
+            let text = &reading.text[..reading.length_before(certain)];
+            // What is held back is read again from its start, so that must not lie inside an escape.
+            let mut held_from = reading.length_before(settled);
+            if let Some(start) = self.start_of_possible_secret(text) {
+                held_from = held_from.min(start);
             }
-            covered = covered.max(found.end());
-        }
-        clean.extend(&bytes[covered.min(end)..end]);
-        Replaced { clean, covered }
+            settled = settled.min(reading.written_start(held_from));
+        });
+        Scan { found, settled }
     }
 
-    /// Leftmost first, and then longest first.
-    fn matches_starting_before(&self, bytes: &[u8], end: usize) -> Vec<Match> {
+    /// The secrets in every reading of `bytes`: leftmost first, and then longest first. Each reading is shown to `visit`.
+    fn search_readings(&self, bytes: &[u8], mut visit: impl FnMut(&Reading)) -> Vec<Found> {
         let Some(automaton) = &self.automaton else {
             return Vec::new();
         };
-        let mut matches: Vec<Match> = automaton
-            .find_overlapping_iter(bytes)
-            .filter(|found| found.start() < end)
-            .collect();
-        matches.sort_by_key(|found| (found.start(), Reverse(found.end())));
-        matches
+        let mut found = Vec::new();
+        let mut reading = Reading::new(bytes);
+        loop {
+            for hit in automaton.find_overlapping_iter(&*reading.text) {
+                found.push(Found {
+                    span: reading.written_start(hit.start())..reading.written_end(hit.end()),
+                    form: hit.pattern().as_usize(),
+                });
+            }
+            visit(&reading);
+            if !reading.deepen() {
+                break;
+            }
+        }
+        found.sort_by_key(|secret| (secret.span.start, Reverse(secret.span.end)));
+        found
     }
 
     /// Where the longest end of `bytes` starts that more bytes could make a secret of.
@@ -209,68 +240,6 @@ impl Redactor {
             let tail = &bytes[start..];
             self.forms.iter().any(|form| form.bytes.starts_with(tail))
         })
-    }
-}
-
-/// Redacts bytes as they come. It holds back only what could be the start of a secret.
-pub(crate) struct RedactingStream<'a> {
-    redactor: &'a Redactor,
-    pending: Vec<u8>,
-    /// How much of `pending` lies under a placeholder that is already out.
-    covered: usize,
-}
-
-impl RedactingStream<'_> {
-    /// Takes the next bytes, and gives what is safe to pass on.
-    pub(crate) fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
-        self.pending.extend(bytes);
-        let held_from = self.redactor.start_of_possible_secret(&self.pending);
-        self.release(held_from.unwrap_or(self.pending.len()))
-    }
-
-    /// Gives what was held back, once no more bytes will come.
-    pub(crate) fn finish(&mut self) -> Vec<u8> {
-        self.release(self.pending.len())
-    }
-
-    fn release(&mut self, end: usize) -> Vec<u8> {
-        let replaced = self.redactor.replace(&self.pending, self.covered, end);
-        self.pending.drain(..end);
-        self.covered = replaced.covered.saturating_sub(end);
-        replaced.clean
-    }
-}
-
-struct RedactingReader<'a, R> {
-    input: R,
-    stream: RedactingStream<'a>,
-    chunk: Vec<u8>,
-    /// What has been redacted, and how far it has been read.
-    ready: Cursor<Vec<u8>>,
-}
-
-impl<R: Read> RedactingReader<'_, R> {
-    /// The next redacted bytes. There are none only at the end of the input.
-    fn next_clean(&mut self) -> io::Result<Vec<u8>> {
-        loop {
-            let count = self.input.read(&mut self.chunk)?;
-            if count == 0 {
-                return Ok(self.stream.finish());
-            }
-            let clean = self.stream.push(&self.chunk[..count]);
-            if !clean.is_empty() {
-                return Ok(clean);
-            }
-        }
-    }
-}
-
-impl<R: Read> Read for RedactingReader<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.ready.position() == self.ready.get_ref().len() as u64 {
-            self.ready = Cursor::new(self.next_clean()?);
-        }
-        self.ready.read(buffer)
     }
 }
 
@@ -310,12 +279,24 @@ mod tests {
         let secrets = vec![secret("A", "abab-c"), secret("B", "-c\"<d")];
         let redactor = Redactor::new(secrets).unwrap();
         let mut random = fastrand::Rng::with_seed(4);
-        for _ in 0..300 {
-            let pieces = ["ab", "abab-c", "\"<d", "-c", "x", "&quot;&lt;d"];
+        for _ in 0..1000 {
+            let pieces = [
+                "ab",
+                "abab-c",
+                "\"<d",
+                "-c",
+                "x",
+                "&quot;&lt;d",
+                "\x1b[7m",
+                "\\u0061b",
+                "\\\\",
+                "%2D&#99;",
+                "\n",
+            ];
             let text: String = (0..12)
                 .map(|_| pieces[random.usize(..pieces.len())])
                 .collect();
-            let mut stream = redactor.stream();
+            let mut stream = RedactingStream::new(&redactor);
             let mut clean = Vec::new();
             for chunk in text.as_bytes().chunks(random.usize(1..9)) {
                 clean.extend(stream.push(chunk));

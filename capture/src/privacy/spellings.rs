@@ -1,9 +1,13 @@
-//! The ways that tools commonly write a value in text.
+//! The ways that tools write a value, beyond the escapes that a [`Reading`] undoes.
 
 use std::collections::BTreeSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use unicode_normalization::UnicodeNormalization;
+
+use super::readings::Reading;
+use super::redactor::MIN_SECRET_BYTES;
 
 /// A shorter stretch of base64 turns up by chance in any large image.
 const MIN_BASE64_CHARS: usize = 8;
@@ -14,108 +18,47 @@ const MIN_LINE_BYTES: usize = 8;
 /// Where MIME and PEM break their lines.
 const BASE64_LINE_WIDTHS: [usize; 2] = [76, 64];
 
-/// How XML and HTML writers spell a double and a single quote.
-const XML_QUOTES: [(&str, &str); 6] = [
-    ("\"", "'"),
-    ("&quot;", "'"),
-    ("&quot;", "&apos;"),
-    ("&quot;", "&#39;"),
-    ("&quot;", "&#x27;"),
-    ("&#34;", "&#39;"),
+/// How a quote is written within quotes of its own kind: by shells, and by SQL, YAML, PowerShell and CSV.
+const QUOTINGS: [(&str, &str); 4] = [
+    ("'", r"'\''"),
+    ("'", r#"'"'"'"#),
+    ("'", "''"),
+    ("\"", "\"\""),
 ];
-
-/// The punctuation that each of the common URL encoders leaves alone.
-const URL_UNESCAPED: [&str; 5] = ["-_.~", "-_.*", "-_.~/", "-_.~!*'()", "-_.~!*'();/?:@&=+$,#"];
 
 /// The bytes of each spelling of `value`, but for UTF-16.
 pub(super) fn of(value: &str) -> BTreeSet<Vec<u8>> {
-    let with_crlf = value.replace("\r\n", "\n").replace('\n', "\r\n");
-    let mut texts = vec![value.to_owned(), with_crlf];
-    texts.extend(in_json(value));
-    texts.extend(in_xml(value));
-    texts.extend(in_url(value));
-    texts.extend(in_base64(value));
+    let mut texts = BTreeSet::from([
+        value.to_owned(),
+        value.replace("\r\n", "\n").replace('\n', "\r\n"),
+        // A form has `+` for a space.
+        value.replace(' ', "+"),
+        value.nfc().collect(),
+        value.nfd().collect(),
+    ]);
+    for (quote, quoted) in QUOTINGS {
+        texts.insert(value.replace(quote, quoted));
+    }
     texts.extend(telling_lines(value));
+    texts.extend(in_base64(value));
 
-    let mut spellings: BTreeSet<Vec<u8>> = texts.into_iter().map(String::into_bytes).collect();
-    if let Some(latin1) = in_latin1(value) {
-        spellings.insert(latin1);
+    let mut spellings = BTreeSet::new();
+    for text in &texts {
+        add_with_readings(&mut spellings, text.as_bytes());
+        add_with_readings(&mut spellings, &in_latin1(text));
     }
     spellings
 }
 
-fn in_json(value: &str) -> Vec<String> {
-    let escaped = json_escape(value);
-    vec![
-        // A JSON document may be a string in another.
-        json_escape(&escaped),
-        escaped.replace('/', "\\/"),
-        unicode_escape(&escaped, |character| !character.is_ascii()),
-        unicode_escape(&escaped, |character| "<>&".contains(character)),
-        escaped,
-    ]
-}
-
-/// `text` as a JSON string, without the quotes.
-fn json_escape(text: &str) -> String {
-    let quoted = serde_json::Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].to_owned()
-}
-
-fn unicode_escape(text: &str, is_escaped: fn(char) -> bool) -> String {
-    let mut escaped = String::new();
-    for character in text.chars() {
-        if !is_escaped(character) {
-            escaped.push(character);
-            continue;
-        }
-        for unit in character.encode_utf16(&mut [0; 2]) {
-            escaped.push_str(&format!("\\u{unit:04x}"));
+/// A value may hold what looks like an escape, and that is undone along with the real ones around it.
+fn add_with_readings(spellings: &mut BTreeSet<Vec<u8>>, written: &[u8]) {
+    let mut reading = Reading::new(written);
+    while reading.text.len() >= MIN_SECRET_BYTES {
+        spellings.insert(reading.text.to_vec());
+        if !reading.deepen() {
+            break;
         }
     }
-    escaped
-}
-
-fn in_xml(value: &str) -> Vec<String> {
-    let least_escaped = value.replace('&', "&amp;").replace('<', "&lt;");
-    let mut spellings = Vec::new();
-    for text in [least_escaped.replace('>', "&gt;"), least_escaped] {
-        for (double, single) in XML_QUOTES {
-            let text = text.replace('"', double).replace('\'', single);
-            spellings.push(text.replace('\n', "&#10;"));
-            spellings.push(text.replace('\n', "&#xA;"));
-            spellings.push(text);
-        }
-    }
-    spellings
-}
-
-fn in_url(value: &str) -> Vec<String> {
-    let upper_case = |byte| format!("%{byte:02X}");
-    let lower_case = |byte| format!("%{byte:02x}");
-    let mut spellings = Vec::new();
-    for unescaped in URL_UNESCAPED {
-        for escape in [upper_case, lower_case] {
-            let text = percent_encode(value, unescaped, escape);
-            // A form has `+` for a space, and a URL inside another is encoded twice.
-            spellings.push(text.replace("%20", "+"));
-            spellings.push(text.replace('%', "%25"));
-            spellings.push(text);
-        }
-    }
-    spellings
-}
-
-fn percent_encode(value: &str, unescaped: &str, escape: fn(u8) -> String) -> String {
-    let mut encoded = String::new();
-    for byte in value.bytes() {
-        if byte.is_ascii_alphanumeric() || unescaped.as_bytes().contains(&byte) {
-            encoded.push(char::from(byte));
-        } else {
-            encoded.push_str(&escape(byte));
-        }
-    }
-    encoded
 }
 
 fn in_base64(value: &str) -> Vec<String> {
@@ -194,10 +137,14 @@ fn telling_lines(value: &str) -> impl Iterator<Item = String> {
         .map(str::to_owned)
 }
 
-/// `None` if it has a character that Latin-1 lacks.
-fn in_latin1(value: &str) -> Option<Vec<u8>> {
-    value
-        .chars()
-        .map(|character| u8::try_from(character).ok())
-        .collect()
+/// With one byte for each character that Latin-1 has. Python's `ascii()` reads so too.
+fn in_latin1(value: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for character in value.chars() {
+        match u8::try_from(character) {
+            Ok(byte) => bytes.push(byte),
+            Err(_) => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
 }

@@ -13,21 +13,42 @@ use process_wrap::std::{ChildWrapper, CommandWrap};
 #[cfg(unix)]
 use rustix::process::Signal;
 
-/// A process group on Unix, and a job object on Windows. Dropping it stops nothing.
+#[cfg(unix)]
+use super::watchdog::Watchdog;
+
+/// A process group on Unix, and a job object on Windows.
 pub(super) struct Group {
     child: Box<dyn ChildWrapper>,
+    /// `None` on a system with no shell.
+    #[cfg(unix)]
+    watchdog: Option<Watchdog>,
 }
 
 impl Group {
+    #[cfg(unix)]
     pub(super) fn spawn(command: Command) -> io::Result<Self> {
-        let mut command = CommandWrap::from(command);
+        let mut watchdog = Watchdog::start().ok();
+        let child = CommandWrap::from(command)
+            .wrap(ProcessGroup::leader())
+            .spawn()?;
+        if let Some(watchdog) = &mut watchdog {
+            watchdog.watch(child.id());
+        }
+        Ok(Self { child, watchdog })
+    }
+
+    #[cfg(windows)]
+    pub(super) fn spawn(command: Command) -> io::Result<Self> {
+        let child = CommandWrap::from(command).wrap(JobObject).spawn()?;
+        Ok(Self { child })
+    }
+
+    /// Lets whatever still runs outlive this process.
+    pub(super) fn release(&mut self) {
         #[cfg(unix)]
-        command.wrap(ProcessGroup::leader());
-        #[cfg(windows)]
-        command.wrap(JobObject);
-        Ok(Self {
-            child: command.spawn()?,
-        })
+        if let Some(watchdog) = &mut self.watchdog {
+            watchdog.dismiss();
+        }
     }
 
     pub(super) fn id(&self) -> u32 {

@@ -3,19 +3,21 @@
 mod group;
 mod output;
 mod silence;
+#[cfg(unix)]
+mod watchdog;
 
 use std::io;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use exhibit_cas::Store;
+use exhibit_cas::{RecordKey, Store};
 
 pub use output::{Echo, Stream};
 pub(crate) use silence::Silence;
 
 use crate::collect::Log;
-use crate::privacy::Redactor;
+use crate::privacy::Policy;
 use crate::{Result, Status};
 use group::{Group, exit_code_for_signal};
 use output::{Chunk, LogWriter};
@@ -48,7 +50,9 @@ pub(crate) struct Supervision<'a> {
     /// The signal that asks for the command to be stopped, if one has.
     pub cancelling_signal: &'a dyn Fn() -> Option<i32>,
     pub echo: &'a dyn Fn(Stream, &[u8]),
-    pub redactor: &'a Redactor,
+    pub policy: &'a Policy,
+    /// The record of the run, whose journals take the output.
+    pub run: RecordKey,
 }
 
 /// How a command ended, and what it printed.
@@ -74,7 +78,7 @@ pub(crate) fn execute(
     mut command: Command,
     supervision: &Supervision,
 ) -> Result<CommandOutcome> {
-    let log_writer = LogWriter::new(store, supervision.redactor, supervision.echo)?;
+    let log_writer = LogWriter::new(store, supervision)?;
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     match Group::spawn(command) {
         Ok(group) => RunningCommand::new(group, log_writer, supervision).run_to_end(store),
@@ -136,6 +140,7 @@ impl<'a> RunningCommand<'a> {
             self.group.kill();
             exit_code = request.exit_code;
         }
+        self.group.release();
         let logs = self
             .log_writer
             .finish()

@@ -7,9 +7,10 @@ use std::sync::mpsc::SyncSender;
 
 use exhibit_cas::Store;
 
+use super::Supervision;
 use crate::Result;
 use crate::collect::Log;
-use crate::privacy::{RedactingStream, Redactor};
+use crate::privacy::RedactingStream;
 
 const CHUNK_BYTES: usize = 64 * 1024;
 
@@ -55,7 +56,7 @@ pub(super) fn forward(
     });
 }
 
-/// Takes the secrets out of both streams, then shows them and writes them to scratch files.
+/// Takes the secrets out of both streams, then shows them and writes them to files.
 pub(super) struct LogWriter<'a> {
     stdout: StreamLog<'a>,
     stderr: StreamLog<'a>,
@@ -70,21 +71,22 @@ struct StreamLog<'a> {
 }
 
 impl<'a> LogWriter<'a> {
-    pub(super) fn new(
-        store: &Store,
-        redactor: &'a Redactor,
-        echo: &'a dyn Fn(Stream, &[u8]),
-    ) -> Result<Self> {
+    pub(super) fn new(store: &Store, supervision: &Supervision<'a>) -> Result<Self> {
+        let Supervision { policy, run, .. } = supervision;
+        let log_of = |name: &str| -> Result<_> {
+            // A journal outlasts a killed recorder, with no policy to say what of it may be kept.
+            let file = if policy.may_withhold_from_output(name) {
+                store.scratch_file()?
+            } else {
+                store.start_journal(run, name)?
+            };
+            let redacting = RedactingStream::new(&policy.redactor);
+            Ok(StreamLog { redacting, file })
+        };
         Ok(Self {
-            stdout: StreamLog {
-                redacting: redactor.stream(),
-                file: store.scratch_file()?,
-            },
-            stderr: StreamLog {
-                redacting: redactor.stream(),
-                file: store.scratch_file()?,
-            },
-            echo,
+            stdout: log_of(Log::STDOUT)?,
+            stderr: log_of(Log::STDERR)?,
+            echo: supervision.echo,
             first_error: None,
         })
     }
@@ -106,11 +108,11 @@ impl<'a> LogWriter<'a> {
         }
         Ok(vec![
             Log {
-                name: "stdout",
+                name: Log::STDOUT,
                 file: self.stdout.file,
             },
             Log {
-                name: "stderr",
+                name: Log::STDERR,
                 file: self.stderr.file,
             },
         ])

@@ -1,5 +1,7 @@
 //! Lists and counts runs.
 
+use std::cmp::Reverse;
+
 use exhibit_cas::{Query, Record, Store};
 use serde::Deserialize;
 
@@ -27,24 +29,39 @@ pub struct RunFilter {
     pub collection: Option<Collection>,
 }
 
+/// Where to look for runs of a status. An interrupted one has an end once its output is kept.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Unended,
+    Ended,
+}
+
 impl RunFilter {
     /// At most `limit` runs after the first `offset`, newest first.
     pub fn list(&self, store: &Store, offset: usize, limit: usize) -> Result<Vec<RunSummary>> {
         if !self.wants_unended() {
-            return self.summaries(store, &self.query(store)?.page(offset, limit));
+            return self.summaries(store, &self.query(store, Stage::Ended)?.page(offset, limit));
         }
-        // Only a probe tells running from interrupted, so those are paged here. There are few.
-        let all = self.summaries(store, &self.query(store)?)?;
+        let all = self.probe(store)?;
         Ok(all.into_iter().skip(offset).take(limit).collect())
     }
 
     /// How many runs there are on all pages.
     pub fn count(&self, store: &Store) -> Result<u64> {
         if self.wants_unended() {
-            let all = self.summaries(store, &self.query(store)?)?;
-            return Ok(all.len() as u64);
+            return Ok(self.probe(store)?.len() as u64);
         }
-        Ok(store.count(&self.query(store)?)?)
+        Ok(store.count(&self.query(store, Stage::Ended)?)?)
+    }
+
+    /// Only a probe tells running from interrupted, so those are all listed at once. There are few.
+    fn probe(&self, store: &Store) -> Result<Vec<RunSummary>> {
+        let mut all = self.summaries(store, &self.query(store, Stage::Unended)?)?;
+        all.extend(self.summaries(store, &self.query(store, Stage::Ended)?)?);
+        all.sort_by_key(|run| Reverse((run.started_at, run.run_id)));
+        // One may have been given its end in between.
+        all.dedup_by_key(|run| run.run_id);
+        Ok(all)
     }
 
     fn wants_unended(&self) -> bool {
@@ -63,8 +80,8 @@ impl RunFilter {
         Ok(summaries)
     }
 
-    fn query(&self, store: &Store) -> Result<Query> {
-        let mut query = if self.wants_unended() {
+    fn query(&self, store: &Store, stage: Stage) -> Result<Query> {
+        let mut query = if stage == Stage::Unended {
             RecordKind::Run
                 .query()
                 .without(RecordKind::RunEnd.into_str())

@@ -4,6 +4,7 @@
 
 mod attributes;
 mod filter;
+mod salvage;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub use attributes::{Origin, Shard, Status};
 pub use filter::RunFilter;
+pub(crate) use salvage::remove_journals;
 
-use crate::{Collection, Counts, Evidence, GitFacts, RecordKind, Result};
+use crate::{Collection, Counts, Error, Evidence, GitFacts, RecordKind, Result};
 
 /// One execution of a check.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -144,7 +146,20 @@ impl Run {
     /// Reads the run `id`.
     pub fn load(store: &Store, id: Id) -> Result<Self> {
         let start = store.record(&RecordKind::Run.key(id))?;
-        match Progress::of(store, start)? {
+        let mut progress = Progress::of(store, start.clone())?;
+        if let Progress::Unended {
+            status: Status::Interrupted,
+            ..
+        } = progress
+        {
+            match salvage::salvage(store, &start) {
+                // A store that takes no writes keeps the output for later.
+                Err(Error::Store(error)) if error.is_unwritable() => {}
+                result => result?,
+            }
+            progress = Progress::of(store, start)?;
+        }
+        match progress {
             Progress::Ended(end) => Ok(end.parse_manifest(store)?),
             Progress::Unended { start, status } => Ok(Self {
                 status,

@@ -52,6 +52,9 @@ fn a_secret_is_replaced_in_every_form_and_place() {
     let forms = [
         SECRET,
         &serde_json::to_string(SECRET).unwrap(),
+        &serde_json::to_string(SECRET)
+            .unwrap()
+            .replace('+', "\\u002B"),
         "hunter2%2F%22%3C%C3%A9%3E%26%2B%2099",
         &base64_alone,
         &base64_after_user,
@@ -101,7 +104,10 @@ fn what_a_secret_cannot_be_cut_out_of_is_withheld_and_is_a_gap() {
     scene.write("trace.zip", zip);
     scene.write("core", format!("\0\0{SECRET}"));
     scene.write("index.html", page);
-    scene.write("odd.json", as_json.replace('h', "\\u0068"));
+    scene.write(
+        "note.zst",
+        zstd::encode_all(SECRET.repeat(50).as_bytes(), 3).unwrap(),
+    );
 
     let run = run_with_secret(&scene, "true");
     assert_eq!(roles(&run), ["log stdout", "log stderr"]);

@@ -26,7 +26,7 @@ pub(super) fn create(path: &Path) -> rusqlite::Result<()> {
 
 /// Connects for writing where that is possible, and otherwise for reading alone.
 pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    match open(path, OpenFlags::SQLITE_OPEN_READ_WRITE) {
+    match connect_for_writing(path) {
         // Reading in WAL mode makes a file beside the database. Where that cannot be done and no log
         // is waiting, the database alone is the whole truth.
         Err(error) if cannot_write(&error) && !has_waiting_log(path) => open(
@@ -37,9 +37,14 @@ pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
     }
 }
 
+pub(super) fn connect_for_writing(path: &Path) -> rusqlite::Result<Connection> {
+    open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
+}
+
 fn open(name: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
-    let connection = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-    connection.busy_timeout(lock::PATIENCE)?;
+    let mut connection =
+        Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_handler(Some(lock::wait_for_database))?;
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;
          PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 67108864;",

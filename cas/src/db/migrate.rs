@@ -41,7 +41,8 @@ fn take_steps(sql: &Sql) -> Result<u64> {
 
 impl Error {
     /// Whether it only says that the store takes no writes now, as on a full or read-only disk.
-    pub(crate) fn is_unwritable(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_unwritable(&self) -> bool {
         matches!(
             self,
             Self::ReadOnly(_) | Self::DiskFull(_) | Self::Io { .. }

@@ -12,18 +12,21 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, ErrorCode, Params, Row, TransactionBehavior, ffi};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, Params, Row, TransactionBehavior, ffi};
 
 pub(crate) use objects::{Location, ObjectRow, Stored, StoredObject};
 pub(crate) use scopes::{SCOPES_SINCE, Unindexed};
 pub(crate) use snapshots::Snapshots;
 
 use self::migrate::{NEWEST_VERSION, OLDEST_VERSION};
-use crate::{Error, Result};
+use crate::source::Identity;
+use crate::{Cancellation, Error, Result};
 
 /// A pool of connections. None holds a lock while it is idle.
 pub(crate) struct Database {
     path: PathBuf,
+    /// What lay at `path` when it was opened.
+    file: Identity,
     version: u64,
     idle: Mutex<Vec<Connection>>,
 }
@@ -43,15 +46,16 @@ impl Database {
     pub(crate) fn open(path: PathBuf) -> Result<Self> {
         // SQLite would take an empty file for a new database, and discard the log beside it. The file
         // is only measured: closing a second handle on it would drop this process's POSIX locks.
-        match fs::metadata(&path) {
+        let metadata = match fs::metadata(&path) {
             Ok(metadata) if metadata.len() == 0 => return Err(damaged(&path, "it is empty")),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 return Err(damaged(&path, "it is missing"));
             }
-            _ => {}
-        }
+            result => result.map_err(Error::io("use", &path))?,
+        };
         let mut database = Self {
             path,
+            file: Identity::of(&metadata),
             version: OLDEST_VERSION,
             idle: Mutex::default(),
         };
@@ -77,36 +81,70 @@ impl Database {
         self.version
     }
 
+    /// Fails if its file has left its path. Connections follow the file, and objects are found by path.
+    pub(crate) fn require_in_place(&self) -> Result<()> {
+        match fs::metadata(&self.path) {
+            Ok(metadata) if Identity::of(&metadata).is_same_file(&self.file) => Ok(()),
+            _ => Err(Error::Moved(self.path.clone())),
+        }
+    }
+
     pub(crate) fn read<T>(&self, work: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
-        self.with_connection(|connection| work(&self.sql(connection)))
-    }
-
-    /// Runs `work` in one transaction, which is on the disk when this returns.
-    pub(crate) fn write<T>(&self, work: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
-        self.with_connection(|connection| {
-            // A transaction that began as a reader cannot wait to become a writer: it just fails.
-            let transaction = connection
-                .transaction_with_behavior(TransactionBehavior::Immediate)
-                .map_err(|error| self.explain(error))?;
-            let result = work(&self.sql(&transaction))?;
-            transaction.commit().map_err(|error| self.explain(error))?;
-            Ok(result)
-        })
-    }
-
-    fn with_connection<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        let mut connection = self.connection()?;
-        let result = work(&mut connection);
+        let connection = self.connection()?;
+        let result = work(&self.sql(&connection));
         self.idle().push(connection);
         result
     }
 
+    /// Runs `work` in one transaction, which is on the disk when this returns.
+    pub(crate) fn write<T>(&self, work: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
+        self.require_in_place()?;
+        let mut connection = self.connection_for_writing()?;
+        let result = self.transact(&mut connection, work);
+        self.idle().push(connection);
+        self.require_in_place()?;
+        result
+    }
+
+    fn transact<T>(
+        &self,
+        connection: &mut Connection,
+        work: impl FnOnce(&Sql) -> Result<T>,
+    ) -> Result<T> {
+        // A transaction that began as a reader cannot wait to become a writer: it just fails.
+        let transaction = connection
+            .transaction_with_behavior(TransactionBehavior::Immediate)
+            .map_err(|error| self.explain(error))?;
+        let result = work(&self.sql(&transaction))?;
+        transaction.commit().map_err(|error| self.explain(error))?;
+        Ok(result)
+    }
+
     /// Takes an idle connection, or makes one.
     fn connection(&self) -> Result<Connection> {
+        Cancellation::current().check()?;
         if let Some(connection) = self.idle().pop() {
             return Ok(connection);
         }
+        self.require_in_place()?;
         connect::connect(&self.path).map_err(|error| self.explain(error))
+    }
+
+    /// A connection that was made on a full disk only reads. There may be room by now.
+    fn connection_for_writing(&self) -> Result<Connection> {
+        let connection = self.connection()?;
+        if connection.is_readonly(MAIN_DB) != Ok(true) {
+            return Ok(connection);
+        }
+        match connect::connect_for_writing(&self.path).map_err(|error| self.explain(error)) {
+            Ok(writing) => {
+                // The others would not see what this one writes.
+                self.idle().clear();
+                Ok(writing)
+            }
+            Err(full @ Error::DiskFull(_)) => Err(full),
+            Err(_) => Ok(connection),
+        }
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
@@ -134,10 +172,22 @@ impl Sql<'_> {
         Ok(lines)
     }
 
-    /// Gives free pages back to the file system.
-    pub(crate) fn shrink(&self) -> Result<()> {
+    pub(crate) fn free_pages(&self) -> Result<usize> {
+        self.one("PRAGMA freelist_count", [])
+    }
+
+    /// Gives so many free `pages` back to the file system.
+    pub(crate) fn shrink(&self, pages: usize) -> Result<()> {
         // It frees a page for each row that is asked of it, so it is run as a query.
-        self.all("PRAGMA incremental_vacuum", [], |_| Ok(()))?;
+        self.all(&format!("PRAGMA incremental_vacuum({pages})"), [], |_| {
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    /// Moves what the log holds into the database, and gives the log's room back.
+    pub(crate) fn empty_log(&self) -> Result<()> {
+        self.all("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
         Ok(())
     }
 
@@ -191,7 +241,8 @@ fn explain(error: rusqlite::Error, path: &Path) -> Error {
         Some(ErrorCode::DiskFull) => Error::DiskFull(path.into()),
         Some(ErrorCode::ReadOnly) => Error::ReadOnly(path.into()),
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-            Error::Busy("another writer".into())
+            let cancelled = Cancellation::current().check().err();
+            cancelled.unwrap_or(Error::Busy("another writer".into()))
         }
         Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
             Error::Io {

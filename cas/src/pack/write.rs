@@ -9,7 +9,7 @@ use zstd::bulk::Compressor;
 
 use super::{BLOCK_BYTES, FORMAT_VERSION, INDEX_NAME, Index, entry_name};
 use crate::frames::FRAME_BYTES;
-use crate::{Error, Objects, RecordKey, Result, Store};
+use crate::{Error, Objects, Outgoing, RecordKey, Result, Store};
 
 /// The fastest level, since the objects are compressed already.
 const LEVEL: i32 = 1;
@@ -20,7 +20,14 @@ impl Store {
     /// Writes a pack of the records `roots` and all that they hold. The same records give the same
     /// bytes. Errors call the output `name`.
     pub fn pack(&self, roots: &[RecordKey], output: &mut dyn Write, name: &Path) -> Result<()> {
-        let index = self.pack_index(roots)?;
+        self.outgoing(roots)?.pack(output, name)
+    }
+}
+
+impl Outgoing<'_> {
+    /// See [`Store::pack`].
+    pub fn pack(&self, output: &mut dyn Write, name: &Path) -> Result<()> {
+        let index = self.pack_index()?;
         self.prefetch(&index.objects)?;
 
         let failed = Error::io("write", name);
@@ -36,10 +43,10 @@ impl Store {
         write_end(&mut archive).map_err(&failed)
     }
 
-    fn pack_index(&self, roots: &[RecordKey]) -> Result<Index> {
+    fn pack_index(&self) -> Result<Index> {
         let mut bodies = Vec::new();
         let mut objects = BTreeSet::new();
-        for record in self.closure(roots)? {
+        for record in &self.records {
             objects.extend(record.all_objects(self)?);
             bodies.push(ByteBuf::from(record.body()));
         }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 use std::path::{self, PathBuf};
+use std::pin::pin;
 use std::sync::{Arc, LazyLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{fmt, io, mem};
 
 use futures::TryStreamExt;
@@ -14,13 +15,18 @@ use object_store::{
 };
 use tokio::runtime::{self, Runtime};
 
+use super::directory::{Directory, IfExists};
 use super::{failure, s3};
-use crate::durable::{self, ORDINARY_DIRECTORY};
-use crate::{Error, Result};
+use crate::{Cancellation, Error, Result, Timestamp};
 
 /// S3 allows 10,000 parts, which makes 156 GiB a record.
 const PART_BYTES: usize = 16 << 20;
 const PARTS_IN_MEMORY: usize = 2;
+
+const DAY_MS: i64 = 24 * 60 * 60 * 1000;
+
+/// How often a request in flight looks whether it was cancelled.
+const CANCEL_POLL: Duration = Duration::from_millis(50);
 
 /// Runs every request. It is never dropped, which tokio forbids inside another runtime.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
@@ -36,7 +42,21 @@ pub(super) struct Bucket {
     backend: Arc<dyn ObjectStore>,
     root: Key,
     /// Set if the remote is a directory, and not on S3.
-    directory: Option<PathBuf>,
+    directory: Option<Directory>,
+}
+
+pub(super) struct FileFacts {
+    pub size_bytes: u64,
+    written_ms: i64,
+}
+
+impl From<ObjectMeta> for FileFacts {
+    fn from(meta: ObjectMeta) -> Self {
+        Self {
+            size_bytes: meta.size,
+            written_ms: meta.last_modified.timestamp_millis(),
+        }
+    }
 }
 
 impl Bucket {
@@ -79,9 +99,9 @@ impl Bucket {
             Key::from_absolute_path(&directory).map_err(|error| unusable(location, error))?;
         Ok(Self {
             name: directory.to_string_lossy().into(),
-            backend: Arc::new(LocalFileSystem::new().with_fsync(true)),
+            backend: Arc::new(LocalFileSystem::new()),
             root,
-            directory: Some(directory),
+            directory: Some(Directory { root: directory }),
         })
     }
 
@@ -97,24 +117,34 @@ impl Bucket {
     /// Makes the remote's directory, if it is one.
     pub(super) fn prepare(&self) -> Result<()> {
         if let Some(directory) = &self.directory {
-            durable::create_directories(directory, ORDINARY_DIRECTORY)?;
+            directory.prepare()?;
         }
         Ok(())
     }
 
-    pub(super) fn size(&self, key: &Key) -> Result<Option<u64>> {
+    pub(super) fn facts(&self, key: &Key) -> Result<Option<FileFacts>> {
         let reply = request("head", key, self.backend.head(key));
-        self.unless_absent(reply.map(|meta| meta.size))
+        self.unless_absent(reply.map(FileFacts::from))
+    }
+
+    /// Makes a file last as long under an age rule as one written now, and says whether it could.
+    pub(super) fn renew(&self, key: &Key, facts: &FileFacts) -> bool {
+        match &self.directory {
+            Some(directory) => directory.touch(key),
+            // S3 rounds each expiry up to midnight UTC, so the files of one day go together.
+            None => facts.written_ms / DAY_MS >= Timestamp::now().unix_ms() / DAY_MS,
+        }
     }
 
     /// Reads a whole file of at most `max_bytes`. A longer one reads as empty, which is never valid.
-    pub(super) fn get(&self, key: &Key, max_bytes: u64) -> Result<Option<Vec<u8>>> {
+    pub(super) fn get(&self, key: &Key, max_bytes: u64) -> Result<Option<(Vec<u8>, FileFacts)>> {
         let reply = request("get", key, async {
             let file = self.backend.get(key).await?;
-            if file.meta.size > max_bytes {
-                return Ok(Vec::new());
+            let facts = FileFacts::from(file.meta.clone());
+            if facts.size_bytes > max_bytes {
+                return Ok((Vec::new(), facts));
             }
-            Ok(file.bytes().await?.into())
+            Ok((file.bytes().await?.into(), facts))
         });
         self.unless_absent(reply)
     }
@@ -123,19 +153,22 @@ impl Bucket {
     pub(super) fn get_range(&self, key: &Key, range: Range<u64>) -> Result<Option<Vec<u8>>> {
         let start = range.start;
         let reply = request("get range", key, self.backend.get_range(key, range));
-        let error = match self.unless_absent(reply.map(Vec::from)) {
-            Ok(bytes) => return Ok(bytes),
-            Err(error) => error,
-        };
         // A range that starts past the end is refused. S3 says so, and a directory only fails.
-        let may_be_past_end = self.directory.is_some() || failure::is_unsatisfiable_range(&error);
-        if may_be_past_end && self.size(key)?.is_some_and(|size| size <= start) {
+        if let Err(error) = &reply
+            && (self.directory.is_some() || failure::is_unsatisfiable_range(error))
+            && self
+                .facts(key)?
+                .is_some_and(|facts| facts.size_bytes <= start)
+        {
             return Ok(Some(Vec::new()));
         }
-        Err(error)
+        self.unless_absent(reply.map(Vec::from))
     }
 
     pub(super) fn put(&self, key: &Key, bytes: Vec<u8>) -> Result<()> {
+        if self.directory.is_some() {
+            return self.upload(key, |output| Ok(output.write_all(&bytes)?));
+        }
         let put = self.backend.put(key, bytes.into());
         request("put", key, put).map_err(|error| self.explain(&error))?;
         Ok(())
@@ -143,6 +176,9 @@ impl Bucket {
 
     /// Writes `key` only if it is free, and says whether it was.
     pub(super) fn put_new(&self, key: &Key, bytes: Vec<u8>) -> Result<bool> {
+        if let Some(directory) = &self.directory {
+            return directory.put(key, IfExists::Keep, |output| Ok(output.write_all(&bytes)?));
+        }
         let put = self
             .backend
             .put_opts(key, bytes.into(), PutMode::Create.into());
@@ -177,6 +213,10 @@ impl Bucket {
         key: &Key,
         write: impl FnOnce(&mut dyn io::Write) -> Result<()>,
     ) -> Result<()> {
+        if let Some(directory) = &self.directory {
+            directory.put(key, IfExists::Replace, write)?;
+            return Ok(());
+        }
         let mut upload = Upload {
             bucket: self,
             key,
@@ -198,7 +238,7 @@ impl Bucket {
     fn unless_absent<T>(&self, reply: object_store::Result<T>) -> Result<Option<T>> {
         match reply {
             Ok(value) => Ok(Some(value)),
-            Err(error) if failure::is_absent_file(&error) => {
+            Err(RequestError::NotFound { .. }) => {
                 self.require_directory()?;
                 Ok(None)
             }
@@ -209,7 +249,7 @@ impl Bucket {
     /// A share that is not mounted must not read as a remote with nothing in it.
     fn require_directory(&self) -> Result<()> {
         match &self.directory {
-            Some(directory) if !directory.is_dir() => Err(Error::RemoteUnreachable {
+            Some(directory) if !directory.root.is_dir() => Err(Error::RemoteUnreachable {
                 remote: self.name.clone(),
                 reason: "there is no such directory".into(),
             }),
@@ -232,7 +272,7 @@ fn request<T>(
         tracing::warn!(operation, "a request holds up a thread of rayon's pool");
     }
     let start = Instant::now();
-    let reply = RUNTIME.block_on(future);
+    let reply = RUNTIME.block_on(unless_cancelled(future));
     // An error's text can quote the endpoint or the server's reply, so only its kind is logged.
     let outcome = match &reply {
         Ok(_) => "ok",
@@ -241,6 +281,23 @@ fn request<T>(
     };
     tracing::debug!(operation, %key, outcome, elapsed = ?start.elapsed(), "remote request");
     reply
+}
+
+async fn unless_cancelled<T>(
+    future: impl Future<Output = object_store::Result<T>>,
+) -> object_store::Result<T> {
+    let mut future = pin!(future);
+    loop {
+        if let Ok(reply) = tokio::time::timeout(CANCEL_POLL, &mut future).await {
+            return reply;
+        }
+        if let Err(cancelled) = Cancellation::current().check() {
+            return Err(RequestError::Generic {
+                store: "remote",
+                source: cancelled.into(),
+            });
+        }
+    }
 }
 
 /// The absolute form of `path`, with symlinks resolved in as much of it as exists.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use object_store::path::Path as Key;
 use serde::{Deserialize, Serialize};
 
-use super::Remote;
+use super::{Presence, Remote};
 use crate::source::{ObjectSpan, Source};
 use crate::{Digest, Error, Object, RecordKey, Result, trailer};
 
@@ -38,9 +38,16 @@ pub(crate) struct RemoteFile {
 }
 
 impl RemoteFile {
-    /// Its length, if it is there.
-    pub(crate) fn size(&self) -> Result<Option<u64>> {
-        self.remote.bucket.size(&self.bucket_key())
+    /// Renews it where that takes no upload. Its index comes last and sums its length, so that shows a cut.
+    pub(crate) fn renew(&self) -> Result<Presence> {
+        let key = self.bucket_key();
+        let Some(facts) = self.remote.bucket.facts(&key)? else {
+            return Ok(Presence::Absent);
+        };
+        if self.read_index_before(facts.size_bytes)?.is_none() {
+            return Ok(Presence::Cut);
+        }
+        Ok(self.remote.renew(&key, &facts))
     }
 
     /// Uploads what `write` writes. The file appears whole or not at all.
@@ -55,8 +62,12 @@ impl RemoteFile {
 
     /// Where each object lies, or `None` if the index is damaged.
     pub(super) fn read_index(&self) -> Result<Option<Vec<ObjectSpan>>> {
-        let size = self.size()?.ok_or_else(|| self.expired())?;
-        let Some(index) = trailer::read::<FileIndex>(&self.clone().source(0..size))? else {
+        let facts = self.remote.bucket.facts(&self.bucket_key())?;
+        self.read_index_before(facts.ok_or_else(|| self.expired())?.size_bytes)
+    }
+
+    fn read_index_before(&self, size_bytes: u64) -> Result<Option<Vec<ObjectSpan>>> {
+        let Some(index) = trailer::read::<FileIndex>(&self.clone().source(0..size_bytes))? else {
             return Ok(None);
         };
         let mut spans = Vec::new();

@@ -10,9 +10,11 @@
 //! another's file, so an age rule can drop an old one without breaking a new one.
 
 mod bucket;
+mod directory;
 mod failure;
 mod file;
 mod offer;
+mod refusal;
 mod s3;
 
 use std::sync::Arc;
@@ -24,7 +26,26 @@ pub(crate) use file::{FileIndex, RemoteFile};
 pub use offer::Offer;
 
 use crate::{Digest, Error, IdPrefix, RecordKey, Result};
-use bucket::Bucket;
+use bucket::{Bucket, FileFacts};
+
+const MAX_RECORD_BYTES: u64 = 16 << 20;
+
+/// How a remote has a file that is to be pushed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Absent,
+    /// It lacks its end.
+    Cut,
+    /// An age rule would drop it before what is written now, unless it is written again.
+    Aged,
+    Current,
+}
+
+impl Presence {
+    pub(crate) fn is_whole(self) -> bool {
+        matches!(self, Self::Aged | Self::Current)
+    }
+}
 
 /// A bucket or a directory that several stores share.
 #[derive(Clone)]
@@ -74,13 +95,32 @@ impl Remote {
         self.bucket.prepare()
     }
 
-    /// Whether it has the record `key`. One with another `body` is [`Error::Conflict`].
-    pub(crate) fn has_record(&self, key: &RecordKey, body: &[u8]) -> Result<bool> {
-        match self.bucket.get(&self.record_key(key), body.len() as u64)? {
-            None => Ok(false),
-            Some(theirs) if theirs == body => Ok(true),
-            Some(_) => Err(Error::Conflict(key.clone())),
+    /// Renews the record `key` where that takes no upload. One with another `body` is [`Error::Conflict`].
+    pub(crate) fn renew_record(&self, key: &RecordKey, body: &[u8]) -> Result<Presence> {
+        let record_key = self.record_key(key);
+        let Some((theirs, facts)) = self.bucket.get(&record_key, MAX_RECORD_BYTES)? else {
+            return Ok(Presence::Absent);
+        };
+        if theirs == body {
+            return Ok(self.renew(&record_key, &facts));
         }
+        if facts.size_bytes < body.len() as u64 && body.starts_with(&theirs) {
+            return Ok(Presence::Cut);
+        }
+        Err(Error::Conflict(key.clone()))
+    }
+
+    fn renew(&self, key: &Key, facts: &FileFacts) -> Presence {
+        if self.bucket.renew(key, facts) {
+            Presence::Current
+        } else {
+            Presence::Aged
+        }
+    }
+
+    /// Writes the record `key` over a copy of itself.
+    pub(crate) fn replace_record(&self, key: &RecordKey, body: &[u8]) -> Result<()> {
+        self.bucket.put(&self.record_key(key), body.to_vec())
     }
 
     /// Writes the record `key`, never in place of another.
@@ -89,7 +129,7 @@ impl Remote {
             return Ok(());
         }
         // A put that is refused may be our own, retried after its reply was lost.
-        if self.has_record(key, body)? {
+        if self.renew_record(key, body)?.is_whole() {
             return Ok(());
         }
         Err(Error::Busy(format!("another push of {key}")))

@@ -4,11 +4,9 @@ use std::collections::HashMap;
 
 use foldhash::HashSet;
 
-use super::{Remote, RemoteFile};
+use super::{MAX_RECORD_BYTES, Remote, RemoteFile};
 use crate::source::ObjectSpan;
 use crate::{Digest, Error, Object, Objects, Record, RecordKey, Result};
-
-const MAX_RECORD_BYTES: u64 = 16 << 20;
 
 /// A record as a remote offers it, to be looked over before a store [accepts](crate::Store::accept) it.
 ///
@@ -52,7 +50,7 @@ impl Objects for Offer {
 impl Remote {
     /// Fetches the record `key` and its manifest, if the remote has it.
     pub fn offer(&self, key: &RecordKey) -> Result<Option<Offer>> {
-        let Some(body) = self.bucket.get(&self.record_key(key), MAX_RECORD_BYTES)? else {
+        let Some((body, _)) = self.bucket.get(&self.record_key(key), MAX_RECORD_BYTES)? else {
             return Ok(None);
         };
         let record = match serde_json::from_slice::<Record>(&body) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::{BackoffConfig, ClientConfigKey, RetryConfig};
 
+use super::refusal::Connector;
 use crate::{Error, Result};
 
 const RETRY: RetryConfig = RetryConfig {
@@ -33,6 +34,7 @@ pub(super) fn configure(bucket: &str, location: &str) -> Result<AmazonS3Builder>
     Ok(builder
         .with_bucket_name(bucket)
         .with_allow_http(allow_http)
+        .with_http_connector(Connector)
         .with_retry(RETRY))
 }
 

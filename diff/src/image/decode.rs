@@ -6,7 +6,7 @@ use image::codecs::jpeg::JpegDecoder;
 use image::codecs::png::PngDecoder;
 use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
-use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat};
+use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use memchr::memmem;
 
 use super::pixels::{ALPHA, Image, OPAQUE, Pixel};
@@ -36,6 +36,25 @@ pub enum ImageError {
 }
 
 impl Image {
+    /// The most memory that decoding takes, by the `start` of a file. It is `u64::MAX` if that does not say.
+    #[doc(hidden)]
+    pub fn bytes_to_decode(start: &[u8]) -> u64 {
+        let Ok(format) = image::guess_format(start) else {
+            return 0;
+        };
+        let mut reader = ImageReader::with_format(Cursor::new(start), format);
+        reader.no_limits();
+        let Ok(decoder) = reader.into_decoder() else {
+            return u64::MAX;
+        };
+        let (width, height) = decoder.dimensions();
+        let colour = decoder.color_type();
+        // Each byte of a sample becomes a plane of pixels, beside what the decoder gave.
+        let planes = u64::from(colour.bytes_per_pixel() / colour.channel_count());
+        let pixel_bytes = u64::from(colour.bytes_per_pixel()).max(4) + 4 * planes;
+        (u64::from(width) * u64::from(height)).saturating_mul(pixel_bytes)
+    }
+
     /// Decodes a PNG, JPEG or WebP file.
     pub fn decode(file: &[u8]) -> Result<Self, ImageError> {
         let input = Cursor::new(file);

@@ -9,7 +9,7 @@ use std::hash::{BuildHasher, RandomState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Noise;
+use crate::{Effort, Noise};
 use node::{Node, Parser};
 use pairing::Pairing;
 
@@ -42,8 +42,18 @@ pub struct JsonChanges {
 /// `None` if either is not JSON with one meaning: it is malformed, repeats a key, or nests deeper than
 /// 256 levels. Compare those as text.
 pub fn compare_json(base: &str, head: &str, noise: &Noise) -> Option<JsonChanges> {
+    compare_json_with(base, head, noise, Effort::Bounded)
+}
+
+/// As [`compare_json`], with the given effort.
+pub fn compare_json_with(
+    base: &str,
+    head: &str,
+    noise: &Noise,
+    effort: Effort,
+) -> Option<JsonChanges> {
     // With a random key, no document can be made whose values all collide and so are slow to tell apart.
-    compare_with_hasher(base, head, noise, RandomState::new())
+    compare_with_hasher(base, head, noise, effort, RandomState::new())
 }
 
 /// The result is the same with any `hasher`.
@@ -51,17 +61,26 @@ fn compare_with_hasher(
     base: &str,
     head: &str,
     noise: &Noise,
+    effort: Effort,
     hasher: impl BuildHasher,
 ) -> Option<JsonChanges> {
     let parser = Parser { noise, hasher };
     let base = parser.parse(base)?;
     let head = parser.parse(head)?;
-    let mut changes = JsonChanges::default();
-    changes.compare(&base, &head, "");
-    Some(changes)
+    let mut comparison = Comparison {
+        effort,
+        changes: JsonChanges::default(),
+    };
+    comparison.compare(&base, &head, "");
+    Some(comparison.changes)
 }
 
-impl JsonChanges {
+struct Comparison {
+    effort: Effort,
+    changes: JsonChanges,
+}
+
+impl Comparison {
     fn compare(&mut self, base: &Node, head: &Node, pointer: &str) {
         if base == head {
             return;
@@ -92,7 +111,7 @@ impl JsonChanges {
         let old = |index: usize| &base.children[index].value;
         let new = |index: usize| &head.children[index].value;
         let at = |index: usize| format!("{pointer}/{index}");
-        for pairing in pairing::changed_elements(&base.children, &head.children) {
+        for pairing in pairing::changed_elements(&base.children, &head.children, self.effort) {
             match pairing {
                 Pairing::Changed { from, to } => self.compare(old(from), new(to), &at(to)),
                 Pairing::Removed { from } => self.record(Some(old(from)), None, &at(from)),
@@ -102,11 +121,11 @@ impl JsonChanges {
     }
 
     fn record(&mut self, base: Option<&Node>, head: Option<&Node>, pointer: &str) {
-        if self.listed.len() == MAX_CHANGES {
-            self.omitted += 1;
+        if self.changes.listed.len() == MAX_CHANGES {
+            self.changes.omitted += 1;
             return;
         }
-        self.listed.push(JsonChange {
+        self.changes.listed.push(JsonChange {
             base: base.map(Node::compact),
             head: head.map(Node::compact),
             pointer: pointer.into(),
@@ -159,7 +178,7 @@ mod tests {
         for base in documents {
             for head in documents {
                 let colliding = BuildHasherDefault::<Colliding>::default();
-                let found = compare_with_hasher(base, head, &noise, colliding);
+                let found = compare_with_hasher(base, head, &noise, Effort::Bounded, colliding);
                 assert_eq!(found, compare_json(base, head, &noise), "{base} to {head}");
             }
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use imara_diff::{Algorithm, Diff, InternedInput, Interner};
 
 use super::node::{Child, Node};
+use crate::sequence::{self, Effort};
 
 /// Up to this many pairs of array elements are weighed to find which became which.
 const MAX_PAIRINGS: usize = 4096;
@@ -17,7 +18,7 @@ pub(super) enum Pairing {
 }
 
 /// What became of each element that the two arrays do not share, in order.
-pub(super) fn changed_elements(base: &[Child], head: &[Child]) -> Vec<Pairing> {
+pub(super) fn changed_elements(base: &[Child], head: &[Child], effort: Effort) -> Vec<Pairing> {
     let mut input = InternedInput {
         before: Vec::new(),
         after: Vec::new(),
@@ -26,8 +27,9 @@ pub(super) fn changed_elements(base: &[Child], head: &[Child]) -> Vec<Pairing> {
     input.update_before(base.iter().map(|element| &element.value));
     input.update_after(head.iter().map(|element| &element.value));
 
+    let fewest = || Diff::compute(Algorithm::Myers, &input).hunks().collect();
     let mut pairings = Vec::new();
-    for hunk in Diff::compute(Algorithm::Myers, &input).hunks() {
+    for hunk in sequence::hunks_if_costly(&input, effort).unwrap_or_else(fewest) {
         let old = hunk.before.start as usize..hunk.before.end as usize;
         let new = hunk.after.start as usize..hunk.after.end as usize;
         if old.len() * new.len() > MAX_PAIRINGS {

@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Noise;
+use crate::sequence::{self, Effort};
 use lines::{Extent, Lines, Window};
 
 const MIN_WINDOW_LINES: usize = 4096;
@@ -80,10 +81,25 @@ pub fn compare_text(
     noise: &Noise,
     endings: LineEndings,
 ) -> io::Result<TextDiff> {
+    compare_text_with(base, head, noise, endings, Effort::Bounded)
+}
+
+/// As [`compare_text`], with the given effort.
+pub fn compare_text_with(
+    base: impl BufRead,
+    head: impl BufRead,
+    noise: &Noise,
+    endings: LineEndings,
+    effort: Effort,
+) -> io::Result<TextDiff> {
     let mut comparison = Comparison {
         base: Lines::new(base),
         head: Lines::new(head),
-        rules: Rules { noise, endings },
+        rules: Rules {
+            noise,
+            endings,
+            effort,
+        },
         diff: TextDiff::default(),
     };
     loop {
@@ -211,6 +227,7 @@ fn should_wait(hunk: &Hunk, overlap: Overlap, old: &Window, new: &Window) -> boo
 struct Rules<'a> {
     noise: &'a Noise,
     endings: LineEndings,
+    effort: Effort,
 }
 
 /// All of a line that counts. It holds the bytes and not their hash, since texts are untrusted and
@@ -241,6 +258,9 @@ impl Rules<'_> {
         input.reserve(old.lines.len() as u32, new.lines.len() as u32);
         input.update_before(old.lines.iter().map(|line| self.identify(line)));
         input.update_after(new.lines.iter().map(|line| self.identify(line)));
+        if let Some(hunks) = sequence::hunks_if_costly(&input, self.effort) {
+            return hunks;
+        }
         let mut diff = Diff::compute(Algorithm::Myers, &input);
         diff.postprocess_no_heuristic(&input);
         diff.hunks().collect()

@@ -3,4 +3,5 @@
 mod collisions;
 mod images;
 mod json;
+mod repeats;
 mod text;

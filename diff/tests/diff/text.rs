@@ -19,15 +19,18 @@ fn random_text(random: &mut Rng, most_pieces: usize) -> String {
 }
 
 /// Applies `edits` to `base`, with the lines that they name in `head`.
-fn patch(base: &str, head: &str, edits: &[Edit]) -> String {
-    let mut lines: Vec<&str> = base.split_inclusive('\n').collect();
+pub(crate) fn patch(base: &str, head: &str, edits: &[Edit]) -> String {
+    let base_lines: Vec<&str> = base.split_inclusive('\n').collect();
     let head_lines: Vec<&str> = head.split_inclusive('\n').collect();
-    for edit in edits.iter().rev() {
-        let removed = edit.base_start as usize..(edit.base_start + edit.removed) as usize;
-        let added = edit.head_start as usize..(edit.head_start + edit.added) as usize;
-        lines.splice(removed, head_lines[added].iter().copied());
+    let mut patched: Vec<&str> = Vec::new();
+    let mut copied = 0;
+    for edit in edits {
+        patched.extend(&base_lines[copied..edit.base_start as usize]);
+        patched.extend(&head_lines[edit.head_start as usize..][..edit.added as usize]);
+        copied = (edit.base_start + edit.removed) as usize;
     }
-    lines.concat()
+    patched.extend(&base_lines[copied..]);
+    patched.concat()
 }
 
 #[test]

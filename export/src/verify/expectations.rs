@@ -63,7 +63,8 @@ impl Expectations {
         if self.ready {
             require_ready(findings, found);
         }
-        if self.gates.contains(&Gate::Changes) {
+        let is_pinned = self.selection.is_some() && review.selection().compare.contents.is_some();
+        if self.gates.contains(&Gate::Changes) && !is_pinned {
             require_proof_of_sameness(findings, found);
         }
         for name in &self.checks {
@@ -99,8 +100,8 @@ fn require_proof_of_sameness(findings: &Findings, found: &mut Verification) {
         return;
     };
     let message = format!(
-        "the gate `changes` is closed: `{}` has other bytes, and only the originals or a verified \
-         signature can show that its content is the same",
+        "the gate `changes` is closed: `{}` has other bytes, and only the originals, a verified \
+         signature or `--expect-selection` can show that its content is the same",
         file.name
     );
     found.problem(ProblemCode::GateClosed, message);

@@ -21,6 +21,8 @@ pub struct Verification {
     pub signature: Signature,
     /// How much was computed again.
     pub recomputed: Recomputed,
+    /// In words, what it says that could be neither computed again nor held to the selection's hash.
+    pub taken_on_trust: Vec<String>,
     /// The version of the method that made its findings, if it has any.
     pub method: Option<u64>,
     /// Everything that is wrong.
@@ -53,7 +55,7 @@ pub enum Signature {
 pub enum Recomputed {
     /// Everything, from the originals.
     All,
-    /// All that the manifests show. How each file differs was checked by hash alone.
+    /// All that the manifests show. How each file differs was held to the selection, or else taken on trust.
     Manifests,
     /// Nothing.
     None,
@@ -144,6 +146,7 @@ impl Verification {
             ok: false,
             signature: Signature::Absent,
             recomputed: Recomputed::None,
+            taken_on_trust: Vec::new(),
             method: None,
             problems: Vec::new(),
             selection_hash: None,

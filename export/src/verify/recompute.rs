@@ -46,6 +46,7 @@ pub(super) fn recompute(
                         so only a verified signature could vouch for the bundle";
             found.fault(ProblemCode::UnknownVersion, RECEIPT, what);
         }
+        found.taken_on_trust.push("all of its findings".into());
         return Some(Reviewed {
             review,
             findings: claimed,
@@ -153,7 +154,12 @@ fn recompute_findings(
 
     found.recomputed = Recomputed::Manifests;
     match Findings::replay_by(method, review, claimed) {
-        Ok(findings) => Some(findings),
+        Ok(findings) => {
+            found
+                .taken_on_trust
+                .extend(findings.unpinned_claims(review));
+            Some(findings)
+        }
         Err(error) => {
             found.problem(ProblemCode::InvalidSelection, error);
             None

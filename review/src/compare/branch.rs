@@ -158,8 +158,16 @@ impl BranchRunner<'_> {
             };
         runs.retain(|run| base.checks.contains(&run.manifest().check));
         let mut rejected = Vec::new();
+        let secrets = self.project.secrets(&[])?;
         for run in runs.iter().map(|run| run.manifest()) {
-            if !is_usable(run, &base.config.checks[&run.check]) {
+            let check = &base.config.checks[&run.check];
+            let exposure = secrets.exposure(
+                &check.redact_env,
+                &check.withhold,
+                &run.privacy,
+                &run.originals,
+            )?;
+            if exposure.is_some() || !is_usable(run, check) {
                 rejected.push(run.check.clone());
             }
         }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use exhibit_capture::{
-    ApplyOptions, Collection, Comparison, Project, RecordKind, RunFilter, record,
+    ApplyOptions, Collection, Comparison, Config, Project, RecordKind, RunFilter, Secrets, record,
 };
 use exhibit_cas::{ErrorCode, Id, IdPrefix, Store};
 
@@ -53,6 +53,25 @@ pub struct SideSource {
 impl SideSource {
     fn is_file(&self) -> bool {
         self.path.as_ref().is_some_and(|path| path.is_file())
+    }
+
+    /// Refuses runs that may have what `recording` is to keep out, since nothing recorded can be changed.
+    fn require_clean(&self, secrets: &Secrets, recording: &exhibit_capture::Options) -> Result<()> {
+        for run in self.publications.iter().map(|run| run.manifest()) {
+            let exposure = secrets.exposure(
+                &recording.redact_env,
+                &recording.withhold,
+                &run.privacy,
+                &run.originals,
+            )?;
+            if let Some(exposure) = exposure {
+                return Err(Error::Invalid(format!(
+                    "the run `{}` {exposure}, and a run cannot be changed; record it again with the same `--redact-env` and `--withhold`",
+                    run.id.short()
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The name of its one check, which a path on the other side is recorded under.
@@ -200,6 +219,10 @@ impl Comparer {
             base: sources.base.clone(),
             head: self.as_head(sources.head.clone())?,
         };
+        let secrets = project.secrets(&options.recording.redact_env)?;
+        sources.base.require_clean(&secrets, &options.recording)?;
+        sources.head.require_clean(&secrets, &options.recording)?;
+        let options = &options.redacted(&secrets);
         let Some(id) = options.id else {
             return self.publish_sources(&project, &comparison, sources, options);
         };
@@ -231,9 +254,10 @@ impl Comparer {
         sources: &Sides<SideSource>,
         options: &CompareOptions,
     ) -> Result<Arc<Review>> {
+        let config = project.config()?;
         let (base, head) = rayon::join(
-            || self.publications_of(Side::Base, sources, options),
-            || self.publications_of(Side::Head, sources, options),
+            || self.publications_of(Side::Base, sources, &config, options),
+            || self.publications_of(Side::Head, sources, &config, options),
         );
         let publications = Sides {
             base: base?,
@@ -280,6 +304,7 @@ impl Comparer {
         &self,
         side: Side,
         sources: &Sides<SideSource>,
+        config: &Config,
         options: &CompareOptions,
     ) -> Result<Vec<Arc<Publication>>> {
         let source = sources.get(side);
@@ -293,6 +318,7 @@ impl Comparer {
         recording.withhold = options.recording.withhold.clone();
         recording.collection = self.collection.clone();
         recording.check = other.only_check()?;
+        recording.add_declared_secrets(config);
         // Two folders in one checkout cannot both be of its commit, and a base seldom is.
         recording.detached = side == Side::Base || other.path.is_some();
         if let Some(id) = options.id {
@@ -348,7 +374,7 @@ impl Comparer {
         };
         let mut runs = runner.run(base, options.rerun_base)?;
 
-        let mut options = options.clone();
+        let mut options = options.redacted(&project.secrets(&options.recording.redact_env)?);
         options.expected_checks.extend(runs.shared_checks.clone());
         let publish = |publications| {
             self.publish(&SelectionInputs {
@@ -378,8 +404,9 @@ impl Comparer {
 
     fn publish(&self, inputs: &SelectionInputs) -> Result<Arc<Review>> {
         let selected = inputs.select(&self.store, self.publisher.team())?;
-        self.publisher
-            .commit_review(&selected.review, &selected.documents)?;
-        Ok(Arc::new(selected.review))
+        let review = self
+            .publisher
+            .commit_selected(selected.review, &selected.documents)?;
+        Ok(Arc::new(review))
     }
 }

@@ -1,6 +1,6 @@
 //! What a caller may ask of a comparison.
 
-use exhibit_capture::{Comparison, Config, Mask, Repeats};
+use exhibit_capture::{Comparison, Config, Mask, Repeats, Secrets};
 use exhibit_cas::Id;
 use serde::Serialize;
 
@@ -34,11 +34,26 @@ pub struct CompareOptions {
     /// For a branch, whether the base's runs so far are set aside and its checks run again.
     #[serde(skip)]
     pub rerun_base: bool,
-    /// How to record a side that is a file or directory. Only its secrets and patterns are used.
+    /// Only its secrets and patterns are used. A side that is already recorded must have kept them out.
     pub recording: exhibit_capture::Options,
 }
 
 impl CompareOptions {
+    /// The same, without `secrets` in what its author wrote.
+    pub(super) fn redacted(&self, secrets: &Secrets) -> Self {
+        let mut options = self.clone();
+        if let Some(title) = &mut options.title {
+            secrets.redact(title);
+        }
+        secrets.redact(&mut options.authored.intent);
+        secrets.redact(&mut options.authored.summary);
+        secrets.redact(&mut options.scope.label);
+        for exclusion in &mut options.scope.exclusions {
+            secrets.redact(exclusion);
+        }
+        options
+    }
+
     /// The project's settings for comparing, with these masks and this threshold.
     pub(super) fn comparison(&self, config: &Config) -> Result<Comparison> {
         let mut comparison = config.compare.clone();

@@ -189,6 +189,7 @@ impl SelectionInputs<'_> {
             rules: self.comparison.rules.clone(),
             line_map: change.line_map.as_deref().map(Digest::of),
             source: change.changed_paths.as_deref().map(Digest::of),
+            contents: None,
             retried_checks: self.retried_checks()?,
             single_file: self.origins.are_single_files,
         })
@@ -329,6 +330,7 @@ fn stored_selection(store: &Store, id: Id) -> Result<Option<Selection>> {
 fn adopt_incidentals(retry: &mut Selection, first: &Selection) {
     retry.created_at = first.created_at;
     retry.compare.method = first.compare.method;
+    retry.compare.contents = first.compare.contents;
     // The first request may itself have added files to the checkout, such as its bundle.
     retry.compare.source = first.compare.source;
     // Runs that were made for the first request are found for its retry, and come in another order.

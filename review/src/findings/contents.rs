@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, Write};
 
 use exhibit_capture::{Kind, NamePattern};
-use exhibit_cas::{Digest, Object, Objects};
+use exhibit_cas::{Cancellation, Digest, Object, Objects};
 use exhibit_diff::{
-    Image, ImageError, LineEndings, Noise, Region, compare_images, compare_json, compare_text,
+    Effort, Image, ImageError, LineEndings, Noise, Region, compare_images, compare_json_with,
+    compare_text_with,
 };
 use exhibit_evidence::{GapCode, text};
 use rayon::prelude::*;
@@ -14,6 +15,7 @@ use rayon::prelude::*;
 use super::model::{BlobRef, FileChange, FileFinding, Pictures, TextChange, Uncompared};
 use crate::Result;
 use crate::encoding::utf8_reader;
+use crate::method::Method;
 use crate::review::Review;
 use crate::sides::{Side, Sides};
 
@@ -88,10 +90,13 @@ pub(super) struct ContentComparer<'a> {
     masks: Vec<ImageMask>,
     threshold: Option<f64>,
     noise: Noise,
+    effort: Effort,
+    cancellation: Cancellation,
 }
 
 impl<'a> ContentComparer<'a> {
     pub(super) fn new(
+        method: Method,
         review: &Review,
         objects: &'a dyn Objects,
         keep: &'a (dyn Fn(Picture) -> Result<Digest> + Sync),
@@ -115,6 +120,11 @@ impl<'a> ContentComparer<'a> {
             masks,
             threshold: settings.threshold,
             noise: review.noise()?,
+            effort: match method {
+                Method::One => Effort::Unbounded,
+                Method::Two => Effort::Bounded,
+            },
+            cancellation: Cancellation::current(),
         })
     }
 
@@ -148,6 +158,7 @@ impl<'a> ContentComparer<'a> {
     }
 
     fn compare(&self, file: &mut FileFinding) -> Result<ContentVerdict> {
+        self.cancellation.check()?;
         if !has_contents_to_read(file) {
             return Ok(ContentVerdict::Differs);
         }
@@ -246,7 +257,8 @@ impl<'a> ContentComparer<'a> {
         };
 
         if file.kind == Kind::Json
-            && let Some(changes) = compare_json(&texts.base, &texts.head, &self.noise)
+            && let Some(changes) =
+                compare_json_with(&texts.base, &texts.head, &self.noise, self.effort)
         {
             let verdict = if changes.listed.is_empty() {
                 ContentVerdict::Same
@@ -261,11 +273,12 @@ impl<'a> ContentComparer<'a> {
     }
 
     fn compare_lines(&self, file: &mut FileFinding, texts: &TextSource) -> Result<ContentVerdict> {
-        let diff = compare_text(
-            texts.open(Side::Base)?,
-            texts.open(Side::Head)?,
+        let diff = compare_text_with(
+            self.cancellation.reader(texts.open(Side::Base)?),
+            self.cancellation.reader(texts.open(Side::Head)?),
             &self.noise,
             LineEndings::Ignored,
+            self.effort,
         )?;
         let is_unedited = diff.edits.is_empty();
         if is_unedited && diff.quieted > 0 {

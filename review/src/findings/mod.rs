@@ -11,6 +11,7 @@ mod check;
 pub(crate) mod conditions;
 mod contents;
 pub(crate) mod coverage;
+pub(crate) mod file_facts;
 mod files;
 mod gaps;
 mod key;
@@ -27,7 +28,7 @@ mod stable_names;
 mod unread;
 
 use exhibit_capture::{Counts, RecordKind};
-use exhibit_cas::{Digest, Draft, Objects, RecordKey, canonical};
+use exhibit_cas::{Cancellation, Digest, Draft, Objects, RecordKey, canonical};
 
 pub use contents::Picture;
 pub use model::*;
@@ -68,7 +69,7 @@ impl Findings {
         objects: &dyn Objects,
         keep: &(dyn Fn(Picture) -> Result<Digest> + Sync),
     ) -> Result<Self> {
-        let comparer = ContentComparer::new(review, objects, keep)?;
+        let comparer = ContentComparer::new(method, review, objects, keep)?;
         Self::build(method, review, &|files| comparer.compare_all(files))
     }
 
@@ -98,6 +99,7 @@ impl Findings {
         let checks = check::group(method, review);
         let mut candidates = Vec::new();
         for check in &checks {
+            Cancellation::current().check()?;
             let paired = findings.add_cases(check, review);
             candidates.extend(files::pair(
                 check,
@@ -129,6 +131,9 @@ impl Findings {
                 .extend(conditions::of_review(review, &findings.cases));
         }
         findings.ready = findings.gaps.is_empty();
+        if let Some(frozen) = &review.file_facts {
+            frozen.require_in(&findings)?;
+        }
         Ok(findings)
     }
 

@@ -14,7 +14,8 @@ use serde::Serialize;
 use crate::Result;
 use crate::encoding::{Encoding, Pieces, UTF16_BOM_BYTES, utf16_units};
 
-const PIECE_BYTES: usize = 1 << 20;
+/// A search that is cancelled stops between two pieces.
+const PIECE_BYTES: usize = 256 * 1024;
 
 /// A line longer than a piece is searched in parts that overlap by this much.
 const OVERLAP_BYTES: usize = 16 * 1024;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use exhibit_cas::ErrorCode;
+use exhibit_cas::{Cancellation, ErrorCode};
 use exhibit_service::{Failure, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -42,10 +42,17 @@ impl Handler {
         }
         let session = self.0.clone();
         let arguments = request.arguments.unwrap_or_default().into();
-        let work = move || table::call(&session, &request.name, arguments);
-        match tokio::task::spawn_blocking(work).await {
-            Ok(reply) => reply,
-            Err(panic) => Err(Failure::new(ErrorCode::Internal, panic.to_string())),
+        let cancellation = Cancellation::default();
+        let governor = cancellation.clone();
+        let work = move || governor.govern(|| table::call(&session, &request.name, arguments));
+        let working = tokio::task::spawn_blocking(work);
+        match context.ct.run_until_cancelled(working).await {
+            Some(Ok(reply)) => reply,
+            Some(Err(panic)) => Err(Failure::new(ErrorCode::Internal, panic.to_string())),
+            None => {
+                cancellation.cancel();
+                Err(exhibit_cas::Error::Cancelled.into())
+            }
         }
     }
 }

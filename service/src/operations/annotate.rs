@@ -33,9 +33,12 @@ impl Operation for Annotate {
     const ACCESS: Access = Access::Annotate;
     type Reply = Annotated;
 
-    fn perform(self, call: &Call) -> Result<Annotated> {
+    fn perform(mut self, call: &Call) -> Result<Annotated> {
         let workspace = call.workspace()?;
         let (review, resolved) = self.review.open(&workspace)?;
+        call.project()?
+            .secrets(&[])?
+            .redact(&mut self.content.comment);
         let id = request_id_or_new(self.request_id.as_deref());
         let annotation = workspace.annotate(&review, id, self.content, self.key)?;
         Ok(Annotated {

@@ -17,7 +17,7 @@ use super::checks::CheckChoice;
 use super::export::{BundleOptions, WrittenBundle};
 use super::reviews::ReviewVerdict;
 use crate::paths::check_output_directory;
-use crate::{Access, Call, Failure, Operation, Result, Secrets};
+use crate::{Access, Call, Failure, Operation, Result, Secrets, memory};
 
 /// What to say of a review, and what it overlooks.
 #[derive(Default, JsonSchema)]
@@ -99,6 +99,10 @@ impl ExportAndGates {
     fn check(&self, call: &Call) -> Result<ExportOptions> {
         if let Some(directory) = &self.export {
             check_output_directory(call, directory)?;
+        } else if let Some(flag) = self.bundle.first_flag() {
+            return Err(Failure::invalid(format!(
+                "`{flag}` is for a bundle, so it needs `--export`"
+            )));
         }
         self.bundle.to_options(call)
     }
@@ -138,7 +142,6 @@ pub struct Compare {
     pub description: Description,
     /// What it means when a name comes twice.
     pub repeats: Repeats,
-    /// What stays out of a side that is a path.
     pub secrets: Secrets,
     pub then: ExportAndGates,
 }
@@ -146,6 +149,7 @@ pub struct Compare {
 impl Operation for Compare {
     const NAME: &str = "compare";
     const ACCESS: Access = Access::Author;
+    const WORKING_BYTES: u64 = memory::COMPARING_BYTES;
     type Reply = Reviewed;
 
     fn perform(self, call: &Call) -> Result<Reviewed> {
@@ -220,10 +224,18 @@ pub struct PublishedSelection {
 impl Operation for PublishSelection {
     const NAME: &str = "publish";
     const ACCESS: Access = Access::Author;
+    const WORKING_BYTES: u64 = memory::COMPARING_BYTES;
     type Reply = PublishedSelection;
 
     fn perform(self, call: &Call) -> Result<PublishedSelection> {
         let export_options = self.then.check(call)?;
+        // A selection is hashed as it is given, so nothing can be cut out of it.
+        if call.project()?.secrets(&[])?.are_in(&self.selection) {
+            return Err(Failure::new(
+                ErrorCode::InvalidSelection,
+                "the selection holds a secret that `exhibit.toml` declares in `redact_env`",
+            ));
+        }
         let workspace = call.workspace()?;
         let review = Arc::new(workspace.publish(&self.selection)?);
         let reviewed = self.then.finish(&workspace, review, &export_options)?;
@@ -244,6 +256,7 @@ pub struct RehearseSelection {
 impl Operation for RehearseSelection {
     const NAME: &str = "rehearse";
     const ACCESS: Access = Access::Read;
+    const WORKING_BYTES: u64 = memory::COMPARING_BYTES;
     type Reply = ReviewVerdict;
 
     fn perform(self, call: &Call) -> Result<ReviewVerdict> {

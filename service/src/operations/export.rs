@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::paths::{check_output_directory, read_document};
-use crate::{Access, Call, Operation, ResolvedFrom, Result, ReviewRef};
+use crate::{Access, Call, Operation, ResolvedFrom, Result, ReviewRef, memory};
 
 /// What goes into a bundle.
 #[derive(Default, JsonSchema)]
@@ -31,6 +31,18 @@ impl BundleOptions {
         options.key = self.signing_key(call)?;
         options.validate()?;
         Ok(options)
+    }
+
+    /// The flag of the first option that is given.
+    pub(super) fn first_flag(&self) -> Option<&'static str> {
+        let flags = [
+            ("--originals", self.originals),
+            ("--key", self.key.is_some()),
+            ("--media-url", self.media_url.is_some()),
+            ("--max-comment-chars", self.max_comment_chars.is_some()),
+        ];
+        let (flag, _) = flags.into_iter().find(|(_, is_given)| *is_given)?;
+        Some(flag)
     }
 
     /// Only a person signs.
@@ -104,6 +116,7 @@ pub struct Exported {
 impl Operation for Export {
     const NAME: &str = "export";
     const ACCESS: Access = Access::Author;
+    const WORKING_BYTES: u64 = memory::COMPARING_BYTES;
     type Reply = Exported;
 
     fn perform(self, call: &Call) -> Result<Exported> {

@@ -8,7 +8,9 @@ use exhibit_review::{Blob, Page, PageRequest, Slice, Verification};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Access, Call, Failure, Operation, OriginalRef, ResolvedFrom, Result, ReviewRef};
+use crate::{
+    Access, Call, Failure, Operation, OriginalRef, ResolvedFrom, Result, ReviewRef, memory,
+};
 
 /// What an original is, without its bytes.
 #[derive(Serialize, JsonSchema)]
@@ -94,6 +96,7 @@ pub struct CopiedOriginal {
 impl Operation for CopyOriginal {
     const NAME: &str = "copy_original";
     const ACCESS: Access = Access::Read;
+    const WORKING_BYTES: u64 = memory::STREAMING_BYTES;
     type Reply = CopiedOriginal;
 
     fn perform(self, call: &Call) -> Result<CopiedOriginal> {
@@ -130,6 +133,7 @@ pub struct OriginalPage {
 impl Operation for ReadPage {
     const NAME: &str = "read_page";
     const ACCESS: Access = Access::Read;
+    const WORKING_BYTES: u64 = memory::STREAMING_BYTES;
     type Reply = OriginalPage;
 
     fn perform(self, call: &Call) -> Result<OriginalPage> {
@@ -196,6 +200,7 @@ pub struct DiffPage {
 impl Operation for ReadDiff {
     const NAME: &str = "read_diff";
     const ACCESS: Access = Access::Read;
+    const WORKING_BYTES: u64 = memory::COMPARING_BYTES;
     type Reply = DiffPage;
 
     fn perform(self, call: &Call) -> Result<DiffPage> {

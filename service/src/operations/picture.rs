@@ -1,6 +1,7 @@
 //! An image, at a size that a model's host takes.
 
 use exhibit_capture::Kind;
+use exhibit_cas::Cancellation;
 use exhibit_diff::{Image, Region, Size};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -12,6 +13,12 @@ const MAX_FILE_BYTES: usize = 32 << 20;
 /// A larger image can fail a host's whole request.
 const MAX_SIDE: u32 = 2000;
 const MAX_SHOWN_BYTES: usize = 3 << 20;
+
+/// So much of a file says how large its image is.
+const HEADER_BYTES: usize = 256 * 1024;
+
+/// What a preview and its file may take.
+const SHOWING_BYTES: u64 = 32 << 20;
 
 /// Reads an image, or a region of it: as it is where that is small enough, and otherwise scaled.
 /// The reply is null for what is no image, does not decode, or is too large to try.
@@ -46,7 +53,12 @@ impl Operation for ReadPicture {
         if Kind::of(&blob.content_type) != Kind::Image || blob.bytes > MAX_FILE_BYTES as u64 {
             return Ok(None);
         }
-        let file = workspace.open(&blob)?.read_at(0, MAX_FILE_BYTES)?;
+        let object = workspace.open(&blob)?;
+        let decoding_bytes = Image::bytes_to_decode(&object.read_at(0, HEADER_BYTES)?);
+        let _allowance =
+            call.take_memory(decoding_bytes.saturating_add(blob.bytes + SHOWING_BYTES))?;
+
+        let file = object.read_at(0, MAX_FILE_BYTES)?;
         let Ok(mut image) = Image::decode(&file) else {
             return Ok(None);
         };
@@ -65,6 +77,7 @@ impl Operation for ReadPicture {
 
         let mut side = image.size().width.max(image.size().height);
         while side > MAX_SIDE || picture.file.len() > MAX_SHOWN_BYTES {
+            Cancellation::current().check()?;
             side = (side * 3 / 4).min(MAX_SIDE);
             let preview = image.fitted(side);
             picture.preview = Some(preview.size());

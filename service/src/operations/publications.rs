@@ -87,7 +87,10 @@ impl Operation for Reserve {
     const ACCESS: Access = Access::Author;
     type Reply = PublicationStep;
 
-    fn perform(self, call: &Call) -> Result<PublicationStep> {
+    fn perform(mut self, call: &Call) -> Result<PublicationStep> {
+        call.project()?
+            .secrets(&[])?
+            .redact(&mut self.reservation.title);
         let publication = call.workspace()?.reserve(&self.reservation)?;
         Ok(PublicationStep::new(
             PublicationState::Reserved,

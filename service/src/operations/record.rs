@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::paths::inside_project;
 use crate::references::request_id;
-use crate::{Access, Call, Operation, Result, Secrets};
+use crate::{Access, Call, Operation, Result, Secrets, memory};
 
 /// How to record a run.
 #[derive(Default, JsonSchema)]
@@ -36,10 +36,10 @@ pub struct Recording {
 }
 
 impl Recording {
-    fn into_options(mut self, workspace: &Workspace, project: &Project) -> Result<Options> {
+    fn into_options(self, workspace: &Workspace, project: &Project) -> Result<Options> {
         let check = self.check.as_deref().unwrap_or(Options::DEFAULT_CHECK);
-        let declared = project.config()?.checks.remove(check).unwrap_or_default();
-        self.secrets.add_declared(&declared);
+        let config = project.config()?;
+        let declared_repeats = config.checks.get(check).map(|check| check.repeats);
 
         let mut options = workspace.recording_options();
         options.check = self.check;
@@ -49,9 +49,10 @@ impl Recording {
         options.status = self.status;
         options.shard = self.shard;
         options.partial = self.partial;
-        options.repeats = self.repeats.unwrap_or(declared.repeats);
+        options.repeats = self.repeats.or(declared_repeats).unwrap_or_default();
         options.redact_env = self.secrets.redact_env;
         options.withhold = self.secrets.withhold;
+        options.add_declared_secrets(&config);
         Ok(options)
     }
 }
@@ -90,6 +91,7 @@ pub struct Record {
 impl Operation for Record {
     const NAME: &str = "record";
     const ACCESS: Access = Access::Author;
+    const WORKING_BYTES: u64 = memory::COMPARING_BYTES;
     type Reply = Recorded;
 
     fn perform(self, call: &Call) -> Result<Recorded> {

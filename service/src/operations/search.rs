@@ -5,7 +5,7 @@ use exhibit_review::{Match, Review, Search, Subject};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Access, Call, Operation, Paging, ResolvedFrom, Result, ReviewRef};
+use crate::{Access, Call, Operation, Paging, ResolvedFrom, Result, ReviewRef, memory};
 
 /// Finds the lines that match, in a run's text originals or in those of both sides of a review.
 #[derive(JsonSchema)]
@@ -42,6 +42,7 @@ pub struct Matches {
 impl Operation for SearchOriginals {
     const NAME: &str = "search_originals";
     const ACCESS: Access = Access::Read;
+    const WORKING_BYTES: u64 = memory::STREAMING_BYTES;
     type Reply = Matches;
 
     fn perform(self, call: &Call) -> Result<Matches> {

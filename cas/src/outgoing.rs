@@ -1,0 +1,83 @@
+//! Records on their way out of a store, into a pack or to a remote.
+
+use std::sync::Arc;
+
+use crate::encode::{Output, encode};
+use crate::frames::{self, FRAME_BYTES};
+use crate::{Digest, Draft, Error, Object, Objects, Record, RecordKey, Result, Store};
+
+/// Some records with all that they hold, each after those that it holds.
+pub struct Outgoing<'a> {
+    store: &'a Store,
+    pub(crate) records: Vec<Record>,
+    /// The objects of a record that the store does not have.
+    unsaved: Vec<Object>,
+}
+
+#[doc(hidden)]
+impl Store {
+    pub fn outgoing(&self, roots: &[RecordKey]) -> Result<Outgoing<'_>> {
+        Ok(Outgoing {
+            store: self,
+            records: self.closure(roots)?,
+            unsaved: Vec::new(),
+        })
+    }
+
+    /// Commits `draft` first. A store that cannot be written still gives it, so that its evidence can be rescued.
+    pub fn outgoing_draft(&self, draft: Draft) -> Result<Outgoing<'_>> {
+        match self.commit(draft.clone()) {
+            Ok(record) => self.outgoing(&[record.key]),
+            Err(error) if error.is_unwritable() => {
+                let mut outgoing = self.outgoing(&Vec::from_iter(draft.record.records.clone()))?;
+                outgoing.unsaved = vec![
+                    as_stored(&draft.manifest)?,
+                    as_stored(&draft.object_list())?,
+                ];
+                outgoing.records.push(draft.record);
+                Ok(outgoing)
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Outgoing<'_> {
+    /// Those of its records, in order.
+    pub fn keys(&self) -> impl Iterator<Item = &RecordKey> {
+        self.records.iter().map(|record| &record.key)
+    }
+}
+
+impl Objects for Outgoing<'_> {
+    fn open(&self, digest: &Digest) -> Result<Object> {
+        match self
+            .unsaved
+            .iter()
+            .find(|object| object.digest() == *digest)
+        {
+            Some(object) => Ok(object.clone()),
+            None => self.store.open(digest),
+        }
+    }
+
+    fn prefetch(&self, digests: &[Digest]) -> Result<()> {
+        self.store.prefetch(digests)
+    }
+}
+
+/// `bytes` in the form that a store would keep them in.
+fn as_stored(bytes: &[u8]) -> Result<Object> {
+    let mut stored = Vec::new();
+    if bytes.len() <= FRAME_BYTES {
+        stored = frames::compress(bytes);
+    } else {
+        let output = Output {
+            writer: &mut stored,
+            write_error: &Error::Input,
+            progress: &|_| {},
+        };
+        encode(bytes, Some(output))?;
+    }
+    Object::open(Digest::of(bytes), Arc::new(stored))
+}

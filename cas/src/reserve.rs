@@ -1,0 +1,60 @@
+//! Deleting writes to the database's log, so the store keeps some room back to free a full disk with.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::ops::Range;
+
+use crate::db::Sql;
+use crate::layout::Layout;
+use crate::{Error, Result, Store};
+
+/// Enough for the log's index, and for the pages that deleting one record touches.
+const RESERVE_BYTES: u64 = 512 * 1024;
+
+/// Sets the room aside, or as much of it as there is.
+pub(crate) fn keep(layout: &Layout) {
+    let path = layout.reserve();
+    if fs::metadata(&path).is_ok_and(|metadata| metadata.len() == RESERVE_BYTES) {
+        return;
+    }
+    // Zeros would take no room on a file system that compresses.
+    let mut filling = blake3::Hasher::new().finalize_xof().take(RESERVE_BYTES);
+    if let Err(error) = File::create(&path).and_then(|mut file| io::copy(&mut filling, &mut file)) {
+        tracing::debug!(%error, "no room could be set aside");
+    }
+}
+
+/// Gives the room up, and says whether there was any.
+pub(crate) fn release(layout: &Layout) -> bool {
+    fs::remove_file(layout.reserve()).is_ok()
+}
+
+impl Store {
+    /// Has `delete` remove `count` things in one transaction or, on a full disk, in as many as it takes.
+    pub(crate) fn delete_in_steps(
+        &self,
+        count: usize,
+        delete: impl Fn(&Sql, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        let mut step = count;
+        let mut is_tight = false;
+        while done < count {
+            let end = count.min(done + step);
+            match self.database.write(|sql| delete(sql, done..end)) {
+                Ok(()) => done = end,
+                Err(Error::DiskFull(_)) if release(&self.layout) => is_tight = true,
+                Err(Error::DiskFull(_)) if step > 1 => {
+                    is_tight = true;
+                    step /= 2;
+                }
+                Err(error) => return Err(error),
+            }
+            if is_tight {
+                // If this fails, the next step says so.
+                let _ = self.database.read(|sql| sql.empty_log());
+            }
+        }
+        Ok(())
+    }
+}
