@@ -96,6 +96,15 @@ def log(table: Table, work: Workload) -> None:
     table.race("A page over MCP", lambda: mcp_pages(work, review.reply(), found["head"]), b3sum)
 
 
+def repeats(table: Table, work: Workload) -> None:
+    ours = work.job("exhibit compare base head --json", after="rm -rf store")
+    git_diff = work.job("git diff --no-index --numstat base head", exits=(1,))
+    review = table.race("Compare texts of repeated lines", ours, ("git diff", git_diff, 2))
+    found = work.findings(review)["files"][0]["text"]
+    expect("as many lines added as removed", found["added"], found["removed"])
+    expect("some lines kept", found["added"] < work.truth["lines"], True)
+
+
 def small(table: Table, work: Workload) -> None:
     table.race(
         "Record small files", work.recording(), ("git add", work.git_add(), 0.35), ("restic", work.restic(), None)
@@ -174,6 +183,7 @@ def runs(table: Table, work: Workload) -> None:
 # Each benchmark, with the kind and the scale of its workload.
 BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
     "log": (log, "log", 1),
+    "repeats": (repeats, "repeats", 1),
     "small": (small, "small", 1),
     "shots": (shots, "shots", 1),
     "junit": (junit, "junit", 1),

@@ -91,7 +91,7 @@ impl Publisher {
         }
         let is_new = self.store.find(&review.key())?.is_none();
         let (mut findings, drafts) = self.compute(&writer, &review)?;
-        let facts = FileFacts::of(&findings);
+        let facts = FileFacts::of(review.selection(), &findings);
         if is_new && !facts.is_empty() {
             writer.put(&review.freeze(facts))?;
             findings.selection_hash = review.hash();

@@ -109,6 +109,7 @@ impl Review {
             Some(digest) => Some(FileFacts::parse(&documents(&digest)?)?),
             None => None,
         };
+        let file_facts = file_facts.filter(|facts| facts.apply_to(&selection));
         Ok(Self {
             hash: Digest::of(&text),
             pinned_method: Method::pinned(selection.compare.method)?,
@@ -133,6 +134,12 @@ impl Review {
         self.text = canonical::to_vec(&self.selection);
         self.hash = Digest::of(&self.text);
         bytes
+    }
+
+    /// Whether its selection's hash pins what comparing showed of each file.
+    #[doc(hidden)]
+    pub fn is_frozen_with_contents(&self) -> bool {
+        self.file_facts.is_some()
     }
 
     /// What it is of.

@@ -364,7 +364,30 @@ fn an_image_that_does_not_decode_cannot_be_passed_off_as_equivalent() {
         findings["ready"] = true.into();
     });
     fix_up_receipt(&sandbox);
-    assert_has_problem(&sandbox, "invalid_selection");
+    let pinned = [
+        "--expect-selection",
+        text(&review["selectionHash"]),
+        "--fail-on",
+        "gaps",
+    ];
+    assert_eq!(
+        problems(&sandbox, &pinned),
+        ["not_reproduced findings.json"]
+    );
+}
+
+#[test]
+fn a_copied_selection_may_be_given_other_masks() {
+    let (sandbox, _) = exported(&[]);
+    let mut selection = sandbox.read_json("review/selection.json");
+    selection["id"] = ID.into();
+    selection["compare"]["masks"] = json!([{"glob": "*", "x": 0, "y": 0, "width": 4, "height": 2}]);
+    sandbox.write("selection.json", selection.to_string());
+    sandbox.ok(&["publish", "selection.json", "--export", "masked"]);
+    assert_eq!(
+        list(&sandbox.ok(&["verify", "masked"])["takenOnTrust"]).len(),
+        1
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Real processes, killed and raced.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -92,6 +93,9 @@ impl Killer {
     }
 }
 
+/// Each round checks the whole store, so a long test takes a new one after so many.
+const ROUNDS_A_STORE: u64 = 200;
+
 /// `EXHIBIT_CRASH_ROUNDS` sets how many rounds there are. CI has 200.
 #[test]
 fn a_kill_at_any_moment_loses_nothing_and_the_command_can_be_repeated() {
@@ -104,12 +108,21 @@ fn a_kill_at_any_moment_loses_nothing_and_the_command_can_be_repeated() {
         durations: HashMap::new(),
         kills: 0,
     };
+    for first in (0..rounds).step_by(ROUNDS_A_STORE as usize) {
+        kill_in_one_store(&mut killer, first..rounds.min(first + ROUNDS_A_STORE));
+    }
+    let kills = killer.kills;
+    println!("{kills} of {rounds} rounds were killed in time");
+    assert!(kills * 5 >= rounds);
+}
+
+fn kill_in_one_store(killer: &mut Killer, rounds: Range<u64>) {
     let sandbox = Sandbox::new();
     write_run(&sandbox, "base", 1);
     let review = text(&sandbox.ok(&["compare", "base", "base"])["id"]).to_owned();
     let mut acknowledged = vec![review.clone()];
 
-    for round in 0..rounds {
+    for round in rounds {
         let operation = OPERATIONS[round as usize % OPERATIONS.len()];
         let id = Id::derived(&[&round.to_string()]).to_string();
         let bundle = format!("bundle{round}");
@@ -138,11 +151,6 @@ fn a_kill_at_any_moment_loses_nothing_and_the_command_can_be_repeated() {
     for id in &acknowledged {
         sandbox.ok(&["show", id]);
     }
-    let kills = killer.kills;
-    assert!(
-        kills * 5 >= rounds,
-        "only {kills} of {rounds} rounds were killed in time"
-    );
 }
 
 /// Records, reads, exports and forgets a few runs, and collects garbage in between.

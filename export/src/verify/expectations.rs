@@ -63,7 +63,7 @@ impl Expectations {
         if self.ready {
             require_ready(findings, found);
         }
-        let is_pinned = self.selection.is_some() && review.selection().compare.contents.is_some();
+        let is_pinned = self.selection.is_some() && review.is_frozen_with_contents();
         if self.gates.contains(&Gate::Changes) && !is_pinned {
             require_proof_of_sameness(findings, found);
         }

@@ -154,6 +154,11 @@ fn recompute_findings(
 
     found.recomputed = Recomputed::Manifests;
     match Findings::replay_by(method, review, claimed) {
+        Ok(findings) if findings.contradict(review) => {
+            let what = "does not say of the files what the selection froze";
+            found.fault(ProblemCode::NotReproduced, FINDINGS, what);
+            None
+        }
         Ok(findings) => {
             found
                 .taken_on_trust

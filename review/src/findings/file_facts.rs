@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::contents::has_contents_to_read;
 use super::model::{Findings, Pictures};
 use crate::review::Review;
-use crate::{Error, Result, versioned};
+use crate::{Error, Result, Selection, versioned};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -18,6 +18,8 @@ pub(crate) struct FileFacts {
     /// In the order of their keys.
     files: Vec<Fact>,
     format_version: u64,
+    /// The hash of the parts of the selection that they follow from.
+    inputs: Digest,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,7 +36,7 @@ struct Fact {
 }
 
 impl FileFacts {
-    pub(crate) fn of(findings: &Findings) -> Self {
+    pub(crate) fn of(selection: &Selection, findings: &Findings) -> Self {
         let mut files = Vec::new();
         for file in findings
             .files
@@ -69,6 +71,7 @@ impl FileFacts {
         Self {
             files,
             format_version: FORMAT_VERSION,
+            inputs: inputs_of(selection),
         }
     }
 
@@ -82,15 +85,9 @@ impl FileFacts {
         self.files.is_empty()
     }
 
-    /// Refuses `findings` that say anything else of their files.
-    pub(super) fn require_in(&self, findings: &Findings) -> Result<()> {
-        let found = Self::of(findings);
-        if self.claims().eq(found.claims()) {
-            return Ok(());
-        }
-        Err(Error::InvalidSelection(
-            "the findings do not say of the files what `compare.contents` froze".into(),
-        ))
+    /// An author may copy a selection and change its runs or masks. Its facts then say nothing of it.
+    pub(crate) fn apply_to(&self, selection: &Selection) -> bool {
+        self.inputs == inputs_of(selection)
     }
 
     fn claims(&self) -> impl Iterator<Item = (&str, bool, Digest)> {
@@ -104,11 +101,36 @@ impl FileFacts {
     }
 }
 
+fn inputs_of(selection: &Selection) -> Digest {
+    let mut settings = selection.compare.clone();
+    settings.contents = None;
+    canonical::digest(&(&selection.base, &selection.head, &selection.runs, settings))
+}
+
 impl Findings {
+    /// Whether they say anything else of the files than `review`'s selection froze.
+    #[doc(hidden)]
+    pub fn contradict(&self, review: &Review) -> bool {
+        let Some(frozen) = &review.file_facts else {
+            return false;
+        };
+        let claimed = FileFacts::of(review.selection(), self);
+        frozen.claims().ne(claimed.claims())
+    }
+
+    pub(super) fn held_to(self, review: &Review) -> Result<Self> {
+        if self.contradict(review) {
+            return Err(Error::InvalidSelection(
+                "the findings do not say of the files what `compare.contents` froze".into(),
+            ));
+        }
+        Ok(self)
+    }
+
     /// In words, what they say that neither `review`'s selection nor its manifests can confirm.
     #[doc(hidden)]
     pub fn unpinned_claims(&self, review: &Review) -> Option<String> {
-        let claimed = FileFacts::of(self);
+        let claimed = FileFacts::of(review.selection(), self);
         let Some(frozen) = &review.file_facts else {
             let count = claimed.files.len();
             let files = counted(count, "file");

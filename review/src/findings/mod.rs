@@ -70,7 +70,7 @@ impl Findings {
         keep: &(dyn Fn(Picture) -> Result<Digest> + Sync),
     ) -> Result<Self> {
         let comparer = ContentComparer::new(method, review, objects, keep)?;
-        Self::build(method, review, &|files| comparer.compare_all(files))
+        Self::build(method, review, &|files| comparer.compare_all(files))?.held_to(review)
     }
 
     /// Computes a review's findings from its manifests alone. What only the originals could show of a
@@ -79,10 +79,10 @@ impl Findings {
         let method = review
             .pinned_method()
             .or(Method::of_version(claimed.method_version));
-        Self::replay_by(method.unwrap_or(Method::NEWEST), review, claimed)
+        Self::replay_by(method.unwrap_or(Method::NEWEST), review, claimed)?.held_to(review)
     }
 
-    /// As [`replay`](Self::replay), by the given method.
+    /// As [`replay`](Self::replay), by the given method. They may [contradict](Self::contradict) the selection.
     #[doc(hidden)]
     pub fn replay_by(method: Method, review: &Review, claimed: &Self) -> Result<Self> {
         let claims = Claims::new(review, claimed);
@@ -131,9 +131,6 @@ impl Findings {
                 .extend(conditions::of_review(review, &findings.cases));
         }
         findings.ready = findings.gaps.is_empty();
-        if let Some(frozen) = &review.file_facts {
-            frozen.require_in(&findings)?;
-        }
         Ok(findings)
     }
 
