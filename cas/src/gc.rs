@@ -111,6 +111,8 @@ impl Collector<'_> {
             }
             Ok(())
         })?;
+        // Collection will need the room too, and closing the database could take it.
+        reserve::keep(&self.store.layout);
         tracing::debug!(
             dropped = plan.dropped.len(),
             kept = plan.kept.len(),

@@ -38,21 +38,22 @@ impl Store {
     ) -> Result<()> {
         let mut done = 0;
         let mut step = count;
-        let mut is_tight = false;
+        let mut is_log_used = true;
         while done < count {
             let end = count.min(done + step);
             match self.database.write(|sql| delete(sql, done..end)) {
-                Ok(()) => done = end,
-                Err(Error::DiskFull(_)) if release(&self.layout) => is_tight = true,
-                Err(Error::DiskFull(_)) if step > 1 => {
-                    is_tight = true;
-                    step /= 2;
+                Ok(()) => {
+                    done = end;
+                    is_log_used = true;
+                }
+                Err(Error::DiskFull(_)) if release(&self.layout) => {}
+                Err(Error::DiskFull(_)) if step > 1 => step /= 2,
+                // This comes last, since it may take what room there is to make the database larger.
+                Err(Error::DiskFull(_)) if is_log_used => {
+                    self.database.read(|sql| sql.empty_log())?;
+                    is_log_used = false;
                 }
                 Err(error) => return Err(error),
-            }
-            if is_tight {
-                // If this fails, the next step says so.
-                let _ = self.database.read(|sql| sql.empty_log());
             }
         }
         Ok(())

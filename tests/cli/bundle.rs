@@ -372,7 +372,7 @@ fn an_image_that_does_not_decode_cannot_be_passed_off_as_equivalent() {
     ];
     assert_eq!(
         problems(&sandbox, &pinned),
-        ["not_reproduced findings.json"]
+        ["not_reproduced findings.json", "no_review -"]
     );
 }
 
