@@ -43,6 +43,8 @@ use exhibit_evidence::formats::NativeReport;
 
 #[doc(hidden)]
 pub use base::CopyDirectory;
+#[doc(hidden)]
+pub use checks::is_code;
 pub use checks::{
     Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck,
     Project, SourceKind, SourcePatterns,
@@ -60,7 +62,7 @@ pub use exhibit_evidence::{
     MaskMatch, Repeats, ReportSource, Role, Step, StepStatus,
 };
 #[doc(hidden)]
-pub use git::FileEdit;
+pub use git::{FileEdit, Overlay};
 pub use git::{Git, GitFacts, is_commit_id};
 pub use options::Options;
 pub use pattern::NamePattern;
@@ -69,6 +71,8 @@ pub use privacy::Secrets;
 pub use process::{Echo, Stream};
 #[doc(hidden)]
 pub use record_kind::RecordKind;
+#[doc(hidden)]
+pub use recorder::keep_files;
 pub use recorder::record;
 pub use runs::{Origin, Run, RunFilter, RunSummary, Shard, Status};
 

@@ -62,6 +62,12 @@ fn normalise(pattern: &str) -> String {
 pub struct NamePattern(GlobSet);
 
 impl NamePattern {
+    /// One that matches wherever any of `patterns` does.
+    #[doc(hidden)]
+    pub fn any_of(patterns: &[String]) -> Result<Self> {
+        Ok(Self(for_names(patterns).map_err(Error::Invalid)?))
+    }
+
     /// Whether `name` matches.
     pub fn matches(&self, name: &str) -> bool {
         self.0.is_match(name)
@@ -72,8 +78,7 @@ impl FromStr for NamePattern {
     type Err = Error;
 
     fn from_str(pattern: &str) -> Result<Self> {
-        let set = for_names(&[pattern.to_owned()]).map_err(Error::Invalid)?;
-        Ok(Self(set))
+        Self::any_of(&[pattern.to_owned()])
     }
 }
 

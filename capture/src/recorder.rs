@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use exhibit_cas::{Digest, Id, Store, Timestamp, Writer, canonical};
 use exhibit_evidence::GapCode;
 
+use crate::collect::plain::{self, ReadFile};
 use crate::collect::{self, CollectedFiles, Places};
 use crate::conclusion::{Ending, conclude};
 use crate::options::working_directory;
 use crate::request::Subject;
-use crate::{Error, Evidence, Git, Options, Result, Run};
+use crate::{Error, Evidence, Git, GitFacts, Options, Result, Run, Status};
 
 /// Keeps the files at and under `paths` as a run.
 pub fn record(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Run> {
@@ -59,6 +60,26 @@ pub fn record(store: &Store, paths: &[PathBuf], options: &Options) -> Result<Run
         ..start.clone()
     };
     commit(store, writer, &start, end, options)
+}
+
+/// Puts the files `names` in `writer`, but for what `options` keeps out. Returns a run of them that has no record.
+pub fn keep_files(
+    writer: &Writer,
+    names: &[&str],
+    read: ReadFile,
+    options: &Options,
+) -> Result<Run> {
+    let policy = options.policy(&BTreeMap::new())?;
+    let id = options.id.unwrap_or_else(Id::random);
+    let mut run = options.start_run(
+        id,
+        GitFacts::default(),
+        options.collection.clone(),
+        &policy.redactor,
+    );
+    run.evidence = plain::keep(writer, &policy, names, read)?;
+    run.status = Status::Passed;
+    Ok(run)
 }
 
 /// A directory that is given alone is its own root.

@@ -145,7 +145,7 @@ pub fn compose(text: &mut String) {
 }
 
 /// The last part of a path, which may come from Unix or from Windows.
-pub(crate) fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 

@@ -179,8 +179,8 @@ pub(crate) fn copied_files(
 ) -> BTreeMap<String, Digest> {
     let selection = review.selection();
     let mut files = media;
-    for run in &selection.runs {
-        files.insert(format!("manifests/{}.json", run.id), run.manifest_hash);
+    for (id, manifest_hash) in selection.named_publications() {
+        files.insert(format!("manifests/{id}.json"), manifest_hash);
     }
     let revisions = [selection.knowledge.base, selection.knowledge.head];
     for revision in revisions.into_iter().flatten() {

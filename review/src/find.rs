@@ -112,15 +112,19 @@ impl Finder {
         Ok(())
     }
 
-    /// A selection's publications, in the order of its runs.
+    /// A selection's publications: those of its runs, and then those of its supplements.
     fn load_publications(&self, selection: &Selection) -> Result<Vec<Arc<Publication>>> {
-        let runs = &selection.runs;
-        self.fetch_missing(RecordKind::Publication, runs.iter().map(|run| run.id))?;
-        runs.par_iter()
+        let named = selection.named_publications();
+        self.fetch_missing(RecordKind::Publication, named.iter().map(|(id, _)| *id))?;
+        named
+            .par_iter()
             .enumerate()
-            .map(|(position, run)| {
-                let field = format!("runs[{position}].id");
-                let record = self.named_record(RecordKind::Publication, run.id, &field)?;
+            .map(|(position, (id, _))| {
+                let field = match position.checked_sub(selection.runs.len()) {
+                    Some(position) => format!("supplements[{position}].id"),
+                    None => format!("runs[{position}].id"),
+                };
+                let record = self.named_record(RecordKind::Publication, *id, &field)?;
                 self.catalog.published(&record)
             })
             .collect()

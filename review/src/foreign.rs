@@ -61,7 +61,7 @@ fn checked_reviews(pack: &Pack) -> Result<Vec<Review>> {
     }
 
     // A manifest's bytes could be in the pack as some record's original, with none of its own originals.
-    for (_, publication) in reviews.iter().flat_map(Review::publications) {
+    for publication in reviews.iter().flat_map(Review::all_publications) {
         let digest = publication.bytes().digest();
         let is_recorded = pack
             .records()

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::findings::Findings;
+use crate::findings::ExpectationChange::{Dropped, Rewritten, Unverified};
+use crate::findings::{CaseChange, Findings};
 
 /// What to fail on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +24,10 @@ pub enum Gate {
     Changes,
     /// Evidence is missing.
     Gaps,
+    /// A test was removed or newly skipped. A moved one is not lost.
+    LostTests,
+    /// A test of the base fails on the head's code, or could not be tried on it, and the head changed that test.
+    RewrittenTests,
 }
 
 impl Gate {
@@ -49,6 +54,22 @@ impl Gate {
             Self::Failures => (findings.counts.head.failed as usize, "failing test"),
             Self::Changes => (findings.change_count(), "change"),
             Self::Gaps => return None,
+            Self::LostTests => {
+                let changes = findings.cases.iter().map(|case| case.change);
+                let lost = changes.filter(|change| {
+                    matches!(change, CaseChange::Removed | CaseChange::NewlySkipped)
+                });
+                (lost.count(), "lost test")
+            }
+            Self::RewrittenTests => {
+                let changes = findings
+                    .expectations
+                    .iter()
+                    .map(|expectation| expectation.change);
+                let rewritten =
+                    changes.filter(|change| matches!(change, Rewritten | Dropped | Unverified));
+                (rewritten.count(), "rewritten, dropped or unverified test")
+            }
         };
         if count == 0 {
             return None;

@@ -49,6 +49,7 @@ mod share;
 mod sides;
 mod source;
 mod subject;
+mod supplements;
 mod versioned;
 mod workspace;
 
@@ -56,9 +57,9 @@ pub use annotation::{Annotation, AnnotationContent, Basis, Verdict};
 pub use compare::{CompareOptions, SideSource};
 pub use error::{Error, Result};
 pub use findings::{
-    BlobRef, CaseChange, CaseFinding, CoverageFinding, Equivalent, FileChange, FileFinding,
-    Findings, LineTotals, MaskUse, Note, PageFinding, Picture, Pictures, Reason, ReviewGap,
-    TextChange, Uncompared,
+    BlobRef, CaseChange, CaseFinding, CoverageFinding, Equivalent, Expectation, ExpectationChange,
+    FileChange, FileFinding, Findings, LineTotals, MaskUse, Note, PageFinding, Picture, Pictures,
+    Reach, Reason, ReviewGap, SnapshotChange, TextChange, Uncompared,
 };
 pub use foreign::check_pack;
 pub use gate::Gate;
@@ -66,15 +67,15 @@ pub use knowledge::{Knowledge, KnowledgeManifest, KnowledgePage};
 #[doc(hidden)]
 pub use method::Method;
 pub use publication::{
-    AppContext, CheckDescriptor, Descriptor, Manifest, Observed, Publication, Revision, TestSource,
-    Trust,
+    AppContext, CheckDescriptor, Crossing, Descriptor, Manifest, Observed, Publication, Revision,
+    TestSource, Trust,
 };
 pub use read::{Blob, Content, Hit, Match, Page, PageRequest, Search, Slice, Verification};
 pub use reserve::{Expected, PublicationState, Reservation};
 pub use review::{Review, ReviewSummary};
 pub use selection::{
     Authored, CompareSettings, ConfigChange, ConfigChangeKind, KnowledgeRef, Media, RunRef, Scope,
-    Selection, SelectionSide,
+    Selection, SelectionSide, Supplement, SupplementKind,
 };
 pub use sides::{Side, Sides};
 pub use source::{SourceChanges, SourceFile};

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::path_matcher::PathMatcher;
+use crate::path_matcher::{PathMatcher, ends_with_path};
 use crate::versioned::parse_versioned;
 
 /// The edits to each source file that the head's coverage names.
@@ -171,10 +171,4 @@ impl Sources<'_> {
             HeadSource::Checkout => fs::read(self.git.root().join(path)).ok(),
         }
     }
-}
-
-/// Whether the last components of `long` are those of `short`.
-fn ends_with_path(long: &str, short: &str) -> bool {
-    long.strip_suffix(short)
-        .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
 }

@@ -42,3 +42,9 @@ fn likeness(one: &str, other: &str) -> usize {
     let components = one.rsplit('/').zip(other.rsplit('/'));
     components.take_while(|(a, b)| a == b).count()
 }
+
+/// Whether the last components of `long` are those of `short`.
+pub(crate) fn ends_with_path(long: &str, short: &str) -> bool {
+    long.strip_suffix(short)
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+}

@@ -156,7 +156,7 @@ impl Publisher {
 
     fn missing_publication_drafts(&self, review: &Review) -> Result<Vec<Draft>> {
         let mut drafts = Vec::new();
-        for (_, publication) in review.publications() {
+        for publication in review.all_publications() {
             if let Some(draft) = self.catalog.missing_draft(publication)? {
                 drafts.push(draft);
             }

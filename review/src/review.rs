@@ -18,7 +18,8 @@ use crate::method::Method;
 use crate::publication::{Publication, UNKNOWN};
 use crate::selection::{KnowledgeRef, ParsedSelection, Selection};
 use crate::sides::{Side, Sides};
-use crate::source::{SourceChanges, SourceDocument};
+use crate::source::SourceDocument;
+use crate::supplements::Supplements;
 use crate::{Error, Result};
 
 /// The label by which the records that belong to a review are found from its id.
@@ -38,7 +39,8 @@ pub struct Review {
     pub(crate) publications: Sides<Vec<Arc<Publication>>>,
     pub(crate) knowledge: Sides<Option<Knowledge>>,
     pub(crate) line_map: Option<LineMap>,
-    pub(crate) source: Option<SourceChanges>,
+    pub(crate) source: Option<SourceDocument>,
+    pub(crate) supplements: Supplements,
     pub(crate) file_facts: Option<FileFacts>,
 }
 
@@ -72,20 +74,22 @@ impl Review {
         let parsed = Selection::parse(selection)?;
         let publications = parsed
             .selection
-            .runs
+            .named_publications()
             .par_iter()
-            .map(|run| Publication::parse(documents(&run.manifest_hash)?))
+            .map(|(_, manifest_hash)| Publication::parse(documents(manifest_hash)?))
             .collect::<Result<_>>()?;
         Self::join(parsed, publications, documents)
     }
 
-    /// Checks a selection against its `publications`, which are in the order of its runs.
+    /// Checks a selection against its `publications`, which are in the order of [`Selection::named_publications`].
     pub(crate) fn join(
         parsed: ParsedSelection,
-        publications: Vec<Arc<Publication>>,
+        mut publications: Vec<Arc<Publication>>,
         documents: Documents,
     ) -> Result<Self> {
         let ParsedSelection { selection, text } = parsed;
+        let supplements =
+            Supplements::of(&selection, publications.split_off(selection.runs.len()))?;
         if publications.is_empty() {
             return refuse("`runs` is empty".into());
         }
@@ -122,6 +126,7 @@ impl Review {
             },
             line_map,
             source,
+            supplements,
             file_facts,
         })
     }
@@ -166,6 +171,12 @@ impl Review {
     /// Its publications, the base's first.
     pub fn publications(&self) -> impl Iterator<Item = (Side, &Arc<Publication>)> {
         self.publications.items()
+    }
+
+    /// Its publications, and then its supplements.
+    pub(crate) fn all_publications(&self) -> impl Iterator<Item = &Arc<Publication>> {
+        let own = self.publications().map(|(_, publication)| publication);
+        own.chain(self.supplements.all())
     }
 
     /// Its knowledge revisions.
@@ -238,7 +249,7 @@ impl Review {
     /// The length of its selection, and of the manifests that it keeps in memory.
     pub(crate) fn size_bytes(&self) -> u64 {
         let mut size_bytes = self.text.len() as u64;
-        for (_, publication) in self.publications() {
+        for publication in self.all_publications() {
             size_bytes += publication.bytes().size();
         }
         for (_, revision) in self.knowledge.each() {
@@ -398,8 +409,8 @@ fn summarise(selection: &Selection, selection_hash: Digest) -> ReviewSummary {
 /// A review's record, which follows from its selection alone.
 pub(crate) fn draft(selection: &Selection, text: &[u8]) -> Draft {
     let mut needed = Vec::new();
-    for run in &selection.runs {
-        needed.push(RecordKind::Publication.key(run.id));
+    for (id, _) in selection.named_publications() {
+        needed.push(RecordKind::Publication.key(id));
     }
     for (_, named) in selection.knowledge.each() {
         if let Some(named) = named {

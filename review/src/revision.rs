@@ -241,7 +241,12 @@ impl Revisions {
     /// Loads a chosen publication. An index is only a list of names, so its word is checked.
     fn load(&self, id: Id, commit: &str) -> Result<Arc<Publication>> {
         let publication = self.catalog.publication(id)?;
-        if !publication.manifest().commits().contains(&commit) {
+        if !publication
+            .manifest()
+            .commits()
+            .iter()
+            .any(|own| own == commit)
+        {
             return Err(Error::InvalidDocument(format!(
                 "the publication `{id}` is listed under `{commit}`, and is of another commit"
             )));

@@ -1,6 +1,6 @@
 //! The document that names a base and a head by hash.
 
-use exhibit_capture::{Comparison, Mask, Rule};
+use exhibit_capture::{Comparison, Mask, NamePattern, Rule};
 use exhibit_cas::{Digest, Id, Timestamp, canonical};
 use exhibit_evidence::{NameError, text, unknown_name};
 use schemars::JsonSchema;
@@ -47,6 +47,9 @@ pub struct Selection {
     pub head: SelectionSide,
     /// The publications of both sides.
     pub runs: Vec<RunRef>,
+    /// The publications that stand for neither side.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supplements: Vec<Supplement>,
     /// Each side's knowledge revision.
     #[serde(default)]
     pub knowledge: Sides<Option<KnowledgeRef>>,
@@ -122,6 +125,32 @@ pub struct RunRef {
     pub manifest_hash: Digest,
 }
 
+/// Names a publication that says more of the change than the two sides' own do.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Supplement {
+    /// What it is.
+    pub kind: SupplementKind,
+    /// Whose tests it ran, or whose snapshots it has.
+    pub side: Side,
+    /// Its id.
+    pub id: Id,
+    /// The hash of its manifest.
+    pub manifest_hash: Digest,
+}
+
+/// What a [`Supplement`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SupplementKind {
+    /// A run of one side's tests on the other side's code.
+    CrossRun,
+    /// One side's snapshot files that differ, as Git has them.
+    Snapshots,
+}
+
 /// Names a knowledge revision.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -172,6 +201,12 @@ pub struct CompareSettings {
     /// The object that says what comparing showed of each file with other bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub contents: Option<Digest>,
+    /// The checks whose changed tests ought to have been cross-run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub crossed_checks: Vec<String>,
+    /// Patterns for the test files, whose own coverage does not count.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
     /// The checks in which repeats of one name are attempts at one test.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub retried_checks: Vec<String>,
@@ -187,7 +222,7 @@ pub struct CompareSettings {
 pub struct ConfigChange {
     /// What happened.
     pub change: ConfigChangeKind,
-    /// To which check, mask, rule or threshold.
+    /// To which check, mask, rule, threshold or key.
     pub subject: String,
 }
 
@@ -204,6 +239,7 @@ pub enum ConfigChangeKind {
     MaskAdded,
     RuleAdded,
     ThresholdRaised,
+    SourceChanged,
 }
 
 /// A selection as it was read.
@@ -239,6 +275,17 @@ impl Selection {
         })
     }
 
+    /// The id and the manifest's hash of each publication that it names: its runs, and then its supplements.
+    #[doc(hidden)]
+    pub fn named_publications(&self) -> Vec<(Id, Digest)> {
+        let runs = self.runs.iter().map(|run| (run.id, run.manifest_hash));
+        let supplements = self
+            .supplements
+            .iter()
+            .map(|named| (named.id, named.manifest_hash));
+        runs.chain(supplements).collect()
+    }
+
     /// What `side` is declared to be.
     pub fn side(&self, side: Side) -> &SelectionSide {
         match side {
@@ -251,6 +298,9 @@ impl Selection {
 impl CompareSettings {
     /// Holds them to the rules that `exhibit.toml` has for the same settings.
     fn validate(&self) -> Result<()> {
+        if let Err(error) = NamePattern::any_of(&self.tests) {
+            return Err(Error::InvalidSelection(format!("`compare.tests`: {error}")));
+        }
         let mut comparison = Comparison::default();
         comparison.masks = self.masks.clone();
         comparison.rules = self.rules.clone();

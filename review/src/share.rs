@@ -72,7 +72,7 @@ impl Sharer {
         let publication = self.catalog.publication(key.id.parse()?)?;
         let manifest = publication.manifest();
         let candidate = manifest.candidate();
-        for commit in manifest.commits() {
+        for commit in &manifest.commits() {
             let entry = candidate.index_entry(commit, &manifest.app_context.repository);
             remote.add_to_index(&entry)?;
         }

@@ -349,6 +349,12 @@ impl Workspace {
     ) -> Result<Arc<Review>> {
         self.comparer.review_branch(base, apply, options)
     }
+
+    /// Makes the cross-runs that a review of the checkout would, and nothing else.
+    #[doc(hidden)]
+    pub fn cross(&self, base: Option<&str>, apply: &ApplyOptions) -> Result<Vec<Arc<Publication>>> {
+        self.comparer.cross(base, apply)
+    }
 }
 
 /// Reading originals.

@@ -75,7 +75,7 @@ struct ExportAndGateOptions {
     export: Option<PathBuf>,
     #[command(flatten)]
     exporting: Exporting,
-    /// Exit 1 on `new-failures`, `failures`, `changes` or `gaps`. Repeatable
+    /// Exit 1 on `new-failures`, `failures`, `lost-tests`, `rewritten-tests`, `changes` or `gaps`. Repeatable
     #[arg(long, value_name = "G")]
     fail_on: Vec<Gate>,
 }
@@ -149,6 +149,12 @@ pub(crate) struct ReviewBranch {
     /// Run the base's checks again, and set its runs so far aside
     #[arg(long)]
     rerun_base: bool,
+    /// Run each side's changed tests on the other side's code, in every check
+    #[arg(long, conflicts_with = "no_cross")]
+    cross: bool,
+    /// Do so in no check, whatever `exhibit.toml` says
+    #[arg(long)]
+    no_cross: bool,
     #[command(flatten)]
     export_and_gates: ExportAndGateOptions,
     #[command(flatten)]
@@ -167,6 +173,7 @@ impl ReviewBranch {
         let request = operations::ReviewBranch {
             base: self.base,
             rerun_base: self.rerun_base,
+            cross: (self.cross || self.no_cross).then_some(self.cross),
             choice: self.applying.into(),
             description: self.describing.into(),
             then,

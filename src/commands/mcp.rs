@@ -20,6 +20,7 @@ const MANUAL: Manual = pages![
     "ci",
     "runners",
     "base",
+    "change",
     "evidence",
     "findings",
     "tools",

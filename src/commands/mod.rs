@@ -3,6 +3,7 @@
 mod annotate;
 mod checks;
 mod compare;
+mod cross;
 mod echo;
 mod export;
 mod generate;
@@ -44,6 +45,7 @@ pub(crate) enum Command {
     Init(checks::Init),
     Plan(checks::Plan),
     Apply(checks::Apply),
+    Cross(cross::Cross),
     Taint(checks::Taint),
     Pack(share::Pack),
     Unpack(share::Unpack),
@@ -85,6 +87,7 @@ impl Command {
             Self::Init(command) => command.run(context),
             Self::Plan(command) => command.run(context),
             Self::Apply(command) => command.run(context),
+            Self::Cross(command) => command.run(context),
             Self::Taint(command) => command.run(context),
             Self::Pack(command) => command.run(context),
             Self::Unpack(command) => command.run(context),

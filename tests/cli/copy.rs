@@ -93,7 +93,7 @@ fn an_ignored_file_is_copied_when_named_and_its_absence_is_suspected() {
 
     sandbox.sh("echo \"copy = ['data/val*']\" >> exhibit.toml; git commit -qam copy");
     let with = sandbox.ok(&["review", "--export", "../review", "--originals"]);
-    assert_eq!(with["headline"], "No change in behaviour");
+    assert_eq!(with["headline"], "Same result in 1 test");
     assert_eq!(
         sandbox.ok(&["grep", with["id"].as_str().unwrap(), "hunter2"])["matches"],
         serde_json::json!([])
@@ -111,7 +111,7 @@ fn the_copys_path_is_no_difference() {
     commit_and_branch(&sandbox);
     assert_eq!(
         review(&sandbox, "touch new")["headline"],
-        "No change in behaviour"
+        "Same files on both sides, and no tests"
     );
     let temporary = files(&sandbox.path(".."));
     assert!(!temporary.keys().any(|name| name.contains("exhibit-base-")));

@@ -86,14 +86,16 @@ fn a_command_that_exits_0_may_leave_any_report_out() {
 }
 
 #[test]
-fn the_base_says_which_files_are_tests() {
+fn only_the_base_can_say_that_a_deleted_file_explains_its_tests() {
     let sandbox = project("[source]\ntests = ['checks']\n");
     let edit = "rm src/test/PayTest.java; sed -i \"s/'checks'/'*.java'/\" exhibit.toml";
     let (findings, is_open) = review(&sandbox, edit);
     assert_eq!(
         column(&findings["source"]["files"], "kind"),
-        ["other", "source"]
+        ["other", "test"]
     );
+    assert_eq!(findings["source"]["files"][1]["claimed"], true);
+    assert!(column(&findings["notes"], "code").contains(&"source_changed"));
     assert!(!is_open);
 }
 

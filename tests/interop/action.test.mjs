@@ -69,7 +69,7 @@ test("a fork, which has no secrets, is reviewed from packs", async (t) => {
   state.zip = fs.readFileSync(box.path("../base.zip"));
   await step("review");
   await step("gate", { FAIL_ON: "new-failures" });
-  assert.match(box.read("../review/summary"), /No change in behaviour, 1 still failing/);
+  assert.match(box.read("../review/summary"), /Same results in \d+ tests, 1 still failing/);
 });
 
 test("actionlint accepts the example workflow, and the action's inputs as it uses them", async () => {

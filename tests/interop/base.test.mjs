@@ -75,7 +75,7 @@ test("a new base with the same lock file installs nothing, and gets nothing of t
   };
   assert.deepEqual(await installs(BREAK_LIB), ["1 new failure", "1"]);
   assert.deepEqual(await installs("sed -i s/3/2/ packages/lib/index.js"), ["1 fixed", "0"]);
-  assert.deepEqual(await installs("echo >> package-lock.json"), ["No change in behaviour", "0"]);
+  assert.deepEqual(await installs("echo >> package-lock.json"), ["Same result in 1 test", "0"]);
 
   box.env.EXHIBIT_PREPARED_BYTES = "1";
   await box.sh("echo >> a.test.js; git commit -qam later");

@@ -7,7 +7,7 @@ import { installingSandbox, reviewEdit, startBranch } from "./support.mjs";
 async function assertFirstReviewsAreRight(box, regression, { hasCoverage = true } = {}) {
   await box.exhibit("init");
   const docs = await reviewEdit(box, "echo more >> README.md");
-  assert.equal(docs.headline, "No change in behaviour", JSON.stringify(docs));
+  assert.equal(docs.headline, "Same result in 1 test", JSON.stringify(docs));
   assert(!docs.notes.some((note) => note.code === "dirty"), await box.sh("git status --short"));
 
   const broken = await reviewEdit(box, regression);

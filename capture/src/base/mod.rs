@@ -18,7 +18,7 @@ pub(crate) use installed::Installation;
 pub(crate) use links::link;
 
 use crate::collect::CollectedFiles;
-use crate::{Environment, Evidence, Gap, Git, Result};
+use crate::{Environment, Evidence, Gap, Git, Overlay, Result};
 use sources::Sources;
 
 #[derive(Debug)]
@@ -33,9 +33,17 @@ pub(crate) struct BaseCopy {
 
 impl BaseCopy {
     /// Checks `commit` of the repository `head` out in the empty `directory`.
-    pub(crate) fn new(head: &Git, commit: &str, directory: &Path) -> Result<Self> {
+    pub(crate) fn new(
+        head: &Git,
+        commit: &str,
+        overlay: Option<&Overlay>,
+        directory: &Path,
+    ) -> Result<Self> {
         let mut gaps = Vec::new();
         let git = head.copy(commit, directory, &mut gaps)?;
+        if let Some(overlay) = overlay {
+            head.lay_over(&git, overlay, &mut gaps)?;
+        }
         let sources = Sources::of(head, git.root())?;
         Ok(Self {
             python_hook: imports::write_python_hook(&sources)?,

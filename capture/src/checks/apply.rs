@@ -174,7 +174,7 @@ impl Project {
             detached: false,
             status: None,
             shard: None,
-            partial: false,
+            partial: self.copy_of.as_ref().is_some_and(|source| source.is_mixed),
             redact_env: check.redact_env.clone(),
             withhold: check.withhold.clone(),
             repeats: check.repeats,

@@ -61,6 +61,9 @@ pub struct Check {
     /// What it means when a name comes twice in its reports.
     #[serde(skip_serializing_if = "Repeats::is_separate")]
     pub repeats: Repeats,
+    /// Whether a review also runs each side's changed tests on the other side's code.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cross: bool,
 }
 
 /// A command.

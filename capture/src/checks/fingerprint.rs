@@ -74,6 +74,8 @@ impl<'a> HashedCheck<'a> {
             redact_env,
             withhold,
             repeats,
+            // It asks for other runs, and changes nothing of this one.
+            cross: _,
         } = check;
         Self {
             collect,

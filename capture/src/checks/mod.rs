@@ -6,6 +6,7 @@ mod config_reader;
 mod fingerprint;
 mod init;
 mod inputs;
+mod narrowing;
 mod plan;
 mod planner;
 mod source;
@@ -21,10 +22,11 @@ use exhibit_cas::Store;
 pub use apply::{Admission, ApplyOptions};
 pub use config::{Check, CommandLine, Config};
 pub use plan::{Application, Decision, Plan, PlannedCheck};
-pub use source::{SourceKind, SourcePatterns};
+pub use source::{SourceKind, SourcePatterns, is_code};
 
-use crate::base::{self, BaseCopy};
-use crate::{Collection, Environment, Error, Git, GitFacts, Result, Secrets};
+use crate::base::BaseCopy;
+use crate::git::{Overlay, copy_file};
+use crate::{Collection, Environment, Error, FileEdit, Git, GitFacts, Result, Secrets};
 use inputs::ProjectFiles;
 
 const CONFIG_NAME: &str = "exhibit.toml";
@@ -50,6 +52,8 @@ struct CopySource {
     /// What the copy declares, in place of its own `exhibit.toml`.
     config: Config,
     copy: Arc<BaseCopy>,
+    /// Whether some of its files are not those of its commit.
+    is_mixed: bool,
 }
 
 impl Project {
@@ -146,10 +150,22 @@ impl Project {
     /// Checks `commit` out in the empty `directory`, as a project that declares `config`. Each check
     /// runs its `setup` there first.
     pub fn copy(&self, commit: &str, directory: &Path, config: Config) -> Result<Self> {
+        self.copy_with(commit, None, directory, config)
+    }
+
+    /// As [`Project::copy`]. With an `overlay`, its runs are partial and dirty, and stand for no commit.
+    #[doc(hidden)]
+    pub fn copy_with(
+        &self,
+        commit: &str,
+        overlay: Option<&Overlay>,
+        directory: &Path,
+        config: Config,
+    ) -> Result<Self> {
         let Some(git) = &self.git else {
             return Err(Error::Git("the project is not a Git checkout".into()));
         };
-        let copy = Arc::new(BaseCopy::new(git, commit, directory)?);
+        let copy = Arc::new(BaseCopy::new(git, commit, overlay, directory)?);
         Ok(Self {
             root: copy.git.root().to_owned(),
             git: Some(copy.git.clone()),
@@ -160,6 +176,7 @@ impl Project {
                 project: self.clone(),
                 config,
                 copy,
+                is_mixed: overlay.is_some(),
             })),
         })
     }
@@ -185,6 +202,16 @@ impl Project {
         Ok(())
     }
 
+    /// The files that differ between `commit` and the disk. What its checks collect is none of them.
+    #[doc(hidden)]
+    pub fn edits_since(&self, store: &Store, commit: &str) -> Result<Vec<FileEdit>> {
+        let Some(git) = &self.git else {
+            return Ok(Vec::new());
+        };
+        let files = ProjectFiles::list(self, &self.config()?, store)?;
+        git.edits(commit, None, &|path| files.is_output(path))
+    }
+
     /// The facts of its checkout now. What its checks collect does not make it dirty.
     pub fn facts(&self, store: &Store) -> Result<GitFacts> {
         let files = ProjectFiles::list(self, &self.config()?, store)?;
@@ -202,8 +229,8 @@ impl Project {
         if let Some(source) = &self.copy_of {
             // A copy has no remote, and is on no branch whatever CI says.
             facts.branch = None;
-            // It is exactly the commit, whatever its files were given or made to look like.
-            facts.dirty = false;
+            // But for an overlay it is exactly the commit, whatever its files were given or made to look like.
+            facts.dirty = source.is_mixed;
             facts.repository = source.project.git().and_then(Git::repository);
         }
         Ok(facts)
@@ -226,19 +253,5 @@ impl Project {
     fn directory_of(&self, check: &Check) -> PathBuf {
         self.root
             .join(check.directory.as_deref().unwrap_or_default())
-    }
-}
-
-/// Copies a file or a link, unless the commit has one of its own there.
-fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
-    if to.symlink_metadata().is_ok() {
-        return Ok(());
-    }
-    if let Some(folder) = to.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    match from.read_link() {
-        Ok(target) => base::link(&target, to),
-        Err(_) => fs::copy(from, to).map(drop),
     }
 }

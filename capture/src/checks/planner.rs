@@ -28,6 +28,20 @@ impl Project {
         Ok(self.plan_with(store, &config, &files, only, &[])?.plan)
     }
 
+    /// For each of `checks` that has one, the newest run with its present inputs, however that ended.
+    #[doc(hidden)]
+    pub fn newest_runs(&self, store: &Store, checks: &[String]) -> Result<Vec<Run>> {
+        let mut runs = Vec::new();
+        for planned in self.plan(store, checks)?.checks {
+            if checks.contains(&planned.check)
+                && let Some(run) = Run::newest_with(store, &planned.fingerprint)?
+            {
+                runs.push(Run::load(store, run.run_id)?);
+            }
+        }
+        Ok(runs)
+    }
+
     pub(super) fn plan_with(
         &self,
         store: &Store,
@@ -210,6 +224,10 @@ impl Planner<'_> {
 
     /// The fingerprint that the check `name` had when it last ran in this directory, if it passed then.
     fn last_pass_here(&self, name: &str) -> Result<Option<Digest>> {
+        // A copy has the path of the one before it, and none of its files.
+        if self.project.copy_of.is_some() {
+            return Ok(None);
+        }
         let label = self.project.ran_label(name);
         let query = RecordKind::Apply.query().labelled("ran", label);
         let Some(newest) = self.store.list(&query.page(0, 1))?.pop() else {

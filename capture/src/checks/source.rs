@@ -1,7 +1,6 @@
 //! Tells a project's tests and snapshots from the rest of its files.
 
 use exhibit_evidence::content_type;
-use globset::GlobSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,9 +8,11 @@ use crate::{Error, Result, pattern};
 
 const USUAL_TESTS: &str = "test tests Tests spec specs __tests__ e2e androidTest integrationTest *.Tests \
     test_*.py conftest.py *_test.* *_spec.* *.test.* *.spec.* *.cy.* *Test.* *Tests.* *Spec.* *IT.java \
-    *.bats *.feature *.robot *.t";
+    *.bats *.feature *.robot *.t test.js test.mjs test.ts tests.py tests.rs \
+    testdata fixtures __fixtures__ __mocks__ jest.setup.* vitest.setup.*";
 
-const USUAL_SNAPSHOTS: &str = "__snapshots__ __screenshots__ snapshots *-snapshots \
+const USUAL_SNAPSHOTS: &str = "__snapshots__ __screenshots__ __image_snapshots__ __file_snapshots__ \
+    test/snapshots tests/snapshots e2e/snapshots *.js-snapshots *.mjs-snapshots *.ts-snapshots *.tsx-snapshots \
     *.snap *.ambr *.golden *.approved.* *.verified.*";
 
 const SOURCE_EXTENSIONS: &str = "c cc cjs clj cpp cs css cts cxx dart erl ex exs fs go groovy h hpp hs html \
@@ -46,27 +47,29 @@ pub enum SourceKind {
 
 impl SourcePatterns {
     pub(super) fn validate(&self) -> Result<(), String> {
-        compile(self.tests.as_deref(), "")?;
-        compile(self.snapshots.as_deref(), "")?;
+        pattern::for_names(self.tests.as_deref().unwrap_or_default())?;
+        pattern::for_names(self.snapshots.as_deref().unwrap_or_default())?;
         Ok(())
+    }
+
+    /// The patterns for tests: its own, or else the usual ones.
+    #[doc(hidden)]
+    pub fn test_patterns(&self) -> Vec<String> {
+        given_or(self.tests.as_deref(), USUAL_TESTS)
     }
 
     /// A function that gives the kind of the file at a path.
     #[doc(hidden)]
     pub fn classifier(&self) -> Result<impl Fn(&str) -> SourceKind + use<>> {
-        let tests = compile(self.tests.as_deref(), USUAL_TESTS).map_err(Error::Invalid)?;
-        let snapshots =
-            compile(self.snapshots.as_deref(), USUAL_SNAPSHOTS).map_err(Error::Invalid)?;
+        let tests = pattern::for_names(&self.test_patterns()).map_err(Error::Invalid)?;
+        let snapshots = given_or(self.snapshots.as_deref(), USUAL_SNAPSHOTS);
+        let snapshots = pattern::for_names(&snapshots).map_err(Error::Invalid)?;
         Ok(move |path: &str| {
-            let extension = content_type::extension(path);
             if snapshots.is_match(path) {
                 SourceKind::Snapshot
             } else if tests.is_match(path) {
                 SourceKind::Test
-            } else if SOURCE_EXTENSIONS
-                .split_whitespace()
-                .any(|known| known == extension)
-            {
+            } else if is_code(path) {
                 SourceKind::Source
             } else {
                 SourceKind::Other
@@ -75,7 +78,17 @@ impl SourcePatterns {
     }
 }
 
-fn compile(given: Option<&[String]>, usual: &str) -> Result<GlobSet, String> {
-    let usual: Vec<String> = usual.split_whitespace().map(str::to_owned).collect();
-    pattern::for_names(given.unwrap_or(&usual))
+/// Whether `path` ends as a file of some programming language does.
+pub fn is_code(path: &str) -> bool {
+    let extension = content_type::extension(path);
+    SOURCE_EXTENSIONS
+        .split_whitespace()
+        .any(|known| known == extension)
+}
+
+fn given_or(given: Option<&[String]>, usual: &str) -> Vec<String> {
+    match given {
+        Some(patterns) => patterns.to_vec(),
+        None => usual.split_whitespace().map(str::to_owned).collect(),
+    }
 }

@@ -9,6 +9,7 @@ mod inventory;
 mod locate;
 mod merge;
 mod originals;
+pub(crate) mod plain;
 mod report_paths;
 mod roles;
 mod tidy;

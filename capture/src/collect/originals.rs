@@ -57,6 +57,11 @@ pub(super) fn list(
     Ok(())
 }
 
+pub(super) fn withheld_secret(path: &str) -> Gap {
+    let message = format!("`{path}` holds a secret that cannot be cut out, and was withheld");
+    Gap::of(GapCode::WithheldSecret, message)
+}
+
 /// Stores the content of `item`, if that lies inside its report.
 fn store_body(writer: &Writer, policy: &Policy, item: &Attached) -> Result<Option<StoreOutcome>> {
     let Content::Body(body) = &item.content else {
@@ -287,11 +292,7 @@ impl Listing<'_> {
             }
             StoreOutcome::Withheld(reason) => {
                 if reason == WithheldReason::Secret && role.makes_findings() {
-                    let message =
-                        format!("`{path}` holds a secret that cannot be cut out, and was withheld");
-                    self.evidence
-                        .gaps
-                        .push(Gap::of(GapCode::WithheldSecret, message));
+                    self.evidence.gaps.push(withheld_secret(&path));
                 }
                 self.evidence.privacy.withheld.push(Withheld {
                     blob_id,

@@ -14,9 +14,19 @@ const LFS_POINTER_START: &str = "version https://git-lfs.github.com/spec/";
 const MAX_LFS_POINTER_BYTES: u64 = 1024;
 
 /// Where a repository's files are. A submodule's checkout may be absent.
-struct Source {
+pub(super) struct Source {
     git_directory: PathBuf,
     checkout: PathBuf,
+}
+
+impl Source {
+    fn lfs_object(&self, id: &str) -> PathBuf {
+        self.git_directory
+            .join("lfs/objects")
+            .join(&id[..2])
+            .join(&id[2..4])
+            .join(id)
+    }
 }
 
 impl Git {
@@ -24,13 +34,33 @@ impl Git {
     /// this checkout has and the copy cannot have is added to `gaps`.
     pub(crate) fn copy(&self, commit: &str, directory: &Path, gaps: &mut Vec<Gap>) -> Result<Self> {
         self.fetch_absent_objects(commit)?;
-        let source = Source {
+        let copy = self.at(directory.canonicalize().map_err(Error::path(directory))?);
+        copy.fill(&self.as_source()?, commit, gaps)?;
+        Ok(copy)
+    }
+
+    /// The file `path` at `commit` or, without one, on the disk. Of a Git LFS pointer it gives the content, if that is here.
+    #[doc(hidden)]
+    pub fn content(&self, commit: Option<&str>, path: &str) -> Option<Vec<u8>> {
+        let on_disk = self.root.join(path);
+        let bytes = match (commit, on_disk.read_link()) {
+            (Some(commit), _) => self.read(commit, path)?,
+            (None, Ok(target)) => target.into_os_string().into_encoded_bytes(),
+            (None, Err(_)) => fs::read(on_disk).ok()?,
+        };
+        if let Some(id) = lfs_pointer_id(&bytes)
+            && let Ok(content) = fs::read(self.as_source().ok()?.lfs_object(&id))
+        {
+            return Some(content);
+        }
+        Some(bytes)
+    }
+
+    pub(super) fn as_source(&self) -> Result<Source> {
+        Ok(Source {
             git_directory: self.git_directory()?,
             checkout: self.root.clone(),
-        };
-        let copy = self.at(directory.canonicalize().map_err(Error::path(directory))?);
-        copy.fill(&source, commit, gaps)?;
-        Ok(copy)
+        })
     }
 
     fn at(&self, root: PathBuf) -> Self {
@@ -47,7 +77,7 @@ impl Git {
     }
 
     /// A partial clone fetches what a command reads, and a diff from nothing reads every file in one go.
-    fn fetch_absent_objects(&self, commit: &str) -> Result<()> {
+    pub(super) fn fetch_absent_objects(&self, commit: &str) -> Result<()> {
         let promisors = r"^(remote\..*\.promisor|extensions\.partialclone)$";
         if self.ask(&["config", "--get-regexp", promisors]).is_none() {
             return Ok(());
@@ -136,20 +166,14 @@ impl Git {
     }
 
     /// Puts the content of each Git LFS file in the place of its pointer.
-    fn fill_large_files(&self, source: &Source, gaps: &mut Vec<Gap>) -> Result<()> {
+    pub(super) fn fill_large_files(&self, source: &Source, gaps: &mut Vec<Gap>) -> Result<()> {
         let mut filled = Vec::new();
         for path in self.list_paths(&["ls-files", "-z", ":(attr:filter=lfs)"])? {
             let Some(id) = lfs_object_id(&path) else {
                 continue;
             };
             let name = name_of(&path, &self.root);
-            let object = source
-                .git_directory
-                .join("lfs/objects")
-                .join(&id[..2])
-                .join(&id[2..4])
-                .join(&id);
-            if let Ok(mut content) = fs::File::open(object) {
+            if let Ok(mut content) = fs::File::open(source.lfs_object(&id)) {
                 let mut file = fs::File::create(&path).map_err(Error::path(&path))?;
                 std::io::copy(&mut content, &mut file).map_err(Error::path(&path))?;
                 filled.push(name);
@@ -196,8 +220,11 @@ fn lfs_object_id(path: &Path) -> Option<String> {
     if !metadata.is_file() || metadata.len() > MAX_LFS_POINTER_BYTES {
         return None;
     }
-    let pointer = fs::read_to_string(path).ok()?;
-    let fields = pointer.strip_prefix(LFS_POINTER_START)?;
+    lfs_pointer_id(&fs::read(path).ok()?)
+}
+
+fn lfs_pointer_id(bytes: &[u8]) -> Option<String> {
+    let fields = str::from_utf8(bytes.strip_prefix(LFS_POINTER_START.as_bytes())?).ok()?;
     let id = fields
         .lines()
         .find_map(|line| line.strip_prefix("oid sha256:"))?;

@@ -3,6 +3,7 @@
 mod copy;
 mod edits;
 mod facts;
+mod overlay;
 
 use std::ffi::OsStr;
 #[cfg(unix)]
@@ -13,6 +14,8 @@ use std::time::Instant;
 
 pub use edits::FileEdit;
 pub use facts::GitFacts;
+pub use overlay::Overlay;
+pub(crate) use overlay::copy_file;
 
 use crate::collect::name_of;
 use crate::{Environment, Error, Result};

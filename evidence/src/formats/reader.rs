@@ -1,7 +1,5 @@
 //! What a format must say of itself to get a line in the table of readers.
 
-use memchr::memmem;
-
 use super::report::Report;
 use crate::Role;
 use crate::limits::Limit;
@@ -62,7 +60,7 @@ impl<'a> Start<'a> {
     }
 
     pub(super) fn has(&self, needle: &str) -> bool {
-        memmem::find(self.text.as_bytes(), needle.as_bytes()).is_some()
+        self.text.contains(needle)
     }
 
     pub(super) fn has_any(&self, needles: &[&str]) -> bool {
@@ -75,7 +73,7 @@ impl<'a> Start<'a> {
 
     /// Whether it is a JSON object with this key, at any depth.
     pub(super) fn has_key(&self, key: &str) -> bool {
-        self.text.starts_with('{') && self.has(&format!("\"{key}\""))
+        self.text.starts_with('{') && self.has(&["\"", key, "\""].concat())
     }
 
     pub(super) fn has_any_key(&self, keys: &[&str]) -> bool {

@@ -27,12 +27,12 @@ pub fn sniff(path: &str, head: &[u8]) -> Option<(Format, usize)> {
     let extension = content_type::extension(&name);
     let head = &head[..head.len().min(HEAD_BYTES)];
     let mut head = text::with_line_feeds(text::decode(head));
-    if head.contains('\x1b') {
+    if memchr::memchr(b'\x1b', head.as_bytes()).is_some() {
         head = text::strip_ansi(&head).into_owned().into();
     }
 
     let is_log = matches!(extension.as_str(), "" | "log" | "txt" | "out");
-    if is_log && let Some(at) = head.find("\nTAP version 1") {
+    if is_log && let Some(at) = memmem::find(head.as_bytes(), b"\nTAP version 1") {
         let format = Format::of(&Start::new(&head[at + 1..], &name))?;
         return Some((format, 0));
     }

@@ -2,7 +2,7 @@
 
 use exhibit_diff::JsonChange;
 use exhibit_review::outline::{Detail, Entry, Phrase, Tone};
-use exhibit_review::{CaseFinding, FileFinding};
+use exhibit_review::{CaseFinding, Expectation, ExpectationChange, FileFinding};
 
 use super::Telling;
 use super::gallery::Featured;
@@ -113,6 +113,7 @@ fn context(telling: &Telling, check: Option<&str>, projects: &[&str]) -> Option<
 pub(super) fn details(telling: &Telling, entry: &Entry) -> Option<String> {
     match &entry.detail {
         Detail::Cases(group) if entry.tone == Tone::Bad => Some(failure(telling, group[0])),
+        Detail::Expectations(group) if entry.tone == Tone::Warning => Some(cross_failure(group[0])),
         Detail::Files(group) => changes(telling, group[0]),
         Detail::Gap(_) => match entry.quotation() {
             Some(quotation) => Some(block("text", quotation, MESSAGE_LINES)),
@@ -137,6 +138,15 @@ fn failure(telling: &Telling, case: &CaseFinding) -> String {
         blocks.push(block("text", message, MESSAGE_LINES / 2));
     }
     blocks.join("\n\n")
+}
+
+/// A message of one line is in its entry's own.
+fn cross_failure(expectation: &Expectation) -> String {
+    let message = expectation.message.trim();
+    if expectation.change == ExpectationChange::Unverified || message.contains('\n') {
+        return block("text", message, MESSAGE_LINES);
+    }
+    String::new()
 }
 
 fn changes(telling: &Telling, file: &FileFinding) -> Option<String> {

@@ -86,21 +86,36 @@ fn add_entry<'a>(
     } else {
         &entry.text
     };
+    let labelled = match entry.text.as_str() {
+        "" => entry.label.to_owned(),
+        remarks => format!("{}: {remarks}", entry.label),
+    };
     match (&entry.detail, entry.name) {
         (Detail::Cases(group), _) => {
-            let label = match entry.text.as_str() {
-                "" => entry.label.to_owned(),
-                remarks => format!("{}: {remarks}", entry.label),
-            };
             for case in group {
                 let mut item = item(
                     family,
                     tone,
                     &case.name,
                     &[case.project.as_deref(), entry.check],
-                    &label,
+                    &labelled,
                 );
                 item.blocks = case_blocks(telling, case);
+                items.push(item);
+            }
+        }
+        (Detail::Expectations(group), _) => {
+            for expectation in group {
+                let context = [
+                    expectation.project.as_deref(),
+                    expectation.file.as_deref(),
+                    entry.check,
+                ];
+                let mut item = item(family, tone, &expectation.name, &context, &labelled);
+                if !expectation.message.is_empty() {
+                    item.blocks
+                        .push(block(telling, Phrase::Message, &expectation.message));
+                }
                 items.push(item);
             }
         }
@@ -111,7 +126,7 @@ fn add_entry<'a>(
                     file.case.as_deref().or(entry.check),
                 ];
                 let own_label = file.describe_in(telling.words);
-                let label = if file.from.is_some() {
+                let label = if file.from.is_some() || !file.snapshots.is_empty() {
                     label
                 } else {
                     &own_label

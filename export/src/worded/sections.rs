@@ -145,6 +145,13 @@ fn name_of<'a>(findings: &'a Findings, key: &str) -> Option<&'a str> {
     if let Some(case) = findings.cases.iter().find(|case| case.id == key) {
         return Some(&case.name);
     }
+    if let Some(expectation) = findings
+        .expectations
+        .iter()
+        .find(|expectation| expectation.key == key)
+    {
+        return Some(&expectation.name);
+    }
     let file = findings.files.iter().find(|file| file.key == key)?;
     Some(&file.name)
 }

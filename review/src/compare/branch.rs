@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use exhibit_capture::{
-    ApplyOptions, Check, Config, CopyDirectory, Git, Plan, Project, Run, Status,
+    ApplyOptions, Check, Config, CopyDirectory, Git, GitFacts, Plan, Project, Run, Status,
 };
 use exhibit_cas::{ErrorCode, Store};
 use exhibit_evidence::GapCode;
 use exhibit_evidence::formats::READERS_VERSION;
 
+use super::change::{Change, Head};
+use super::cross::{self, CrossRunner};
 use crate::fetch::Originals;
 use crate::publication::{Manifest, Publication};
 use crate::revision::{Purpose, Revisions};
@@ -33,19 +35,19 @@ pub(super) struct BranchRuns {
     pub shared_checks: Vec<String>,
     /// Whether any of the base's runs was made before.
     pub is_base_recorded: bool,
-    base: Base,
+    pub base: Base,
 }
 
 /// What to run at the base.
-struct Base {
+pub(super) struct Base {
     commit: String,
     config: Config,
     checks: Vec<String>,
 }
 
 impl BranchRunner<'_> {
-    /// Gathers runs of the checkout, and of the commit where it left `base`.
-    pub(super) fn run(&self, base: Option<&str>, rerun_base: bool) -> Result<BranchRuns> {
+    /// The checkout's facts, and what to run at the commit where it left `base`.
+    fn find_base(&self, base: Option<&str>) -> Result<(GitFacts, Base)> {
         let plan = self.project.plan(self.store, &self.apply.only)?;
         let facts = self.project.facts(self.store)?;
         let (Some(git), Some(head)) = (self.project.git(), facts.commit.as_deref()) else {
@@ -53,17 +55,22 @@ impl BranchRunner<'_> {
                 "this is not a Git checkout with a commit".into(),
             ));
         };
-        let base = find_base(git, head, base)?;
-        if base == head && !facts.dirty {
-            return Err(Error::SameCommit(base));
+        let commit = base_commit(git, head, base)?;
+        if commit == head && !facts.dirty {
+            return Err(Error::SameCommit(commit));
         }
-
-        let config = self.base_config(&base);
+        let config = self.base_config(&commit);
         let base = Base {
             checks: self.wanted_checks(&config, &plan),
-            commit: base,
+            commit,
             config,
         };
+        Ok((facts, base))
+    }
+
+    /// Gathers runs of the checkout, and of the commit where it left `base`.
+    pub(super) fn run(&self, base: Option<&str>, rerun_base: bool) -> Result<BranchRuns> {
+        let (_, base) = self.find_base(base)?;
         if rerun_base {
             for check in &base.checks {
                 self.project.taint_at(self.store, check, &base.commit)?;
@@ -92,6 +99,74 @@ impl BranchRunner<'_> {
             is_base_recorded,
             base,
         })
+    }
+
+    fn require_commit(&self, base: &Base) -> Result<()> {
+        let commit = self.project.git().and_then(|git| git.commit(&base.commit));
+        commit.map(drop).ok_or(Error::ShallowClone)
+    }
+
+    /// Those of the checks of both sides that are cross-run: all, none, or else those that either side declares so.
+    pub(super) fn checks_to_cross(&self, base: &Base, is_wanted: Option<bool>) -> Vec<String> {
+        let declared = cross::declared_checks(Sides {
+            base: &base.config,
+            head: self.config,
+        });
+        let mut checks = base.checks.clone();
+        checks.retain(|name| {
+            self.config.checks.contains_key(name) && is_wanted.unwrap_or(declared.contains(name))
+        });
+        checks
+    }
+
+    /// Finds or makes the cross-runs of `checks`.
+    pub(super) fn cross(
+        &self,
+        base: &Base,
+        change: &Change,
+        checks: &[String],
+        runs: &Sides<Vec<Arc<Publication>>>,
+    ) -> Result<Sides<Vec<Arc<Publication>>>> {
+        let runner = CrossRunner {
+            store: self.store,
+            revisions: self.revisions,
+            project: self.project,
+            change,
+            configs: Sides {
+                base: &base.config,
+                head: self.config,
+            },
+            apply: self.apply,
+        };
+        runner.run(
+            checks,
+            runs.map(|side| side.iter().map(|run| run.manifest()).collect()),
+        )
+    }
+
+    /// Makes the cross-runs alone. Whatever runs the two commits have by now show which files to run.
+    pub(super) fn cross_only(&self, base: Option<&str>) -> Result<Sides<Vec<Arc<Publication>>>> {
+        let (facts, base) = self.find_base(base)?;
+        self.require_commit(&base)?;
+        let commits = Sides {
+            base: base.commit.clone(),
+            head: facts.commit.unwrap_or_default(),
+        };
+        let (base_runs, _rejected) = self.recorded_runs(&base)?;
+        let mut runs = Sides {
+            base: base_runs,
+            head: Vec::new(),
+        };
+        if !facts.dirty {
+            runs.head = self
+                .revisions
+                .runs_at(&commits.head, Purpose::Head, Originals::LeaveRemote)?
+                .chosen;
+        }
+        let mut change = Change::of_commits(self.project, commits, Head::Checkout, facts.dirty)?;
+        let manifests: Vec<&Manifest> = runs.items().map(|(_, run)| run.manifest()).collect();
+        change.read_source(self.store, &manifests)?;
+        self.cross(&base, &change, &self.checks_to_cross(&base, None), &runs)
     }
 
     /// Replaces the base's runs with new ones.
@@ -185,6 +260,7 @@ impl BranchRunner<'_> {
         if checks.is_empty() {
             return Ok(Vec::new());
         }
+        self.require_commit(base)?;
         let directory = CopyDirectory::new(self.store, self.project.root())?;
         let copy = self
             .project
@@ -232,7 +308,7 @@ fn is_usable(run: &Manifest, check: &Check) -> bool {
     };
     // What went wrong in a copy may have been put right since.
     let is_sound_copy = observed.copy.is_none_or(|preparation| {
-        preparation == check.preparation() && !run.has_gap(may_be_the_copys_fault)
+        preparation == check.preparation() && !may_be_the_copys_fault(run)
     });
     // Newer readers may find what older ones missed, and an older copy may have loaded the head.
     let is_outdated = run.readers_version() < READERS_VERSION
@@ -245,15 +321,8 @@ fn is_usable(run: &Manifest, check: &Check) -> bool {
     is_same_check && is_sound_copy && is_whole && !is_outdated
 }
 
-fn may_be_the_copys_fault(code: GapCode) -> bool {
-    code.loses_cases()
-        || matches!(
-            code,
-            GapCode::IncompleteCopy
-                | GapCode::BaseLoadedHead
-                | GapCode::SharedServer
-                | GapCode::Blocked
-        )
+fn may_be_the_copys_fault(run: &Manifest) -> bool {
+    run.is_of_doubtful_copy() || run.has_gap(|code| code.loses_cases() || code == GapCode::Blocked)
 }
 
 /// Applies a project's checks. A reused run is published as standing for the checkout as it is now.
@@ -278,7 +347,7 @@ fn apply_checks(
 }
 
 /// The commit where `head` left the revision `given`, or else its default base.
-fn find_base(git: &Git, head: &str, given: Option<&str>) -> Result<String> {
+fn base_commit(git: &Git, head: &str, given: Option<&str>) -> Result<String> {
     if let Some(target) = given {
         return merge_base(git, head, target);
     }
@@ -286,7 +355,8 @@ fn find_base(git: &Git, head: &str, given: Option<&str>) -> Result<String> {
     if let [first_parent, _] = &git.parents(head)[..]
         && git.pull_request_head(head).is_some()
     {
-        return git.commit(first_parent).ok_or(Error::ShallowClone);
+        // A shallow clone may lack it, and still find its runs.
+        return Ok(first_parent.clone());
     }
     let Some(default_branch) = git.default_branch() else {
         let reason = "there is no default branch to take the base from";

@@ -1,11 +1,14 @@
 //! What the head's `exhibit.toml` lets through that the base's did not.
 
-use exhibit_capture::{Check, Config};
+use exhibit_capture::Check;
 use exhibit_cas::{Digest, canonical};
 
+use super::change::Change;
 use crate::selection::{ConfigChange, ConfigChangeKind};
+use crate::sides::Sides;
 
-pub(super) fn between(base: &Config, head: &Config) -> Vec<ConfigChange> {
+pub(super) fn of(change: &Change) -> Vec<ConfigChange> {
+    let Sides { base, head } = &change.configs;
     let mut changes = Vec::new();
     let mut add = |change, subject: String| changes.push(ConfigChange { change, subject });
 
@@ -33,6 +36,9 @@ pub(super) fn between(base: &Config, head: &Config) -> Vec<ConfigChange> {
         && base.compare.threshold.is_none_or(|was| threshold > was)
     {
         add(ConfigChangeKind::ThresholdRaised, threshold.to_string());
+    }
+    if change.has_base_config && head.source != base.source {
+        add(ConfigChangeKind::SourceChanged, "source".into());
     }
     changes
 }

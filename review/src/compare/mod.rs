@@ -1,10 +1,14 @@
 //! From two sides, however they are named, to a published review.
 
 mod branch;
+mod change;
 mod config_changes;
+mod cross;
 mod options;
 mod request;
 mod select;
+mod snapshots;
+mod targets;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -13,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use exhibit_capture::{
-    ApplyOptions, Collection, Comparison, Config, Project, RecordKind, RunFilter, Secrets, record,
+    ApplyOptions, Collection, Comparison, Config, Project, RecordKind, RunFilter, record,
 };
 use exhibit_cas::{ErrorCode, Id, IdPrefix, Store};
 
@@ -29,8 +33,10 @@ use crate::review::Review;
 use crate::revision::{Purpose, Revisions};
 use crate::sides::{Side, Sides};
 use crate::subject::Subject;
+use crate::supplements::Supplements;
 use crate::{Error, Result};
 use branch::BranchRunner;
+use change::{Change, Head};
 use select::{SelectionInputs, SideOrigins};
 
 /// How long a retry waits for the process that has the same request in hand.
@@ -53,25 +59,6 @@ pub struct SideSource {
 impl SideSource {
     fn is_file(&self) -> bool {
         self.path.as_ref().is_some_and(|path| path.is_file())
-    }
-
-    /// Refuses runs that may have what `recording` is to keep out, since nothing recorded can be changed.
-    fn require_clean(&self, secrets: &Secrets, recording: &exhibit_capture::Options) -> Result<()> {
-        for run in self.publications.iter().map(|run| run.manifest()) {
-            let exposure = secrets.exposure(
-                &recording.redact_env,
-                &recording.withhold,
-                &run.privacy,
-                &run.originals,
-            )?;
-            if let Some(exposure) = exposure {
-                return Err(Error::Invalid(format!(
-                    "the run `{}` {exposure}, and a run cannot be changed; record it again with the same `--redact-env` and `--withhold`",
-                    run.id.short()
-                )));
-            }
-        }
-        Ok(())
     }
 
     /// The name of its one check, which a path on the other side is recorded under.
@@ -183,7 +170,8 @@ impl Comparer {
             return Ok(None);
         }
         let mut newest_first = filter.list(&self.store, 0, usize::MAX)?.into_iter();
-        let dirty = newest_first.find(|other| other.dirty && other.started_at > run.started_at);
+        let dirty = newest_first
+            .find(|other| other.dirty && !other.partial && other.started_at > run.started_at);
         Ok(dirty.map(|dirty| dirty.run_id))
     }
 
@@ -219,10 +207,13 @@ impl Comparer {
             base: sources.base.clone(),
             head: self.as_head(sources.head.clone())?,
         };
-        let secrets = project.secrets(&options.recording.redact_env)?;
-        sources.base.require_clean(&secrets, &options.recording)?;
-        sources.head.require_clean(&secrets, &options.recording)?;
-        let options = &options.redacted(&secrets);
+        let recorded = sources
+            .base
+            .publications
+            .iter()
+            .chain(&sources.head.publications);
+        require_clean(recorded, &project, options)?;
+        let options = &options.redacted(&project.secrets(&options.recording.redact_env)?);
         let Some(id) = options.id else {
             return self.publish_sources(&project, &comparison, sources, options);
         };
@@ -286,17 +277,60 @@ impl Comparer {
                 id.short()
             ));
         }
+        let head = if sources.head.path.is_some() {
+            Head::Checkout
+        } else {
+            Head::Recorded
+        };
+        let change = Change::between(&self.store, project, &publications, head)?;
+        let mut supplements = Supplements::default();
+        let mut crossed_checks = Vec::new();
+        if let Some(change) = &change {
+            crossed_checks = cross::declared_checks(change.configs.map(|config| config));
+            supplements.cross_runs =
+                cross::recorded(&self.revisions, project, change, &crossed_checks)?;
+            require_clean(supplements.all(), project, &options)?;
+            supplements.snapshots = self.snapshots(project, change, &publications, &options)?;
+        }
         self.publish(&SelectionInputs {
             project,
             comparison,
             publications,
+            change: change.as_ref(),
+            supplements,
+            crossed_checks,
             options: &options,
             origins: SideOrigins {
                 are_single_files: sources.base.is_file() && sources.head.is_file(),
                 are_revisions: sources.base.commit.is_some() && sources.head.commit.is_some(),
-                head_is_checkout: sources.head.path.is_some(),
             },
         })
+    }
+
+    fn snapshots(
+        &self,
+        project: &Project,
+        change: &Change,
+        publications: &Sides<Vec<Arc<Publication>>>,
+        options: &CompareOptions,
+    ) -> Result<Sides<Vec<Arc<Publication>>>> {
+        let mut recording = exhibit_capture::Options::default();
+        recording
+            .redact_env
+            .clone_from(&options.recording.redact_env);
+        recording.withhold.clone_from(&options.recording.withhold);
+        recording.collection = project.collection();
+        // What a run kept out was named when it was recorded, perhaps only on the command line.
+        for (_, run) in publications.items() {
+            let privacy = &run.manifest().privacy;
+            recording
+                .redact_env
+                .extend(privacy.redacted.iter().map(|known| known.variable.clone()));
+        }
+        recording.redact_env.sort();
+        recording.redact_env.dedup();
+        let started_at = publications.head[0].manifest().started_at;
+        snapshots::publish(&self.store, change, recording, started_at)
     }
 
     /// The publications of one side. If it is a path, it is recorded now.
@@ -341,18 +375,24 @@ impl Comparer {
         &self,
         sources: Sides<SideSource>,
     ) -> Result<Vec<CoverageFinding>> {
+        let project = self.project()?;
+        let publications = Sides {
+            base: sources.base.publications,
+            head: sources.head.publications,
+        };
+        let change = Change::between(&self.store, &project, &publications, Head::Recorded)?;
         let inputs = SelectionInputs {
-            project: &self.project()?,
+            project: &project,
             comparison: &Comparison::default(),
-            publications: Sides {
-                base: sources.base.publications,
-                head: sources.head.publications,
-            },
+            publications,
+            change: change.as_ref(),
+            supplements: Supplements::default(),
+            crossed_checks: Vec::new(),
             options: &CompareOptions::default(),
             origins: SideOrigins::default(),
         };
         let selected = inputs.select(&self.store, self.publisher.team())?;
-        Ok(coverage::compare(&selected.review))
+        coverage::compare(&selected.review)
     }
 
     /// Runs the declared checks where need be, and compares the checkout with where it left `base`.
@@ -376,16 +416,25 @@ impl Comparer {
 
         let mut options = options.redacted(&project.secrets(&options.recording.redact_env)?);
         options.expected_checks.extend(runs.shared_checks.clone());
+        let crossed_checks = runner.checks_to_cross(&runs.base, options.cross);
+        let change = Change::between(&self.store, &project, &runs.publications, Head::Checkout)?;
+        let mut supplements = Supplements::default();
+        if let Some(change) = &change {
+            supplements.cross_runs =
+                runner.cross(&runs.base, change, &crossed_checks, &runs.publications)?;
+            supplements.snapshots =
+                self.snapshots(&project, change, &runs.publications, &options)?;
+        }
         let publish = |publications| {
             self.publish(&SelectionInputs {
                 project: &project,
                 comparison: &comparison,
                 publications,
+                change: change.as_ref(),
+                supplements: supplements.clone(),
+                crossed_checks: crossed_checks.clone(),
                 options: &options,
-                origins: SideOrigins {
-                    head_is_checkout: true,
-                    ..SideOrigins::default()
-                },
+                origins: SideOrigins::default(),
             })
         };
         // Originals are read only now, so only now is it known that the base's have expired.
@@ -396,6 +445,24 @@ impl Comparer {
             }
             result => result,
         }
+    }
+
+    /// Publishes the cross-runs of the checkout and of where it left `base`, and runs nothing else.
+    pub(crate) fn cross(
+        &self,
+        base: Option<&str>,
+        apply: &ApplyOptions,
+    ) -> Result<Vec<Arc<Publication>>> {
+        let project = self.project()?;
+        let runner = BranchRunner {
+            store: &self.store,
+            revisions: &self.revisions,
+            project: &project,
+            config: &project.config()?,
+            apply,
+        };
+        let runs = runner.cross_only(base)?;
+        Ok([runs.base, runs.head].concat())
     }
 
     pub(crate) fn project(&self) -> Result<Project> {
@@ -409,4 +476,29 @@ impl Comparer {
             .commit_selected(selected.review, &selected.documents)?;
         Ok(Arc::new(review))
     }
+}
+
+/// Refuses runs that may have what `options` is to keep out, since nothing recorded can be changed.
+fn require_clean<'a>(
+    runs: impl Iterator<Item = &'a Arc<Publication>>,
+    project: &Project,
+    options: &CompareOptions,
+) -> Result<()> {
+    let recording = &options.recording;
+    let secrets = project.secrets(&recording.redact_env)?;
+    for run in runs.map(|run| run.manifest()) {
+        let exposure = secrets.exposure(
+            &recording.redact_env,
+            &recording.withhold,
+            &run.privacy,
+            &run.originals,
+        )?;
+        if let Some(exposure) = exposure {
+            return Err(Error::Invalid(format!(
+                "the run `{}` {exposure}, and a run cannot be changed; record it again with the same `--redact-env` and `--withhold`",
+                run.id.short()
+            )));
+        }
+    }
+    Ok(())
 }

@@ -34,6 +34,9 @@ pub struct CompareOptions {
     /// For a branch, whether the base's runs so far are set aside and its checks run again.
     #[serde(skip)]
     pub rerun_base: bool,
+    /// For a branch, whether its changed tests are cross-run, whatever its checks declare.
+    #[serde(skip)]
+    pub cross: Option<bool>,
     /// Only its secrets and patterns are used. A side that is already recorded must have kept them out.
     pub recording: exhibit_capture::Options,
 }

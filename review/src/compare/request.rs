@@ -62,8 +62,9 @@ impl<'a> FrozenOptions<'a> {
             expected_checks,
             recording,
             repeats,
-            // Only the review of a branch has this, and it keeps no request.
+            // Only the review of a branch has these, and it keeps no request.
             rerun_base: _,
+            cross: _,
         } = options;
         Self {
             id: *id,

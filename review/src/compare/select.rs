@@ -1,24 +1,23 @@
 //! Writes the selection for two sides whose publications are known.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
-use exhibit_capture::{Comparison, Config, Git, Project, RecordKind, Repeats, SourcePatterns};
+use exhibit_capture::{Comparison, Project, RecordKind, Repeats, SourcePatterns};
 use exhibit_cas::{Digest, Id, Objects, Store, Timestamp, canonical};
 
+use super::change::Change;
 use super::config_changes;
 use super::options::CompareOptions;
 use crate::Result;
-use crate::line_map::{HeadSource, LineMap};
 use crate::method::Method;
 use crate::publication::{Manifest, Publication, Trust, UNKNOWN};
 use crate::review::Review;
 use crate::selection::{
     self, CompareSettings, ConfigChange, Kind, RunRef, Scope, Selection, SelectionSide,
 };
-use crate::sides::{Side, Sides};
-use crate::source::SourceDocument;
+use crate::sides::Sides;
+use crate::supplements::Supplements;
 
 /// What a review is called when neither its author nor its branch gives it a name.
 const DEFAULT_TITLE: &str = "Change review";
@@ -30,8 +29,6 @@ pub(super) struct SideOrigins {
     pub are_single_files: bool,
     /// Whether both sides stand for all that was run at their commits.
     pub are_revisions: bool,
-    /// Whether the head is the checkout as it is now.
-    pub head_is_checkout: bool,
 }
 
 /// All that a selection is written from.
@@ -39,6 +36,10 @@ pub(super) struct SelectionInputs<'a> {
     pub project: &'a Project,
     pub comparison: &'a Comparison,
     pub publications: Sides<Vec<Arc<Publication>>>,
+    /// `None` unless the repository has both commits.
+    pub change: Option<&'a Change<'a>>,
+    pub supplements: Supplements,
+    pub crossed_checks: Vec<String>,
     pub options: &'a CompareOptions,
     pub origins: SideOrigins,
 }
@@ -66,7 +67,7 @@ impl SelectionInputs<'_> {
         let id = self.options.id.unwrap_or_else(Id::random);
         let first = stored_selection(store, id)?;
         let declared = self.publications.map(|side| declare_side(side));
-        let change = self.source_change(store, &declared)?;
+        let change = self.source_change()?;
         let compare = self.compare_settings(&change)?;
         let labelled = self
             .manifests()
@@ -92,6 +93,7 @@ impl SelectionInputs<'_> {
             base: declared.base,
             head: declared.head,
             runs: self.run_refs(),
+            supplements: self.supplements.references(),
             knowledge: self.options.knowledge,
             media: None,
             compare,
@@ -124,6 +126,16 @@ impl SelectionInputs<'_> {
             let named = of_side.find(|publication| publication.manifest().id == run.id);
             publications.extend(named.cloned());
         }
+        for named in &selection.supplements {
+            let made = self
+                .supplements
+                .all()
+                .find(|publication| publication.manifest().id == named.id);
+            publications.push(match made {
+                Some(publication) => publication.clone(),
+                None => Publication::parse(store.read(&named.manifest_hash)?)?,
+            });
+        }
         Review::join(parsed, publications, &|digest| match documents
             .iter()
             .find(|bytes| Digest::of(bytes) == *digest)
@@ -138,13 +150,6 @@ impl SelectionInputs<'_> {
         self.publications
             .items()
             .map(|(_, publication)| publication.manifest())
-    }
-
-    fn is_dirty(&self, side: Side) -> bool {
-        let publications = self.publications.get(side);
-        publications
-            .iter()
-            .any(|publication| publication.manifest().observed.dirty)
     }
 
     fn title(&self) -> String {
@@ -190,6 +195,8 @@ impl SelectionInputs<'_> {
             line_map: change.line_map.as_deref().map(Digest::of),
             source: change.changed_paths.as_deref().map(Digest::of),
             contents: None,
+            crossed_checks: self.crossed_checks.clone(),
+            tests: self.test_patterns(),
             retried_checks: self.retried_checks()?,
             single_file: self.origins.are_single_files,
         })
@@ -208,112 +215,42 @@ impl SelectionInputs<'_> {
         Ok(Vec::from_iter(checks))
     }
 
-    fn source_change(
-        &self,
-        store: &Store,
-        declared: &Sides<SelectionSide>,
-    ) -> Result<SourceChange> {
-        let Some(git) = self.project.git() else {
-            return Ok(SourceChange::default());
-        };
-        let commits = declared.map(|side| git.commit(side.revision.commit.as_deref()?));
-        let (Some(base), Some(head)) = (&commits.base, &commits.head) else {
-            return Ok(SourceChange::default());
-        };
-        let head = if self.is_dirty(Side::Head) && self.origins.head_is_checkout {
-            HeadSource::Checkout
-        } else {
-            HeadSource::Commit(head)
-        };
+    /// The patterns for the files whose coverage does not count, if there is any coverage.
+    fn test_patterns(&self) -> Vec<String> {
+        if self.manifests().all(|run| run.coverage.is_empty()) {
+            return Vec::new();
+        }
+        match self.change {
+            Some(change) => change.test_patterns(),
+            None => SourcePatterns::default().test_patterns(),
+        }
+    }
 
-        let line_map = self.line_map(git, base, head)?;
-        // A head whose file cannot be read must not look as if it had dropped every check.
-        let head_config = match head {
-            HeadSource::Commit(commit) => match self.project.config_at(commit) {
-                Some(config) => config?,
-                // A first one is used before it is committed.
-                None if self.origins.head_is_checkout => self.project.config()?,
-                None => Config::default(),
-            },
-            HeadSource::Checkout => self.project.config()?,
+    fn source_change(&self) -> Result<SourceChange> {
+        let Some(change) = self.change else {
+            return Ok(SourceChange::default());
         };
-        let base_config = match self.project.config_at(base) {
-            Some(Ok(config)) => config,
-            None => Config::default(),
-            // That must not block its own fix. The base is held to the head's checks.
-            Some(Err(_)) => {
-                let mut config = Config::default();
-                config.checks.clone_from(&head_config.checks);
-                config
-            }
-        };
+        let configs = &change.configs;
         let mut expected_checks = Vec::new();
         if self.origins.are_revisions {
-            expected_checks.extend(head_config.checks.keys().cloned());
-            expected_checks.retain(|name| base_config.checks.contains_key(name));
+            expected_checks.extend(configs.head.checks.keys().cloned());
+            expected_checks.retain(|name| configs.base.checks.contains_key(name));
         }
-        // A test's deletion can excuse its absence, so the base says what a test is, where it says at all.
-        let patterns = if base_config.source == SourcePatterns::default() {
-            &head_config.source
+        let is_one_revision = change.commits.base == change.commits.head && !change.is_uncommitted;
+        let source = if is_one_revision {
+            None
         } else {
-            &base_config.source
+            change.source.as_ref()
         };
         Ok(SourceChange {
-            line_map,
-            changed_paths: self.changed_paths(store, git, base, head, patterns)?,
-            config_changes: config_changes::between(&base_config, &head_config),
+            line_map: change
+                .line_map(&self.publications.head)?
+                .as_ref()
+                .map(canonical::to_vec),
+            changed_paths: source.map(canonical::to_vec),
+            config_changes: config_changes::of(change),
             expected_checks,
         })
-    }
-
-    /// Whether Git has the very files that each side tested.
-    fn is_source_known(&self, head: HeadSource) -> bool {
-        !self.is_dirty(Side::Base) && (!self.is_dirty(Side::Head) || head == HeadSource::Checkout)
-    }
-
-    /// The bytes of the list of changed paths, if the source of both sides is known and differs.
-    fn changed_paths(
-        &self,
-        store: &Store,
-        git: &Git,
-        base: &str,
-        head: HeadSource,
-        patterns: &SourcePatterns,
-    ) -> Result<Option<Vec<u8>>> {
-        if !self.is_source_known(head) {
-            return Ok(None);
-        }
-        let originals = self.manifests().flat_map(|run| &run.originals);
-        let outputs: BTreeSet<&Path> = originals
-            .map(|original| Path::new(&original.path))
-            .collect();
-        let is_output = |path: &Path| {
-            let inside = path.strip_prefix(git.root()).unwrap_or(path);
-            path.starts_with(store.path()) || outputs.contains(inside)
-        };
-        let edits = git.edits(base, head.commit(), &is_output)?;
-        if edits.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(canonical::to_vec(&SourceDocument::new(
-            edits, patterns,
-        )?)))
-    }
-
-    /// The bytes of the line map, if the head has coverage and the source of both sides is known.
-    fn line_map(&self, git: &Git, base: &str, head: HeadSource) -> Result<Option<Vec<u8>>> {
-        let covered: BTreeSet<&str> = self
-            .publications
-            .head
-            .iter()
-            .flat_map(|publication| &publication.manifest().coverage)
-            .map(|file| file.path.as_str())
-            .collect();
-        if covered.is_empty() || !self.is_source_known(head) {
-            return Ok(None);
-        }
-        let line_map = LineMap::between(git, base, head, &covered)?;
-        Ok(Some(canonical::to_vec(&line_map)))
     }
 }
 
@@ -333,6 +270,8 @@ fn adopt_incidentals(retry: &mut Selection, first: &Selection) {
     retry.compare.contents = first.compare.contents;
     // The first request may itself have added files to the checkout, such as its bundle.
     retry.compare.source = first.compare.source;
+    // Cross-runs may have arrived since.
+    retry.supplements.clone_from(&first.supplements);
     // Runs that were made for the first request are found for its retry, and come in another order.
     retry
         .runs

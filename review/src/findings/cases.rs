@@ -3,14 +3,14 @@
 use std::sync::LazyLock;
 
 use exhibit_capture::{Case, CaseStatus, ReportSource, StepStatus};
-use exhibit_evidence::Runner;
+use exhibit_evidence::{Runner, text};
 use regex::Regex;
 
 use super::check::Check;
 use super::model::{CaseChange, CaseFinding};
 use super::pairing::CasePair;
 use crate::method::Method;
-use crate::sides::Sides;
+use crate::sides::{Side, Sides};
 
 /// What differs between the messages of two runs of one failure.
 static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,7 +40,10 @@ static FOLDERS: LazyLock<Regex> = LazyLock::new(|| {
 impl CasePair<'_> {
     pub(super) fn finding(&self, check: &Check) -> Option<CaseFinding> {
         let statuses = self.sides.map(|case| case.map(|case| case.status));
-        let change = change_between(statuses, self.is_unrun)?;
+        let change = match change_between(statuses, self.is_unrun) {
+            None if self.is_moved => CaseChange::Moved,
+            change => change?,
+        };
         let mut finding = CaseFinding {
             base: statuses.base,
             base_message: None,
@@ -50,6 +53,7 @@ impl CasePair<'_> {
             failure: None,
             file: self.telling_file.map(str::to_owned),
             from: None,
+            from_file: self.former_file().map(str::to_owned),
             head: statuses.head,
             id: self.id(check.name),
             more_failed_subtests: 0,
@@ -77,7 +81,15 @@ impl CasePair<'_> {
             finding.reason.clone_from(&head.note);
             finding.expected_failure = head.expected_failure;
         }
-        if change == CaseChange::StillFailing {
+        if change == CaseChange::StillFailing && self.is_moved {
+            let messages = self.sides.map(|case| failure_message(*case));
+            if self.is_same_reason_elsewhere(messages) {
+                finding.reason_changed = Some(false);
+            } else {
+                finding.change = CaseChange::NewlyFailing;
+                finding.base_message = Some(messages.base.to_owned());
+            }
+        } else if change == CaseChange::StillFailing {
             let messages = self.sides.map(|case| failure_message(*case));
             finding.more_failed_subtests = self.more_failed_subtests();
             let reason_changed =
@@ -88,6 +100,26 @@ impl CasePair<'_> {
             }
         }
         Some(finding)
+    }
+
+    fn former_file(&self) -> Option<&str> {
+        let from = self.files.base?.path_at(Side::Base);
+        (self.is_moved && from != self.files.head?.path).then_some(from)
+    }
+
+    /// Whether a moved test's two `messages` differ in nothing but what is incidental, and where it is.
+    fn is_same_reason_elsewhere(&self, messages: Sides<&str>) -> bool {
+        let [base, head] = messages.each().map(|(side, message)| {
+            let path = self.files.get(side).map_or("", |file| file.path_at(side));
+            let module = text::file_name(path).split('.').next().unwrap_or_default();
+            let essence = INCIDENTAL.replace_all(message, "");
+            let words = essence.split(|c: char| c.is_whitespace() || c == '.');
+            words
+                .filter(|word| !word.is_empty() && word.trim_start_matches('<') != module)
+                .collect::<Vec<_>>()
+                .join(" ")
+        });
+        base == head
     }
 
     /// pytest's subtests have no names in its report, so they can only be counted.
@@ -135,7 +167,7 @@ fn last_failed_step(case: &Case) -> Option<String> {
     Some(step.title.clone())
 }
 
-fn failure_message(case: Option<&Case>) -> &str {
+pub(super) fn failure_message(case: Option<&Case>) -> &str {
     match case.and_then(|case| case.failure.as_ref()) {
         Some(failure) => &failure.message,
         None => "",
@@ -175,7 +207,9 @@ impl CaseFinding {
     pub fn is_new_failure(&self) -> bool {
         let has_failed_before =
             self.base == Some(CaseStatus::Failed) && self.more_failed_subtests == 0;
-        self.head == Some(CaseStatus::Failed) && !has_failed_before
+        // A moved test that fails for another reason may as well be another test.
+        self.change == CaseChange::NewlyFailing
+            || (self.head == Some(CaseStatus::Failed) && !has_failed_before)
     }
 
     /// Whether it fails on both sides, and for the same reason.

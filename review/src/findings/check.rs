@@ -38,8 +38,19 @@ pub(super) fn group(method: Method, review: &Review) -> Vec<Check<'_>> {
         runs.get_mut(side).push(manifest);
     }
 
-    let mut checks = Vec::new();
-    for (name, runs) in runs_by_check {
+    runs_by_check
+        .into_iter()
+        .map(|(name, runs)| Check::new(name, method, runs, review))
+        .collect()
+}
+
+impl<'a> Check<'a> {
+    pub(super) fn new(
+        name: &'a str,
+        method: Method,
+        runs: Sides<Vec<&'a Manifest>>,
+        review: &Review,
+    ) -> Self {
         let is_dropped = is_dropped(name, review.selection());
         let unread = match method {
             Method::One => Unread::default(),
@@ -47,7 +58,7 @@ pub(super) fn group(method: Method, review: &Review) -> Vec<Check<'_>> {
         };
         let may_lack_cases = head_may_lack_cases(method, &runs) || unread.has_any(Side::Head);
         let retried_checks = &review.selection().compare.retried_checks;
-        let mut check = Check {
+        let mut check = Self {
             name,
             method,
             listings: runs.map(|runs| runs.iter().map(|run| CaseListing::of(run)).collect()),
@@ -58,12 +69,9 @@ pub(super) fn group(method: Method, review: &Review) -> Vec<Check<'_>> {
             runs,
         };
         check.align_listings();
-        checks.push(check);
+        check
     }
-    checks
-}
 
-impl<'a> Check<'a> {
     pub(super) fn reports(&self, side: Side) -> impl Iterator<Item = &'a ReportSource> {
         let runs = self.runs.get(side).iter();
         runs.flat_map(|run| &run.test_source.reports)

@@ -43,6 +43,7 @@ pub(super) fn of_review(review: &Review, cases: &[CaseFinding]) -> Vec<Note> {
             "the base and the head are the same run, so nothing can differ".into(),
         ));
     }
+    notes.extend(unknown_source(review));
     let has_flipped =
         |case: &CaseFinding| matches!(case.change, CaseChange::Fixed | CaseChange::NewlyFailing);
     if let Some(source) = &review.source
@@ -57,6 +58,18 @@ pub(super) fn of_review(review: &Review, cases: &[CaseFinding]) -> Vec<Note> {
         notes.push(note("no_source_changed", message.into()));
     }
     notes
+}
+
+/// Two commits whose difference is not known, as in a shallow clone.
+fn unknown_source(review: &Review) -> Option<Note> {
+    let base = review.selection().base.revision.commit.as_ref()?;
+    let head = review.selection().head.revision.commit.as_ref()?;
+    if base == head || review.source.is_some() {
+        return None;
+    }
+    let message = "Git did not have the source of both sides, as in a shallow clone, so rewritten or moved tests \
+                   and updated snapshots cannot show; fetch both commits before comparing";
+    Some(note("no_source", message.into()))
 }
 
 pub(super) fn of_check(check: &Check, review: &Review, cases: &[CaseFinding]) -> Vec<Note> {

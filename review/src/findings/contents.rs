@@ -13,6 +13,7 @@ use exhibit_evidence::{GapCode, text};
 use rayon::prelude::*;
 
 use super::model::{BlobRef, FileChange, FileFinding, Pictures, TextChange, Uncompared};
+use super::snapshots;
 use crate::Result;
 use crate::encoding::utf8_reader;
 use crate::method::Method;
@@ -90,6 +91,7 @@ pub(super) struct ContentComparer<'a> {
     masks: Vec<ImageMask>,
     threshold: Option<f64>,
     noise: Noise,
+    method: Method,
     effort: Effort,
     cancellation: Cancellation,
 }
@@ -120,6 +122,7 @@ impl<'a> ContentComparer<'a> {
             masks,
             threshold: settings.threshold,
             noise: review.noise()?,
+            method,
             effort: match method {
                 Method::One => Effort::Unbounded,
                 Method::Two => Effort::Bounded,
@@ -268,6 +271,9 @@ impl<'a> ContentComparer<'a> {
             file.json = Some(changes.listed);
             file.json_omitted = changes.omitted;
             return Ok(verdict);
+        }
+        if self.method > Method::One {
+            file.snapshots = snapshots::changes_within(&file.name, texts.map(|text| text.as_ref()));
         }
         self.compare_lines(file, &TextSource::Decoded(texts))
     }

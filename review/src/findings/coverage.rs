@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use exhibit_capture::NamePattern;
 use exhibit_diff::compare_coverage;
 
 use super::key::stable_key;
 use super::model::{CoverageFinding, LineTotals};
+use crate::Result;
 use crate::line_map::FileEdits;
 use crate::path_matcher::PathMatcher;
 use crate::publication::Publication;
@@ -59,10 +61,11 @@ impl Lines {
 }
 
 /// The source files whose coverage changed, those that lost lines first.
-pub(crate) fn compare(review: &Review) -> Vec<CoverageFinding> {
-    let files = review.publications.map(|side| merge(side));
+pub(crate) fn compare(review: &Review) -> Result<Vec<CoverageFinding>> {
+    let tests = NamePattern::any_of(&review.selection().compare.tests)?;
+    let files = review.publications.map(|side| merge(side, &tests));
     if files.head.is_empty() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let matchers = files.map(|files| PathMatcher::new(files.keys().copied()));
     let is_same_source = is_same_source(review);
@@ -99,14 +102,21 @@ pub(crate) fn compare(review: &Review) -> Vec<CoverageFinding> {
         }
     }
     findings.sort_by_key(|file| (file.lost.is_empty(), file.new_uncovered.is_empty()));
-    findings
+    Ok(findings)
 }
 
-/// The coverage of all of one side's runs, by path.
-fn merge(publications: &[Arc<Publication>]) -> BTreeMap<&str, Lines> {
+/// The coverage of all of one side's runs, by path, but for that of its `tests`.
+fn merge<'a>(
+    publications: &'a [Arc<Publication>],
+    tests: &NamePattern,
+) -> BTreeMap<&'a str, Lines> {
     let mut merged = BTreeMap::<&str, Lines>::new();
     for publication in publications {
         for file in &publication.manifest().coverage {
+            // Go measures no test, and its paths start with the module's name, which may look like a folder of tests.
+            if tests.matches(&file.path) && !file.path.ends_with(".go") {
+                continue;
+            }
             let lines = merged.entry(&file.path).or_default();
             lines.add(&file.covered, LineState::Covered);
             lines.add(&file.uncovered, LineState::Uncovered);

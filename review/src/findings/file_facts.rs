@@ -49,6 +49,7 @@ impl FileFacts {
                 &file.json,
                 file.json_omitted,
                 &file.masked_pixels,
+                &file.snapshots,
                 &file.text,
                 &file.uncompared,
             );
@@ -104,7 +105,12 @@ impl FileFacts {
 fn inputs_of(selection: &Selection) -> Digest {
     let mut settings = selection.compare.clone();
     settings.contents = None;
-    canonical::digest(&(&selection.base, &selection.head, &selection.runs, settings))
+    canonical::digest(&(
+        &selection.base,
+        &selection.head,
+        selection.named_publications(),
+        settings,
+    ))
 }
 
 impl Findings {

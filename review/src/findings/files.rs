@@ -84,6 +84,7 @@ pub(super) fn pair(
             pictures: None,
             project: test.and_then(|test| test.case.project.clone()),
             reason,
+            snapshots: Vec::new(),
             text: None,
             uncompared: None,
         };

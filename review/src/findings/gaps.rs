@@ -84,6 +84,16 @@ pub(super) fn of_check(
     gaps
 }
 
+/// The gaps that the runs of `check` have themselves.
+pub(super) fn of_runs(check: &Check) -> Vec<ReviewGap> {
+    let mut gaps = Vec::new();
+    for (side, run) in check.runs.items() {
+        let own = of_run(run).into_iter();
+        gaps.extend(own.map(|gap| ReviewGap::new(side, Some(check.name), gap)));
+    }
+    gaps
+}
+
 fn of_run(run: &Manifest) -> Vec<Gap> {
     let prefix = match run.shard {
         Some(shard) => format!("shard {shard}: "),

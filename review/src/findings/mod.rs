@@ -11,6 +11,7 @@ mod check;
 pub(crate) mod conditions;
 mod contents;
 pub(crate) mod coverage;
+mod expectations;
 pub(crate) mod file_facts;
 mod files;
 mod gaps;
@@ -19,11 +20,14 @@ mod leftovers;
 mod listing;
 mod masks;
 mod model;
+mod moved_tests;
 mod moves;
 mod notes;
 mod pages;
 mod pairing;
+mod reach;
 mod replay;
+mod snapshots;
 mod stable_names;
 mod unread;
 
@@ -37,6 +41,7 @@ use crate::Result;
 use crate::method::Method;
 use crate::review::{REVIEW_LABEL, Review};
 use crate::sides::{Side, Sides};
+use crate::source::SourceDocument;
 use check::Check;
 use contents::{ContentComparer, ContentVerdict};
 use masks::MaskTally;
@@ -108,6 +113,10 @@ impl Findings {
                 &mut masks,
             ));
         }
+        if method > Method::One {
+            let snapshots = findings.add_snapshots(method, review, &candidates, &mut masks);
+            candidates.extend(snapshots);
+        }
         let verdicts = compare_contents(&mut candidates)?;
         for (file, verdict) in candidates.into_iter().zip(verdicts) {
             masks.count_hidden_pixels(&file);
@@ -119,13 +128,14 @@ impl Findings {
             base: count_cases(&checks, Side::Base),
             head: count_cases(&checks, Side::Head),
         };
-        findings.coverage = coverage::compare(review);
+        findings.coverage = coverage::compare(review)?;
         findings.knowledge = pages::compare(review);
         findings.masks = masks.into_uses();
         findings
             .notes
             .extend(notes::of(review, &findings.masks, &findings.coverage));
         if method > Method::One {
+            findings.reach = reach::of(review, &findings.coverage);
             findings
                 .notes
                 .extend(conditions::of_review(review, &findings.cases));
@@ -140,6 +150,7 @@ impl Findings {
             counts: Sides::default(),
             coverage: Vec::new(),
             equivalent: Vec::new(),
+            expectations: Vec::new(),
             files: Vec::new(),
             format_version: 1,
             gaps: Vec::new(),
@@ -147,17 +158,22 @@ impl Findings {
             masks: Vec::new(),
             method_version: method.version(),
             notes: Vec::new(),
+            reach: None,
             ready: false,
             selection_hash: review.hash(),
-            source: review.source.clone(),
+            source: review.source.as_ref().map(SourceDocument::changes),
         }
     }
 
     /// Adds the cases of `check`, with their gaps and notes.
-    fn add_cases<'a>(&mut self, check: &'a Check, review: &Review) -> PairedCases<'a> {
+    fn add_cases<'a>(&mut self, check: &'a Check, review: &'a Review) -> PairedCases<'a> {
         let mut paired = PairedCases::exactly(check);
         if check.method > Method::One {
             leftovers::pair(&mut paired, check);
+            if let Some(source) = &review.source {
+                paired.locate_in(source);
+                moved_tests::pair(&mut paired, source);
+            }
             paired.note_telling_files();
             self.notes.extend(notes::of_repeats(check, &paired.pairs));
         }
@@ -173,6 +189,7 @@ impl Findings {
             self.notes.extend(broken_base::excuse(check, &mut gaps));
             self.notes
                 .extend(conditions::of_check(check, review, &cases));
+            self.add_expectations(check, &paired, review);
         }
         self.gaps.extend(gaps);
         self.cases.extend(cases);
@@ -198,11 +215,22 @@ impl Findings {
     fn sort_by_importance(&mut self) {
         self.cases.sort_by(|a, b| case_order(a).cmp(&case_order(b)));
         self.files.sort_by(|a, b| file_order(a).cmp(&file_order(b)));
+        self.expectations
+            .sort_by(|a, b| expectation_order(a).cmp(&expectation_order(b)));
     }
 }
 
 fn case_order(case: &CaseFinding) -> impl Ord {
     (case.rank(), &case.check, &case.name, &case.project)
+}
+
+fn expectation_order(expectation: &Expectation) -> impl Ord {
+    (
+        expectation.change,
+        &expectation.check,
+        &expectation.name,
+        &expectation.project,
+    )
 }
 
 fn file_order(file: &FileFinding) -> impl Ord {
@@ -243,6 +271,10 @@ impl Findings {
 
     pub(crate) fn has_key(&self, key: &str) -> bool {
         self.cases.iter().any(|case| case.id == key)
+            || self
+                .expectations
+                .iter()
+                .any(|expectation| expectation.key == key)
             || self.files.iter().any(|file| file.key == key)
             || self.coverage.iter().any(|file| file.key == key)
             || self.knowledge.iter().any(|page| page.key == key)
@@ -251,6 +283,10 @@ impl Findings {
     /// How many things differ. A test that fails as it did before is not one.
     pub fn change_count(&self) -> usize {
         let cases = self.cases.iter().filter(|case| !case.fails_as_before());
-        cases.count() + self.files.len() + self.coverage.len() + self.knowledge.len()
+        cases.count()
+            + self.expectations.len()
+            + self.files.len()
+            + self.coverage.len()
+            + self.knowledge.len()
     }
 }

@@ -25,6 +25,9 @@ pub struct Findings {
     pub coverage: Vec<CoverageFinding>,
     /// Files whose bytes differ, and whose compared content does not.
     pub equivalent: Vec<Equivalent>,
+    /// What running each side's changed tests on the other side's code showed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expectations: Vec<Expectation>,
     /// Files and attachments that differ.
     pub files: Vec<FileFinding>,
     #[schemars(range(min = 1, max = 1))]
@@ -39,6 +42,9 @@ pub struct Findings {
     pub method_version: u64,
     /// What a reviewer should know in order to weigh them.
     pub notes: Vec<Note>,
+    /// How far the head's tests reach into the source that changed, if any did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
     /// Whether there are no gaps. It says nothing of passing.
     pub ready: bool,
     /// The selection that they are of.
@@ -98,6 +104,9 @@ pub struct CaseFinding {
     /// Its name at the base, if that was another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
+    /// The file that it was in, if it moved to another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_file: Option<String>,
     /// Its status at the head.
     pub head: Option<CaseStatus>,
     /// Names it in every review.
@@ -150,6 +159,72 @@ pub enum CaseChange {
     Unskipped,
     /// The base lacks it.
     Added,
+    /// It is in another file or group, with the same outcome.
+    Moved,
+}
+
+/// What a cross-run showed of one test.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Expectation {
+    /// What it showed.
+    pub change: ExpectationChange,
+    /// The test's check.
+    pub check: String,
+    /// The changed file that holds the test, if one does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Names it in every review.
+    pub key: String,
+    /// Why the test failed on the other side's code, or could not be run on it.
+    pub message: String,
+    /// The test's suites and title.
+    pub name: String,
+    /// The test's project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+}
+
+/// What a cross-run can show of a test.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ExpectationChange {
+    /// The base's test passed there, and fails on the head's code. The head's version of it passes.
+    Rewritten,
+    /// The same, and the head removed or skipped it.
+    Dropped,
+    /// The base's test is in an edited file, and could not be run on the head's code.
+    Unverified,
+    /// A new or edited test passes at the head, and fails on the base's code.
+    Proves,
+    /// A new test passes on the base's code too.
+    PassesBefore,
+}
+
+/// What coverage shows of the source files that changed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Reach {
+    /// How many of those that the head still has are in its coverage.
+    pub measured_files: u64,
+    /// How many are not.
+    pub unmeasured_files: u64,
+    /// How many of the measured ones' changed lines run in no test.
+    pub unrun_lines: u64,
+}
+
+/// One snapshot among those that a file holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SnapshotChange {
+    /// What changed.
+    pub change: FileChange,
+    /// What its runner calls it.
+    pub name: String,
 }
 
 /// A file or attachment that differs.
@@ -197,6 +272,9 @@ pub struct FileFinding {
     /// Why one side lacks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// In a file of several snapshots, the first 100 that differ, with the changed ones first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub snapshots: Vec<SnapshotChange>,
     /// How a text changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<TextChange>,

@@ -115,6 +115,7 @@ impl Notes {
             ConfigChangeKind::MaskAdded => "adds the mask",
             ConfigChangeKind::RuleAdded => "adds the rule",
             ConfigChangeKind::ThresholdRaised => "raises the image threshold to",
+            ConfigChangeKind::SourceChanged => "changes which files are tests or snapshots, in",
         };
         let message = format!("this branch {action} `{}`", change.subject);
         self.add(&change.change.to_string(), message);

@@ -7,6 +7,7 @@ use super::check::Check;
 use super::key::stable_key;
 use crate::method::Method;
 use crate::sides::{Side, Sides};
+use crate::source::{SourceDocument, SourceFile};
 
 /// One test, as each side has it.
 pub(super) struct CasePair<'a> {
@@ -19,6 +20,10 @@ pub(super) struct CasePair<'a> {
     pub telling_file: Option<&'a str>,
     /// Whether the head lacks it, and may only not have run it.
     pub is_unrun: bool,
+    /// The changed file that holds it on each side, if one does.
+    pub files: Sides<Option<&'a SourceFile>>,
+    /// Whether Git's diff shows that it moved.
+    pub is_moved: bool,
 }
 
 /// The tests of one check: the base's in their order, and then those that only the head has.
@@ -89,11 +94,13 @@ impl<'a> PairedCases<'a> {
                 case,
                 repeat,
                 reports,
+                files,
                 ..
             } = self.pairs[head];
             let pair = &mut self.pairs[base];
             pair.sides.head = Some(case);
             pair.reports.head = reports.head;
+            pair.files.head = files.head;
             pair.case = case;
             pair.repeat = repeat;
             joined_to[head] = Some(base);
@@ -109,6 +116,20 @@ impl<'a> PairedCases<'a> {
         }
         for position in self.positions.head.iter_mut().flatten().flatten() {
             *position = moved_to[*position];
+        }
+    }
+
+    /// Finds the tests that lie in the changed files of `source`.
+    pub(super) fn locate_in(&mut self, source: &'a SourceDocument) {
+        for side in [Side::Base, Side::Head] {
+            let cases: Vec<_> = self
+                .pairs
+                .iter()
+                .map(|pair| *pair.sides.get(side))
+                .collect();
+            for (pair, file) in self.pairs.iter_mut().zip(source.locate(side, &cases)) {
+                *pair.files.get_mut(side) = file;
+            }
         }
     }
 
@@ -186,6 +207,8 @@ impl<'a> Pairing<'a> {
                 repeat: identity.repeat,
                 telling_file: None,
                 is_unrun: false,
+                files: Sides::default(),
+                is_moved: false,
             });
         }
         position

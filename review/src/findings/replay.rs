@@ -68,6 +68,7 @@ fn copy_content_details(claim: &FileFinding, file: &mut FileFinding) {
     file.json_omitted = claim.json_omitted;
     file.masked_pixels = claim.masked_pixels.clone();
     file.pictures = claim.pictures;
+    file.snapshots = claim.snapshots.clone();
     file.text = claim.text.clone();
     file.uncompared = claim.uncompared.clone();
 }

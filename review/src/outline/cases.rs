@@ -129,6 +129,18 @@ pub(super) const ADDED: Topic = Topic {
     entries: |material| entries(material, Outcome::Added),
 };
 
+pub(super) const MOVED: Topic = Topic {
+    title: Phrase::TitleMoved,
+    family: Phrase::FamilyTests,
+    prominence: Prominence::Folded,
+    mentions: &[Mention {
+        place: Place::Beside,
+        phrase: Phrase::CountMoved,
+        count: |findings| count(findings, Outcome::Moved),
+    }],
+    entries: |material| entries(material, Outcome::Moved),
+};
+
 /// What became of a test, as a reviewer sorts it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Outcome {
@@ -142,6 +154,7 @@ enum Outcome {
     Fixed,
     Unskipped,
     Added,
+    Moved,
 }
 
 impl Outcome {
@@ -160,6 +173,7 @@ impl Outcome {
             CaseChange::Removed => Self::Removed,
             CaseChange::Fixed => Self::Fixed,
             CaseChange::Unskipped => Self::Unskipped,
+            CaseChange::Moved => Self::Moved,
         }
     }
 
@@ -172,6 +186,7 @@ impl Outcome {
             | Self::NewlySkipped
             | Self::Removed => Tone::Warning,
             Self::Fixed | Self::Unskipped | Self::Added => Tone::Good,
+            Self::Moved => Tone::Plain,
         }
     }
 
@@ -186,6 +201,7 @@ impl Outcome {
             Self::Fixed => Phrase::Fixed,
             Self::Unskipped => Phrase::Unskipped,
             Self::Added => Phrase::Added,
+            Self::Moved => Phrase::Moved,
         }
     }
 }
@@ -262,6 +278,8 @@ fn remarks(case: &CaseFinding, words: &Wording) -> String {
     }
     if let Some(name) = &case.from {
         remarks.push(words.fill(Phrase::WasNamed, &[("name", name)]));
+    } else if let Some(file) = &case.from_file {
+        remarks.push(words.fill(Phrase::WasInFile, &[("file", file)]));
     }
     remarks.join(", ")
 }

@@ -5,7 +5,7 @@ use exhibit_evidence::text::grouped;
 use super::entry::{Detail, Entry, Tone};
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::{Phrase, Wording};
-use crate::{CoverageFinding, LineTotals};
+use crate::{CoverageFinding, Findings, LineTotals};
 
 const MAX_RANGES: usize = 12;
 
@@ -22,11 +22,19 @@ pub(super) const COVERAGE: Topic = Topic {
         Mention {
             place: Place::Lesser(50),
             phrase: Phrase::CountCoverage,
-            count: |findings| findings.coverage.len(),
+            count: count_unexplained,
         },
     ],
     entries,
 };
+
+/// The files whose lines could not be followed, if the verdict has nothing better to say of the change.
+fn count_unexplained(findings: &Findings) -> usize {
+    let files = findings.coverage.iter();
+    files
+        .filter(|file| !file.mapped || findings.reach.is_none())
+        .count()
+}
 
 fn entries(material: Material<'_>) -> Vec<Entry<'_>> {
     let words = material.words;

@@ -5,7 +5,10 @@ use std::hash::Hash;
 
 use exhibit_capture::Rule;
 
-use crate::{CaseFinding, CoverageFinding, FileFinding, MaskUse, Note, PageFinding, ReviewGap};
+use crate::{
+    CaseFinding, CoverageFinding, Expectation, ExpectationChange, FileFinding, MaskUse, Note,
+    PageFinding, ReviewGap,
+};
 
 /// A finding, or the same finding under several projects. Any text but the label may be evidence.
 pub struct Entry<'a> {
@@ -36,6 +39,7 @@ pub enum Tone {
 pub enum Detail<'a> {
     Gap(&'a ReviewGap),
     Cases(Vec<&'a CaseFinding>),
+    Expectations(Vec<&'a Expectation>),
     Files(Vec<&'a FileFinding>),
     Coverage(&'a CoverageFinding),
     Page(&'a PageFinding),
@@ -69,6 +73,7 @@ impl<'a> Entry<'a> {
     pub fn count(&self) -> usize {
         match &self.detail {
             Detail::Cases(group) => group.len(),
+            Detail::Expectations(group) => group.len(),
             Detail::Files(group) => group.len(),
             _ => 1,
         }
@@ -76,11 +81,13 @@ impl<'a> Entry<'a> {
 
     /// What a runner or a compiler wrote, where that goes on past the entry's text.
     pub fn quotation(&self) -> Option<&'a str> {
-        let Detail::Gap(gap) = self.detail else {
-            return None;
-        };
-        let (_, rest) = gap.message.split_once('\n')?;
-        Some(rest.trim_matches('\n'))
+        match &self.detail {
+            Detail::Gap(gap) => Some(gap.message.split_once('\n')?.1.trim_matches('\n')),
+            Detail::Expectations(group) if group[0].change == ExpectationChange::Unverified => {
+                Some(&group[0].message)
+            }
+            _ => None,
+        }
     }
 
     /// Its files, if it is about files.

@@ -7,9 +7,10 @@ use exhibit_evidence::text::grouped;
 use super::entry::{Detail, Entry, Tone, group_by};
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::{Phrase, Wording};
-use crate::{FileChange, FileFinding, Findings, Reason, TextChange};
+use crate::{FileChange, FileFinding, Findings, Reason, SnapshotChange, TextChange};
 
 const MAX_SHIFTS: usize = 3;
+const MAX_SNAPSHOTS: usize = 3;
 
 pub(super) const IMAGES: Topic = Topic {
     title: Phrase::TitleImages,
@@ -127,6 +128,9 @@ fn describe_group(group: &[&FileFinding], words: &Wording) -> String {
     if let Some(name) = &file.from {
         return words.fill(Phrase::MovedFrom, &[("name", name)]);
     }
+    if !file.snapshots.is_empty() {
+        return describe_snapshots(&file.snapshots, words);
+    }
     let change = describe(file, words);
     let is_uniform = group[1..]
         .iter()
@@ -138,6 +142,22 @@ fn describe_group(group: &[&FileFinding], words: &Wording) -> String {
         ),
         _ => change,
     }
+}
+
+fn describe_snapshots(snapshots: &[SnapshotChange], words: &Wording) -> String {
+    let mut parts = Vec::new();
+    for snapshot in snapshots.iter().take(MAX_SNAPSHOTS) {
+        let name = snapshot.name.replace('`', "'");
+        let change = words.say(phrase_of(snapshot.change));
+        parts.push(words.fill(
+            Phrase::SnapshotChange,
+            &[("name", &name), ("change", change)],
+        ));
+    }
+    if snapshots.len() > MAX_SNAPSHOTS {
+        parts.push(words.say(Phrase::AndMore).to_owned());
+    }
+    parts.join(", ")
 }
 
 pub(super) fn describe(file: &FileFinding, words: &Wording) -> String {

@@ -1,9 +1,11 @@
 //! The verdict, in one line.
 
+use exhibit_capture::SourceKind;
+
 use super::topic::{Mention, Place, Topic};
 use super::wording::{Phrase, Wording};
-use crate::Findings;
 use crate::findings::conditions::SAME_RUN;
+use crate::{Findings, Method};
 
 pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> String {
     let mut mentions: Vec<&Mention> = topics.iter().flat_map(|topic| topic.mentions).collect();
@@ -11,6 +13,7 @@ pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> Stri
 
     let mut leading = Vec::new();
     let mut lesser = Vec::new();
+    let mut beside = Vec::new();
     let mut trailing = Vec::new();
     for mention in mentions {
         let count = (mention.count)(findings);
@@ -21,16 +24,24 @@ pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> Stri
         match mention.place {
             Place::Leading(_) => leading.push(part),
             Place::Lesser(_) => lesser.push(part),
+            Place::Beside => beside.push(part),
             Place::Trailing => trailing.push(part),
         }
     }
 
     let mut parts = if leading.is_empty() { lesser } else { leading };
+    parts.extend(beside);
     if findings.notes.iter().any(|note| note.code == SAME_RUN) {
         parts.insert(0, words.say(Phrase::SameRun).to_owned());
     }
     if parts.is_empty() && findings.ready {
-        parts.push(words.say(Phrase::NoChange).to_owned());
+        let mut sentences = vec![
+            [vec![sameness(findings, words)], trailing]
+                .concat()
+                .join(", "),
+        ];
+        sentences.extend(change_in_git(findings, words));
+        return sentences.join(". ");
     }
     parts.extend(trailing);
     if findings.ready {
@@ -43,4 +54,42 @@ pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> Stri
     } else {
         format!("{incomplete}: {}", parts.join(", "))
     }
+}
+
+/// What was compared, where nothing differs.
+fn sameness(findings: &Findings, words: &Wording) -> String {
+    if findings.method_version == Method::One.version() {
+        return words.say(Phrase::NoChange).to_owned();
+    }
+    let counts = findings.counts.head;
+    match counts.total - counts.skipped {
+        0 => words.say(Phrase::SameOutput).to_owned(),
+        ran => words.count(Phrase::SameResults, ran),
+    }
+}
+
+/// What code changed, and whether the tests reach it. Of docs there is nothing to say.
+fn change_in_git(findings: &Findings, words: &Wording) -> Option<String> {
+    let files = &findings.source.as_ref()?.files;
+    let count_of = |kind| files.iter().filter(|file| file.kind == kind).count() as u64;
+    let changed = match (count_of(SourceKind::Source), count_of(SourceKind::Test)) {
+        (0, 0) => return None,
+        (0, tests) => return Some(words.count(Phrase::TestFilesChanged, tests)),
+        (sources, _) => words.count(Phrase::SourceFilesChanged, sources),
+    };
+
+    let mut clauses = vec![changed];
+    if let Some(reach) = findings.reach {
+        if reach.measured_files == 0 {
+            clauses.push(words.say(Phrase::ReachUnknown).to_owned());
+        } else if reach.unrun_lines > 0 {
+            clauses.push(words.count(Phrase::LinesUnrun, reach.unrun_lines));
+        } else if reach.unmeasured_files == 0 {
+            clauses.push(words.say(Phrase::AllLinesRun).to_owned());
+        }
+        if reach.measured_files > 0 && reach.unmeasured_files > 0 {
+            clauses.push(words.count(Phrase::FilesUnmeasured, reach.unmeasured_files));
+        }
+    }
+    Some(clauses.join("; "))
 }

@@ -7,6 +7,7 @@ mod cases;
 mod coverage;
 mod disclosures;
 mod entry;
+mod expectations;
 mod files;
 mod headline;
 mod knowledge;
@@ -25,6 +26,8 @@ const TOPICS: &[Topic] = &[
     disclosures::GAPS,
     cases::NEW_FAILURES,
     cases::OTHER_REASON,
+    expectations::REWRITTEN,
+    expectations::UNVERIFIED,
     disclosures::OWN_REVIEW,
     disclosures::NOTES,
     files::IMAGES,
@@ -36,8 +39,11 @@ const TOPICS: &[Topic] = &[
     cases::NEWLY_SKIPPED,
     cases::REMOVED,
     cases::FIXED,
+    expectations::PROVES,
     cases::UNSKIPPED,
     cases::ADDED,
+    expectations::PASSES_BEFORE,
+    cases::MOVED,
     files::OTHER_FILES,
     knowledge::PAGES,
     disclosures::OVERLOOKED,

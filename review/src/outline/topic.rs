@@ -46,6 +46,8 @@ pub(super) enum Place {
     Leading(u8),
     /// It is said only when nothing leads.
     Lesser(u8),
+    /// It is said after whatever else changed.
+    Beside,
     /// It is no change, and comes after the verdict.
     Trailing,
 }

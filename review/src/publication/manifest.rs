@@ -7,10 +7,11 @@ use exhibit_capture::{
     Role, Run, RunSummary, Shard, Status,
 };
 use exhibit_cas::{Digest, Id, Timestamp, canonical};
-use exhibit_evidence::GapCode;
+use exhibit_evidence::{GapCode, Runner};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Crossing;
 use crate::candidate::{Candidate, hashed};
 use crate::versioned::parse_versioned;
 use crate::{Error, Result};
@@ -124,6 +125,9 @@ pub struct Observed {
     /// If it ran in a temporary copy, the digest of how that was prepared.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copy: Option<Digest>,
+    /// If it is a cross-run, what it mixed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crossing: Option<Crossing>,
     /// If `exhibit.toml` declared it, the digest of what its check ran and collected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub declaration: Option<Digest>,
@@ -218,6 +222,16 @@ impl Manifest {
         }
     }
 
+    /// The manifest of a cross-run of the check that has this `declaration`.
+    pub(crate) fn crossed(run: Run, crossing: Crossing, declaration: Digest) -> Self {
+        let mut manifest = Self::of(run);
+        let purpose = canonical::digest(&(&crossing, declaration));
+        manifest.id = Id::derived(&[&manifest.id.to_string(), &purpose.hex()]);
+        manifest.observed.crossing = Some(crossing);
+        manifest.observed.declaration = Some(declaration);
+        manifest
+    }
+
     pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
         let manifest = parse_versioned(bytes, "a publication's manifest", |manifest: &Self| {
             manifest.format_version
@@ -263,17 +277,43 @@ impl Manifest {
         }
     }
 
-    /// The commits that it can be found by. A dirty checkout stands for none.
-    pub(crate) fn commits(&self) -> Vec<&str> {
+    /// The commits that it can be found by. A dirty checkout stands for none, and a cross-run has its address.
+    pub(crate) fn commits(&self) -> Vec<String> {
+        if let Some(crossing) = &self.observed.crossing {
+            return Vec::from_iter(crossing.address());
+        }
         if self.observed.dirty {
             return Vec::new();
         }
-        let declared = self.app_context.revision.commit.as_deref();
-        let pull_request_head = self.observed.pull_request_head.as_deref();
-        [declared, pull_request_head]
-            .into_iter()
-            .flatten()
+        let declared = &self.app_context.revision.commit;
+        declared
+            .iter()
+            .chain(&self.observed.pull_request_head)
+            .cloned()
             .collect()
+    }
+
+    /// The runner of its first report that has one.
+    pub(crate) fn runner(&self) -> Option<Runner> {
+        self.test_source
+            .reports
+            .iter()
+            .find_map(ReportSource::known_runner)
+    }
+
+    /// Whether it may not have run the files that its temporary copy was given.
+    pub(crate) fn is_of_doubtful_copy(&self) -> bool {
+        self.has_gap(|code| {
+            matches!(
+                code,
+                GapCode::IncompleteCopy | GapCode::BaseLoadedHead | GapCode::SharedServer
+            )
+        })
+    }
+
+    /// Whether tracked files changed while it ran, as when a runner updates snapshots.
+    pub(crate) fn has_changed_inputs(&self) -> bool {
+        self.has_gap(|code| code == GapCode::InputsChanged)
     }
 
     /// Whether a test or the command failed, or it ran out of time.
@@ -346,6 +386,7 @@ impl Observed {
             branch: git.branch.clone(),
             commit: git.observed_commit.clone(),
             copy: run.copy,
+            crossing: None,
             declaration: run.declaration,
             dirty: git.dirty,
             origin: run.origin,

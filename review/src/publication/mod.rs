@@ -1,5 +1,6 @@
 //! A run, frozen for sharing.
 
+mod crossing;
 mod manifest;
 
 use std::sync::{Arc, OnceLock};
@@ -10,6 +11,7 @@ use exhibit_evidence::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use crossing::Crossing;
 pub(crate) use manifest::UNKNOWN;
 pub use manifest::{AppContext, Manifest, Observed, Revision, TestSource, Trust};
 

@@ -82,7 +82,7 @@ impl Review {
 
         // A source that both sides have counts once.
         let mut blobs_by_source = BTreeMap::new();
-        for (_, publication) in self.publications() {
+        for publication in self.all_publications() {
             let id = publication.manifest().id;
             if has_prefix(id) {
                 blobs_by_source.insert(id, publication.blob(name));

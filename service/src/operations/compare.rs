@@ -184,6 +184,8 @@ pub struct ReviewBranch {
     pub base: Option<String>,
     /// Whether the base's runs so far are set aside, and its checks run again.
     pub rerun_base: bool,
+    /// Whether changed tests are cross-run, whatever the checks declare.
+    pub cross: Option<bool>,
     pub choice: CheckChoice,
     pub description: Description,
     pub then: ExportAndGates,
@@ -199,6 +201,7 @@ impl Operation for ReviewBranch {
         let workspace = call.workspace()?;
         let mut options = self.description.into_options(&workspace)?;
         options.rerun_base = self.rerun_base;
+        options.cross = self.cross;
         let apply = self.choice.into_options(call);
         let review = workspace.review_branch(self.base.as_deref(), &apply, &options)?;
         self.then.finish(&workspace, review, &export_options)

@@ -3,6 +3,7 @@
 mod annotate;
 mod checks;
 mod compare;
+mod cross;
 mod export;
 mod keys;
 mod knowledge;
@@ -25,9 +26,9 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 pub use {
-    annotate::*, checks::*, compare::*, export::*, keys::*, knowledge::*, originals::*, picture::*,
-    project::*, publications::*, record::*, reviews::*, runs::*, search::*, share::*, show::*,
-    store::*, verify::*,
+    annotate::*, checks::*, compare::*, cross::*, export::*, keys::*, knowledge::*, originals::*,
+    picture::*, project::*, publications::*, record::*, reviews::*, runs::*, search::*, share::*,
+    show::*, store::*, verify::*,
 };
 
 use crate::{Access, Operation};
@@ -43,6 +44,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<CompareCoverage>(),
     entry::<CopyOriginal>(),
     entry::<DescribeProject>(),
+    entry::<Cross>(),
     entry::<Export>(),
     entry::<Forget>(),
     entry::<FreezeKnowledge>(),

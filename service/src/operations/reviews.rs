@@ -31,6 +31,7 @@ pub struct ReviewHeading {
 struct ChangeCounts {
     new_failures: usize,
     cases: usize,
+    expectations: usize,
     files: usize,
     coverage: usize,
     knowledge: usize,
@@ -59,6 +60,7 @@ impl ReviewVerdict {
                 .filter(|case| case.is_new_failure())
                 .count(),
             cases: findings.cases.len(),
+            expectations: findings.expectations.len(),
             files: findings.files.len(),
             coverage: findings.coverage.len(),
             knowledge: findings.knowledge.len(),

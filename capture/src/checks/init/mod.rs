@@ -20,6 +20,7 @@ const OUTPUT_FOLDER: &str = ".exhibit";
 const HEADER: &str =
     "# The checks that `exhibit review` runs, here and in a temporary copy of the base.
 # A check reruns when any file changes, unless it lists its `inputs`.
+# With `cross`, each side's changed tests also run on the other side's code.
 ";
 
 const EXAMPLE: &str = r#"
@@ -61,6 +62,7 @@ impl Suggestion {
         lines.push(format!("command = {}", multiline(&steps.join(" &&\n"))));
         if self.has_reports {
             lines.push(format!("collect = {}", list(&[folder])));
+            lines.push("cross = true".into());
         } else {
             lines.push("collect = []".into());
         }

@@ -307,6 +307,10 @@ impl NodeProject<'_> {
         };
         let mut words = vec![start, runner.flags.to_owned()];
         words.extend(self.coverage_flags(runner, package, script));
+        // A cross-run's files go here. Mocha's would then run without the hooks that other files set.
+        if runner.tool != "mocha" {
+            words.push(r#""$@""#.into());
+        }
         steps.push(words.join(" \\\n  "));
         Suggestion::new(&name, steps)
     }

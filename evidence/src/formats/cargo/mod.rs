@@ -32,10 +32,8 @@ pub(super) fn is_in_log(head: &str) -> bool {
         return false;
     }
     let is_building = text::starts_with_any(head.trim_start_matches(['\r', '\n']), &BUILD_STARTS);
-    let mut after_breaks = head.split("\nrunning ").skip(1);
-    is_building
-        || after_breaks
-            .any(|rest| count_of_tests(rest.lines().next().unwrap_or_default()).is_some())
+    let is_plan = |line: &str| planned_tests(line).is_some();
+    is_building || (head.contains("\nrunning ") && head.lines().skip(1).any(is_plan))
 }
 
 /// The count in `running 3 tests`.

@@ -112,6 +112,7 @@ fn item<'a>(review: &Review, slot: Slot<'a>, urgent_message_bytes: usize) -> Ite
             case_item(review, group[slot.position], message_bytes)
         }
         Detail::Files(group) => file_item(group[slot.position]),
+        Detail::Expectations(group) => Item::new("expectation", group[slot.position], 400),
         Detail::Gap(gap) => Item::new("gap", gap, 400),
         Detail::Note(note) => Item::new("note", note, 400),
         Detail::Mask(mask) => Item::new("mask", mask, 200),

@@ -1,0 +1,6 @@
+def fee() -> int:
+    return 490
+
+
+def refund(cents: int) -> int:
+    return cents

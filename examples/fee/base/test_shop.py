@@ -1,0 +1,5 @@
+from shop import fee
+
+
+def test_fee():
+    assert fee() == 490
