@@ -269,10 +269,13 @@ impl ActiveRun {
     fn shown(&self, words: &[OsString]) -> String {
         let words = shareable_words(words, &Tidier::new(&self.policy.redactor, &[], None));
         match &words[..] {
-            [_, flag, script] if flag == "-c" => {
+            [_, flag, script, rest @ ..] if flag == "-c" => {
                 let unbroken = script.replace("\\\n", "").replace("&&\n", "&& ");
                 let lines: Vec<&str> = unbroken.trim().lines().map(str::trim).collect();
-                text::visible(&lines.join("; "), false)
+                // The first word after a script is its `$0`.
+                let arguments = rest.get(1..).unwrap_or_default().join(" ");
+                let shown = lines.join("; ").replace(r#""$@""#, &arguments);
+                text::visible(shown.trim_end(), false)
             }
             _ => text::visible(&words.join(" "), false),
         }

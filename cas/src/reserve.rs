@@ -3,8 +3,9 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::ops::Range;
+use std::path::Path;
 
-use crate::db::Sql;
+use crate::db::{ObjectRow, Sql, Stored};
 use crate::layout::Layout;
 use crate::{Error, Result, Store};
 
@@ -27,6 +28,33 @@ pub(crate) fn keep(layout: &Layout) {
 /// Gives the room up, and says whether there was any.
 pub(crate) fn release(layout: &Layout) -> bool {
     fs::remove_file(layout.reserve()).is_ok()
+}
+
+/// Refuses `rows` that would fit in the log and not in the database too. Such a log cannot be emptied, and then
+/// the reserve may be too little to delete them with.
+pub(crate) fn require_room(layout: &Layout, rows: &[ObjectRow]) -> Result<()> {
+    let inline = rows
+        .iter()
+        .filter(|row| matches!(row.stored, Stored::Inline(_)));
+    let bytes: u64 = inline.map(|row| row.stored.bytes()).sum();
+    let database = layout.database();
+    // Pages have some slack, so twice the bytes are not quite enough.
+    if bytes > RESERVE_BYTES && free_bytes(&database).is_some_and(|free| free < bytes * 5 / 2) {
+        return Err(Error::DiskFull(database));
+    }
+    Ok(())
+}
+
+/// `None` where the file system does not say.
+#[cfg(unix)]
+fn free_bytes(path: &Path) -> Option<u64> {
+    let disk = rustix::fs::statvfs(path).ok()?;
+    (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+#[cfg(not(unix))]
+fn free_bytes(_: &Path) -> Option<u64> {
+    None
 }
 
 impl Store {

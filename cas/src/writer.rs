@@ -245,6 +245,7 @@ impl Writer<'_> {
 
     /// Frees memory by writing small objects before the commit. Until then they are only garbage.
     fn write_inline_early(&self, staged: &mut Staged) -> Result<()> {
+        reserve::require_room(&self.store.layout, &staged.inline)?;
         self.store
             .database
             .write(|sql| sql.put_objects(&staged.inline))?;
@@ -314,6 +315,7 @@ impl Writer<'_> {
         let files = file_rows.len();
         let mut rows = staged.inline;
         rows.extend(file_rows);
+        reserve::require_room(&self.store.layout, &rows)?;
         let records = self.store.database.write(|sql| {
             sql.put_objects(&rows)?;
             write_records(sql, &staged.known)

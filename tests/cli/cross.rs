@@ -336,7 +336,7 @@ fn verify_computes_the_results_again_and_agents_are_told_them() {
     sandbox.sh("mv ../review review");
     assert_eq!(files(&sandbox.path("review/manifests")).len(), 4);
     crate::bundle::edit_document(&sandbox, "findings.json", |findings| {
-        findings["expectations"] = json!([])
+        findings["expectations"] = json!([]);
     });
     crate::bundle::fix_up_receipt(&sandbox);
     assert_eq!(

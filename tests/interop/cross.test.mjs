@@ -161,6 +161,14 @@ test("a file of pytest's that does not load leaves its old tests unverified, and
   assert.match(comment, /cannot import name 'tax'/);
 });
 
+test("a parameter that is inserted first loses no test, and a function's cases are one entry", async () => {
+  const table = (rows) => `import pytest, shop\n@pytest.mark.parametrize("cart,size", [${rows}])\ndef test_fee(cart, size):\n    assert shop.fee() * len(cart) == size\n`;
+  const box = await start(RUNNERS.pytest, { ...filesOf(RUNNERS.pytest, { fee: 0 }, {}), "tests/test_a.py": table("([], 0)") });
+  const { findings, headline, comment } = await reviewOf(box, { ...filesOf(RUNNERS.pytest, { fee: 1 }, {}), "tests/test_a.py": table("([1], 1), ([1, 1], 2), ([], 0)") });
+  assert.equal(headline, "2 tests prove the change, 2 tests added", JSON.stringify(findings.cases));
+  assert.match(comment, /test_fee`\*\*: in 2 cases, it passes now/);
+});
+
 test("a fork's shallow clone of CI's merge is reviewed from the base's recorded runs, with a note", async () => {
   const runner = RUNNERS.pytest;
   const box = await start(runner, filesOf(runner, SHOP, { fees: FEES }));

@@ -84,15 +84,17 @@ test("a full or read-only disk gives its own error, and loses nothing", async ()
 
 test("a store frees itself on a disk with no byte left", async () => {
   const box = scene();
-  for (let number = 0; number < 100; number++) box.write(`many/${number}.bin`, randomBytes(20_000));
+  for (let number = 0; number < 100; number++) box.write(`many/${number < 55 ? "most" : "rest"}/${number}.bin`, randomBytes(20_000));
   const script = `
-    for folder in out many; do
+    code record many
+    for folder in out many/most; do
       run=$(exhibit record $folder --json | jq -r .runId)
       fill; code record $folder; code store forget $run; code store gc; code record out/small.txt; code store check
       rm disk/fill
     done`;
+  // All of them would fit in the database's log, and could then neither leave it nor be deleted.
   const once = ["disk_full", "ok", "ok", "ok", "ok"];
-  assert.deepEqual(await onSmallDisk(box, script, { EXHIBIT_STORE: "disk/store" }), [...once, ...once]);
+  assert.deepEqual(await onSmallDisk(box, script, { EXHIBIT_STORE: "disk/store" }), ["disk_full", ...once, ...once]);
 });
 
 test("a full directory is no network fault, and a push to it can be repeated", async () => {

@@ -113,7 +113,14 @@ fn context(telling: &Telling, check: Option<&str>, projects: &[&str]) -> Option<
 pub(super) fn details(telling: &Telling, entry: &Entry) -> Option<String> {
     match &entry.detail {
         Detail::Cases(group) if entry.tone == Tone::Bad => Some(failure(telling, group[0])),
-        Detail::Expectations(group) if entry.tone == Tone::Warning => Some(cross_failure(group[0])),
+        Detail::Expectations(group) if entry.tone == Tone::Warning => {
+            let telling_one = group.iter().find(|one| !one.message.is_empty());
+            Some(
+                telling_one
+                    .map(|one| cross_failure(one))
+                    .unwrap_or_default(),
+            )
+        }
         Detail::Files(group) => changes(telling, group[0]),
         Detail::Gap(_) => match entry.quotation() {
             Some(quotation) => Some(block("text", quotation, MESSAGE_LINES)),

@@ -111,7 +111,7 @@ fn add_entry<'a>(
                     expectation.file.as_deref(),
                     entry.check,
                 ];
-                let mut item = item(family, tone, &expectation.name, &context, &labelled);
+                let mut item = item(family, tone, &expectation.name, &context, entry.label);
                 if !expectation.message.is_empty() {
                     item.blocks
                         .push(block(telling, Phrase::Message, &expectation.message));

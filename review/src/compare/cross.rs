@@ -124,7 +124,7 @@ impl CrossRunner<'_> {
                     .find(|run| is_of(run.manifest(), task.name));
                 match known {
                     Some(run) if self.is_usable(run.manifest(), &task)? => {
-                        published.push(run.clone())
+                        published.push(run.clone());
                     }
                     _ => lacking.push(task),
                 }

@@ -112,7 +112,7 @@ impl CasePair<'_> {
         let [base, head] = messages.each().map(|(side, message)| {
             let path = self.files.get(side).map_or("", |file| file.path_at(side));
             let module = text::file_name(path).split('.').next().unwrap_or_default();
-            let essence = INCIDENTAL.replace_all(message, "");
+            let essence = INCIDENTAL.replace_all(without_excerpt(message), "");
             let words = essence.split(|c: char| c.is_whitespace() || c == '.');
             words
                 .filter(|word| !word.is_empty() && word.trim_start_matches('<') != module)
@@ -174,16 +174,24 @@ pub(super) fn failure_message(case: Option<&Case>) -> &str {
     }
 }
 
+/// pytest starts with an excerpt of a long message, and where that is cut depends on the length of the checkout's path.
+fn without_excerpt(message: &str) -> &str {
+    match message.split_once("full report in element text]") {
+        Some((_, report)) if !report.trim().is_empty() => report,
+        _ => message,
+    }
+}
+
 /// Whether two failures' messages differ in nothing but what is incidental.
 fn is_same_reason(messages: Sides<&str>, check: &Check) -> bool {
     if messages.base == messages.head {
         return true;
     }
-    let essences = messages.map(|message| {
-        let essence = INCIDENTAL.replace_all(message, "$file");
-        match check.method {
-            Method::One => essence.into_owned(),
-            Method::Two => FOLDERS.replace_all(&essence, "$file").into_owned(),
+    let essences = messages.map(|message| match check.method {
+        Method::One => INCIDENTAL.replace_all(message, "$file").into_owned(),
+        Method::Two => {
+            let essence = INCIDENTAL.replace_all(without_excerpt(message), "$file");
+            FOLDERS.replace_all(&essence, "$file").into_owned()
         }
     });
     if check.has_older_base() {

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::check::Check;
 use super::pairing::{CasePair, PairedCases};
+use super::parameters::NumberedParameters;
 use super::stable_names::{StableName, is_unstable};
 use crate::sides::{Side, Sides};
 
@@ -62,6 +63,20 @@ pub(super) fn pair(paired: &mut PairedCases, check: &Check) {
         |base, head| {
             base.case.suite.len() == 1 && head.case.suite.len() == 1 && is_by_jest_junit(head)
         },
+    );
+    // pytest numbers the parameters that it cannot print, so one that is inserted renames all those after it.
+    let numbered = NumberedParameters::of(&paired.pairs);
+    leftovers.pair_by(
+        Match::OneToOne,
+        |pair| {
+            (
+                &pair.case.project,
+                &pair.case.suite,
+                numbered.without_numbers(pair.case),
+                pair.repeat,
+            )
+        },
+        |base, head| base.case.name != head.case.name,
     );
     // The first readers left out the test around a tape assertion, and a module named as its test is.
     if check.has_older_base() {

@@ -25,6 +25,7 @@ mod moves;
 mod notes;
 mod pages;
 mod pairing;
+mod parameters;
 mod reach;
 mod replay;
 mod snapshots;

@@ -1,16 +1,23 @@
 //! What the cross-runs showed, in the outline.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use exhibit_evidence::text::clip;
+use regex::Regex;
 
 use super::entry::{Detail, Entry, Tone, group_by};
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::Phrase;
 use crate::ExpectationChange::{self, Dropped, PassesBefore, Proves, Rewritten, Unverified};
+use crate::source::titles::without_parameters;
 use crate::{Expectation, Findings};
 
 const MAX_GIST_BYTES: usize = 160;
+
+/// What Go puts before each message.
+static GO_PLACE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\s*\S+\.go:\d+:").expect("the pattern is valid"));
 
 pub(super) const REWRITTEN: Topic = Topic {
     title: Phrase::TitleRewritten,
@@ -107,32 +114,50 @@ fn entries(material: Material<'_>, change: ExpectationChange) -> Vec<Entry<'_>> 
     };
     let mut entries = Vec::new();
     let all = told(material.findings, change).into_iter();
-    for group in group_by(all, |one| {
-        (&one.check, &one.name, &one.file, gist(&one.message))
-    }) {
+    for group in group_by(all, |one| (&one.check, &one.file, function_of(&one.name))) {
         let first = group[0];
-        let text = match (sentence, gist(&first.message)) {
+        let names: HashSet<&String> = group.iter().map(|one| &one.name).collect();
+        // Go fails a test along with its subtests, and only those say why.
+        let mut gists = group.iter().map(|one| gist(&one.message));
+        let mut text = match (sentence, gists.find(|gist| !gist.is_empty())) {
             (None, _) => String::new(),
-            (Some(sentence), gist) if gist.is_empty() => words.say(sentence).to_owned(),
-            (Some(sentence), gist) => words.fill(
+            (Some(sentence), None) => words.say(sentence).to_owned(),
+            (Some(sentence), Some(gist)) => words.fill(
                 Phrase::WithReason,
                 &[("sentence", words.say(sentence)), ("reason", &gist)],
             ),
         };
+        let mut name = first.name.as_str();
+        if names.len() > 1 {
+            name = function_of(name);
+            let cases = words.count(Phrase::InCases, names.len() as u64);
+            text = if text.is_empty() {
+                cases
+            } else {
+                format!("{cases}, {text}")
+            };
+        }
+        let projects: BTreeSet<&str> = group
+            .iter()
+            .filter_map(|one| one.project.as_deref())
+            .collect();
         entries.push(Entry {
             tone,
             label: words.say(label),
-            name: Some(&first.name),
+            name: Some(name),
             check: Some(&first.check),
-            projects: group
-                .iter()
-                .filter_map(|one| one.project.as_deref())
-                .collect(),
+            projects: Vec::from_iter(projects),
             text,
             detail: Detail::Expectations(group),
         });
     }
     entries
+}
+
+/// A test's full name, without its parameters or its subtest.
+fn function_of(name: &str) -> &str {
+    let own = name.rsplit(" › ").next().unwrap_or(name);
+    &name[..name.len() - own.len() + without_parameters(own).len()]
 }
 
 fn unverified_files(material: Material<'_>) -> Vec<Entry<'_>> {
@@ -155,8 +180,9 @@ fn unverified_files(material: Material<'_>) -> Vec<Entry<'_>> {
     entries
 }
 
-/// The heart of a failure's message, on one line: what was expected and received, or else its first line.
+/// The heart of a failure's message, on one line: what was expected and received, or else how it starts.
 fn gist(message: &str) -> String {
+    let message = GO_PLACE.replace(message, "");
     let mut lines = message
         .lines()
         .map(str::trim)
@@ -166,9 +192,11 @@ fn gist(message: &str) -> String {
             .clone()
             .find(|line| line.starts_with(label) && line.contains(": "))
     };
-    let gist = match (labelled("Expected"), labelled("Received")) {
-        (Some(expected), Some(received)) => format!("{expected}, {received}"),
-        _ => lines.next().unwrap_or_default().to_owned(),
+    let gist = match (labelled("Expected"), labelled("Received"), lines.next()) {
+        (Some(expected), Some(received), _) => format!("{expected}, {received}"),
+        (_, _, Some(first)) if first.contains(' ') && !first.ends_with(':') => first.to_owned(),
+        // That line only leads up to the rest.
+        _ => message.split_whitespace().collect::<Vec<_>>().join(" "),
     };
     // It goes between backticks.
     clip(&gist, MAX_GIST_BYTES).replace('`', "'")

@@ -36,9 +36,17 @@ pub(crate) fn own_name(case: &Case) -> &str {
 
 /// What stands in a test's source: its function's name, or else its own name whole.
 pub(crate) fn title(case: &Case) -> &str {
-    let name = own_name(case);
+    without_parameters(own_name(case))
+}
+
+/// `test_a` for `test_a[1]`, `test_a(int)` and `test_a/sub`. Any other name stays whole.
+pub(crate) fn without_parameters(name: &str) -> &str {
     match name.split_once(|c: char| !c.is_alphanumeric() && c != '_') {
-        Some((function, _)) if name[function.len()..].starts_with(['[', '(', '/']) => function,
+        Some((function, _))
+            if !function.is_empty() && name[function.len()..].starts_with(['[', '(', '/']) =>
+        {
+            function
+        }
         _ => name,
     }
 }

@@ -176,3 +176,19 @@ fn a_skip_has_its_reason_and_says_if_a_failure_is_expected() {
     assert_eq!(case.reason.as_deref(), Some("bug 7"));
     assert!(case.expected_failure);
 }
+
+#[test]
+fn where_pytest_cuts_its_excerpt_of_a_message_is_no_part_of_the_reason() {
+    let report = |excerpt: &str, cause: &str| {
+        let message = format!("failed on setup with {excerpt} full report in element text]");
+        format!(
+            "<testsuite><testcase name='t'><error message='{message}'>E   {cause}</error></testcase></testsuite>"
+        )
+    };
+    let base = report("one [+4 more lines;", "no fixture a");
+    for (cause, is_other) in [("no fixture a", false), ("no fixture b", true)] {
+        let head = report("one two [+3 more lines;", cause);
+        let compared = compare(base.as_bytes(), head.as_bytes());
+        assert_eq!(compared.findings.cases[0].reason_changed, Some(is_other));
+    }
+}

@@ -110,6 +110,7 @@ pub enum Phrase {
     OldVersionFails,
     DroppedFails,
     FailsBefore,
+    InCases,
     WithReason,
     CouldNotCross,
     WasNamed,
