@@ -28,6 +28,7 @@ mod environment;
 mod error;
 mod evidence;
 mod execution;
+mod files;
 mod git;
 mod options;
 mod pattern;
@@ -43,12 +44,12 @@ use exhibit_evidence::formats::NativeReport;
 
 #[doc(hidden)]
 pub use base::CopyDirectory;
-#[doc(hidden)]
-pub use checks::is_code;
 pub use checks::{
     Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck,
     Project, SourceKind, SourcePatterns,
 };
+#[doc(hidden)]
+pub use checks::{Secrets, is_code};
 #[doc(hidden)]
 pub use collection::Collection;
 pub use comparison::{Comparison, Mask, Rule};
@@ -66,8 +67,6 @@ pub use git::{FileEdit, Overlay};
 pub use git::{Git, GitFacts, is_commit_id};
 pub use options::Options;
 pub use pattern::NamePattern;
-#[doc(hidden)]
-pub use privacy::Secrets;
 pub use process::{Echo, Stream};
 #[doc(hidden)]
 pub use record_kind::RecordKind;

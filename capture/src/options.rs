@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use crate::privacy::{Policy, Redactor, Secret};
 use crate::{
-    Collection, Config, Environment, Error, Evidence, Git, GitFacts, Origin, Repeats, Result, Run,
-    Shard, Status, is_commit_id,
+    Collection, Environment, Error, Evidence, Git, GitFacts, Origin, Repeats, Result, Run, Shard,
+    Status, is_commit_id,
 };
 
 const MAX_CHECK_NAME_BYTES: usize = 100;
@@ -59,25 +59,6 @@ impl Options {
     /// The name of a check that was given none.
     #[doc(hidden)]
     pub const DEFAULT_CHECK: &str = "tests";
-
-    /// Adds the secrets and patterns that `config` declares for its check, which stay out however it is recorded.
-    #[doc(hidden)]
-    pub fn add_declared_secrets(&mut self, config: &Config) {
-        let name = self.check.as_deref().unwrap_or(Self::DEFAULT_CHECK);
-        let Some(check) = config.checks.get(name) else {
-            return;
-        };
-        for (ours, declared) in [
-            (&mut self.redact_env, &check.redact_env),
-            (&mut self.withhold, &check.withhold),
-        ] {
-            for entry in declared {
-                if !ours.contains(entry) {
-                    ours.push(entry.clone());
-                }
-            }
-        }
-    }
 
     pub(crate) fn validate(&self) -> Result<()> {
         if let Some(name) = &self.check {

@@ -6,12 +6,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Instant;
 use std::{io, slice};
 
 use foldhash::HashSet;
 
+use crate::db::Sql;
 use crate::layout::{ListedFile, regular_files};
 use crate::lock::Mode;
 use crate::{Digest, Error, RecordKey, Result, Store, journal, reserve};
@@ -257,6 +259,37 @@ impl Garbage<'_> {
                 && error.kind() != io::ErrorKind::NotFound
             {
                 return Err(Error::io("delete", path)(error));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Store {
+    /// Has `delete` remove `count` things in one transaction or, on a full disk, in as many as it takes.
+    fn delete_in_steps(
+        &self,
+        count: usize,
+        delete: impl Fn(&Sql, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        let mut step = count;
+        let mut is_log_used = true;
+        while done < count {
+            let end = count.min(done + step);
+            match self.database.write(|sql| delete(sql, done..end)) {
+                Ok(()) => {
+                    done = end;
+                    is_log_used = true;
+                }
+                Err(Error::DiskFull(_)) if reserve::release(&self.layout) => {}
+                Err(Error::DiskFull(_)) if step > 1 => step /= 2,
+                // This comes last, since it may take what room there is to make the database larger.
+                Err(Error::DiskFull(_)) if is_log_used => {
+                    self.database.read(|sql| sql.empty_log())?;
+                    is_log_used = false;
+                }
+                Err(error) => return Err(error),
             }
         }
         Ok(())

@@ -2,12 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::ops::Range;
 use std::path::Path;
 
-use crate::db::{ObjectRow, Sql, Stored};
+use crate::db::{ObjectRow, Stored};
 use crate::layout::Layout;
-use crate::{Error, Result, Store};
+use crate::{Error, Result};
 
 /// Enough for the log's index, and for the pages that deleting one record touches.
 const RESERVE_BYTES: u64 = 512 * 1024;
@@ -55,35 +54,4 @@ fn free_bytes(path: &Path) -> Option<u64> {
 #[cfg(not(unix))]
 fn free_bytes(_: &Path) -> Option<u64> {
     None
-}
-
-impl Store {
-    /// Has `delete` remove `count` things in one transaction or, on a full disk, in as many as it takes.
-    pub(crate) fn delete_in_steps(
-        &self,
-        count: usize,
-        delete: impl Fn(&Sql, Range<usize>) -> Result<()>,
-    ) -> Result<()> {
-        let mut done = 0;
-        let mut step = count;
-        let mut is_log_used = true;
-        while done < count {
-            let end = count.min(done + step);
-            match self.database.write(|sql| delete(sql, done..end)) {
-                Ok(()) => {
-                    done = end;
-                    is_log_used = true;
-                }
-                Err(Error::DiskFull(_)) if release(&self.layout) => {}
-                Err(Error::DiskFull(_)) if step > 1 => step /= 2,
-                // This comes last, since it may take what room there is to make the database larger.
-                Err(Error::DiskFull(_)) if is_log_used => {
-                    self.database.read(|sql| sql.empty_log())?;
-                    is_log_used = false;
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(())
-    }
 }

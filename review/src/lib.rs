@@ -26,6 +26,7 @@ mod compare;
 mod encoding;
 mod error;
 mod fetch;
+mod file_facts;
 mod find;
 mod findings;
 mod foreign;

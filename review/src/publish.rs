@@ -10,7 +10,6 @@ use crate::annotation::{Annotation, AnnotationContent};
 use crate::cache::{Cache, Weighed};
 use crate::catalog::Catalog;
 use crate::find::Finder;
-use crate::findings::file_facts::FileFacts;
 use crate::findings::{Findings, Picture};
 use crate::method::Method;
 use crate::review::{self, Review};
@@ -91,7 +90,7 @@ impl Publisher {
         }
         let is_new = self.store.find(&review.key())?.is_none();
         let (mut findings, drafts) = self.compute(&writer, &review)?;
-        let facts = FileFacts::of(review.selection(), &findings);
+        let facts = findings.file_facts(review.selection());
         if is_new && !facts.is_empty() {
             writer.put(&review.freeze(facts))?;
             findings.selection_hash = review.hash();

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::findings::file_facts::FileFacts;
+use crate::file_facts::FileFacts;
 use crate::knowledge::Knowledge;
 use crate::line_map::LineMap;
 use crate::method::Method;

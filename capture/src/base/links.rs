@@ -8,6 +8,7 @@ use exhibit_evidence::GapCode;
 
 use super::sources::Sources;
 use crate::Gap;
+use crate::files::link;
 
 pub(super) fn mend(sources: &Sources, variables: &BTreeMap<String, String>) -> Vec<Gap> {
     let mut unmended = Vec::new();
@@ -93,14 +94,4 @@ fn mend_folder(folder: &Path, sources: &Sources) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-#[cfg(unix)]
-pub(crate) fn link(target: &Path, path: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, path)
-}
-
-#[cfg(not(unix))]
-pub(crate) fn link(_target: &Path, _path: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
 }

@@ -15,7 +15,6 @@ use tempfile::TempDir;
 
 pub use directory::CopyDirectory;
 pub(crate) use installed::Installation;
-pub(crate) use links::link;
 
 use crate::collect::CollectedFiles;
 use crate::{Environment, Evidence, Gap, Git, Overlay, Result};

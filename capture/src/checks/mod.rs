@@ -9,6 +9,7 @@ mod inputs;
 mod narrowing;
 mod plan;
 mod planner;
+mod secrets;
 mod source;
 mod taint;
 mod task;
@@ -22,11 +23,13 @@ use exhibit_cas::Store;
 pub use apply::{Admission, ApplyOptions};
 pub use config::{Check, CommandLine, Config};
 pub use plan::{Application, Decision, Plan, PlannedCheck};
+pub use secrets::Secrets;
 pub use source::{SourceKind, SourcePatterns, is_code};
 
 use crate::base::BaseCopy;
-use crate::git::{Overlay, copy_file};
-use crate::{Collection, Environment, Error, FileEdit, Git, GitFacts, Result, Secrets};
+use crate::files::copy_file;
+use crate::git::Overlay;
+use crate::{Collection, Environment, Error, FileEdit, Git, GitFacts, Result};
 use inputs::ProjectFiles;
 
 const CONFIG_NAME: &str = "exhibit.toml";

@@ -15,7 +15,6 @@ use std::time::Instant;
 pub use edits::FileEdit;
 pub use facts::GitFacts;
 pub use overlay::Overlay;
-pub(crate) use overlay::copy_file;
 
 use crate::collect::name_of;
 use crate::{Environment, Error, Result};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::Git;
-use crate::base::link;
+use crate::files::copy_file;
 use crate::{Error, Gap, Result};
 
 /// So many paths go on one command line.
@@ -87,18 +87,4 @@ fn copy_if_file(from: &Path, to: &Path) -> io::Result<()> {
         fs::remove_dir_all(to)?;
     }
     copy_file(from, to)
-}
-
-/// Copies a file or a link, unless there is one at `to`.
-pub(crate) fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
-    if to.symlink_metadata().is_ok() {
-        return Ok(());
-    }
-    if let Some(folder) = to.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    match from.read_link() {
-        Ok(target) => link(&target, to),
-        Err(_) => fs::copy(from, to).map(drop),
-    }
 }

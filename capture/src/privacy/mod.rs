@@ -4,7 +4,6 @@ mod archive;
 mod readings;
 mod redactor;
 mod relocation;
-mod secrets;
 mod spellings;
 mod stream;
 
@@ -21,12 +20,10 @@ use exhibit_evidence::{content_type, formats, text};
 use globset::GlobSet;
 use regex::bytes::{Captures, Regex};
 
-pub(crate) use redactor::{Redactor, Secret};
+pub(crate) use redactor::{MIN_SECRET_BYTES, Redactor, Secret};
 pub(crate) use relocation::Relocation;
-pub use secrets::Secrets;
 pub(crate) use stream::{RedactingReader, RedactingStream};
 
-use crate::collect::Log;
 use crate::{Error, Kind, Result, WithheldReason, pattern};
 
 /// Where JSON reports keep bytes as base64. The groups are all before the base64, and the base64.
@@ -71,11 +68,6 @@ impl Policy {
 
     pub(crate) fn withholds(&self, name: &str) -> bool {
         self.has_patterns() && self.patterns.is_match(name)
-    }
-
-    /// Whether a pattern may match the stream `name`, or an attachment in a report that is printed there.
-    pub(crate) fn may_withhold_from_output(&self, name: &str) -> bool {
-        self.withholds(name) || (self.has_patterns() && name == Log::STDOUT)
     }
 
     /// Withholds this content under any name. An empty file gives nothing away.

@@ -14,7 +14,7 @@ use super::stream::{CHUNK_BYTES, RedactingStream};
 use crate::{Error, Redaction, Result};
 
 /// Anything shorter is found everywhere, and replacing it would show what it is.
-pub(super) const MIN_SECRET_BYTES: usize = 4;
+pub(crate) const MIN_SECRET_BYTES: usize = 4;
 
 /// An environment variable whose value is to be kept out.
 pub(crate) struct Secret {

@@ -75,7 +75,8 @@ impl<'a> LogWriter<'a> {
         let Supervision { policy, run, .. } = supervision;
         let log_of = |name: &str| -> Result<_> {
             // A journal outlasts a killed recorder, with no policy to say what of it may be kept.
-            let file = if policy.may_withhold_from_output(name) {
+            // A report on `stdout` may hold an attachment that a pattern matches.
+            let file = if policy.withholds(name) || (policy.has_patterns() && name == Log::STDOUT) {
                 store.scratch_file()?
             } else {
                 store.start_journal(run, name)?

@@ -21,7 +21,7 @@ use crate::source::SourceDocument;
 
 /// How a test fails that calls something which does not exist. A compiler would have refused it.
 static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(?:ImportError|ModuleNotFoundError|AttributeError: module |TypeError: .* is not a (?:function|constructor)|(?:Error: )?Cannot find (?:module|package) )";
+    let pattern = r"^(?:ImportError|ModuleNotFoundError|AttributeError: module |TypeError: .* (?:is not a function|is not a constructor|got an unexpected keyword argument)|(?:Error: )?Cannot find (?:module|package) )";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -56,9 +56,7 @@ impl<'a> CrossRun<'a> {
             for (outcome, pair) in outcomes.iter_mut().zip(&paired.pairs) {
                 *outcome = Outcome::at(pair, tests);
             }
-        } else if let Some(run) =
-            run.filter(|run| !run.is_of_doubtful_copy() && !run.has_changed_inputs())
-        {
+        } else if let Some(run) = run.filter(|run| is_sound(run)) {
             // It has the very tests of one side, so it is paired with that side's runs.
             let runs = Sides {
                 base: check.runs.get(tests).clone(),
@@ -103,6 +101,11 @@ impl Outcome {
             message: failure_message(Some(case)).to_owned(),
         })
     }
+}
+
+/// Whether a cross-run's command was run, on the very files that it was given.
+fn is_sound(run: &Manifest) -> bool {
+    run.exit_code.is_some() && !run.is_of_doubtful_copy() && !run.has_changed_inputs()
 }
 
 fn status(pair: &CasePair, side: Side) -> Option<CaseStatus> {
@@ -221,7 +224,7 @@ impl Findings {
                 Showing::Nothing => {}
             }
         }
-        if new_tests.run.is_some() {
+        if new_tests.run.is_some_and(is_sound) {
             self.notes.extend(not_loaded(&untried));
         }
     }

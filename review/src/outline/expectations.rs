@@ -15,9 +15,10 @@ use crate::{Expectation, Findings};
 
 const MAX_GIST_BYTES: usize = 160;
 
-/// What Go puts before each message.
-static GO_PLACE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\s*\S+\.go:\d+:").expect("the pattern is valid"));
+/// What Go and Rust put before a message.
+static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^\s*(?:\S+\.go:\d+:|thread '.* panicked at \S+:)").expect("the pattern is valid")
+});
 
 pub(super) const REWRITTEN: Topic = Topic {
     title: Phrase::TitleRewritten,
@@ -182,7 +183,7 @@ fn unverified_files(material: Material<'_>) -> Vec<Entry<'_>> {
 
 /// The heart of a failure's message, on one line: what was expected and received, or else how it starts.
 fn gist(message: &str) -> String {
-    let message = GO_PLACE.replace(message, "");
+    let message = PLACE.replace(message, "");
     let mut lines = message
         .lines()
         .map(str::trim)
@@ -192,12 +193,42 @@ fn gist(message: &str) -> String {
             .clone()
             .find(|line| line.starts_with(label) && line.contains(": "))
     };
-    let gist = match (labelled("Expected"), labelled("Received"), lines.next()) {
-        (Some(expected), Some(received), _) => format!("{expected}, {received}"),
-        (_, _, Some(first)) if first.contains(' ') && !first.ends_with(':') => first.to_owned(),
+    let contrast = |one, other| Some(format!("{}, {}", labelled(one)?, labelled(other)?));
+    let contrast = contrast("Expected", "Received").or_else(|| contrast("left", "right"));
+    let gist = match (contrast, lines.next()) {
+        (Some(contrast), _) => contrast,
+        (_, Some(first)) if first.contains(' ') && !first.ends_with(':') => first.to_owned(),
         // That line only leads up to the rest.
         _ => message.split_whitespace().collect::<Vec<_>>().join(" "),
     };
     // It goes between backticks.
     clip(&gist, MAX_GIST_BYTES).replace('`', "'")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::gist;
+
+    #[test]
+    fn the_gist_of_a_message_is_what_differs() {
+        let messages = [
+            (
+                "assert 590 == 490\n +  where 590 = fee()",
+                "assert 590 == 490",
+            ),
+            (
+                "Error: expect(a).toBe(b)\n\nExpected: 490\nReceived: 590",
+                "Expected: 490, Received: 590",
+            ),
+            ("fee_test.go:5: got `590`", "got '590'"),
+            ("fee_test.go:5:\n  Got:\n  590", "Got: 590"),
+            (
+                "thread 'fee' (7) panicked at tests/a.rs:5:1:\nassertion failed\n  left: 590\n right: 490",
+                "left: 590, right: 490",
+            ),
+        ];
+        for (message, expected) in messages {
+            assert_eq!(gist(message), expected);
+        }
+    }
 }

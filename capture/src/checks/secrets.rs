@@ -1,7 +1,8 @@
-//! Secrets outside a recording: in what authors write, and in runs that were recorded earlier.
+//! The secrets that checks declare, which stay out of all that is recorded or written in their project.
 
-use super::redactor::{MIN_SECRET_BYTES, Redactor, Secret};
-use crate::{Config, Environment, Error, Original, Privacy, Result, pattern};
+use super::Config;
+use crate::privacy::{MIN_SECRET_BYTES, Redactor, Secret};
+use crate::{Environment, Error, Options, Original, Privacy, Result, pattern};
 
 /// The values that a request and a project's checks keep out.
 #[doc(hidden)]
@@ -69,5 +70,26 @@ impl Secrets {
             }
         }
         Ok(None)
+    }
+}
+
+impl Options {
+    /// Adds the secrets and patterns that `config` declares for its check, which stay out however it is recorded.
+    #[doc(hidden)]
+    pub fn add_declared_secrets(&mut self, config: &Config) {
+        let name = self.check.as_deref().unwrap_or(Self::DEFAULT_CHECK);
+        let Some(check) = config.checks.get(name) else {
+            return;
+        };
+        for (ours, declared) in [
+            (&mut self.redact_env, &check.redact_env),
+            (&mut self.withhold, &check.withhold),
+        ] {
+            for entry in declared {
+                if !ours.contains(entry) {
+                    ours.push(entry.clone());
+                }
+            }
+        }
     }
 }
