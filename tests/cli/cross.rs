@@ -210,7 +210,7 @@ fn a_rename_does_not_hide_a_weakened_test_and_a_new_function_is_no_proof() {
     assert!(
         sandbox
             .read("../review/comment.md")
-            .contains("**`tests/fee_test.sh`**: 2 of its old tests")
+            .contains("**`tests/fee_test.sh`**: edited, and 2 old tests")
     );
 }
 

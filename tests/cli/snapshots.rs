@@ -95,6 +95,18 @@ fn each_tools_snapshots_are_found_and_no_source_is() {
 }
 
 #[test]
+fn a_renamed_snapshot_is_moved_or_else_compared() {
+    let sandbox = shop_with_snapshots("seq 20 > a.golden; seq 30 50 > b.golden");
+    commit(
+        &sandbox,
+        &["mv a.golden c.golden; mv b.golden d.golden; echo 51 >> d.golden"],
+    );
+    let findings = review(&sandbox, &[]);
+    assert_eq!(column(&findings["files"], "name"), ["d.golden", "c.golden"]);
+    assert_eq!(column(&findings["files"], "change"), ["changed", "moved"]);
+}
+
+#[test]
 fn one_that_a_run_collected_too_appears_once() {
     let sandbox = shop_with_snapshots("sed -i \"s/'out'/'out', 'e2e'/\" exhibit.toml");
     write_snapshots(&sandbox, 59);

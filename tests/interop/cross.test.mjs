@@ -169,6 +169,76 @@ test("a parameter that is inserted first loses no test, and a function's cases a
   assert.match(comment, /test_fee`\*\*: in 2 cases, it passes now/);
 });
 
+const PYTEST_CHECK = (name, more = "") =>
+  `[checks.${name}]\n${more}command = "python3 -B -m pytest --junitxml=junit.xml"\ncollect = ["junit.xml"]\ncross = true\n`;
+const FEE_TEST = "from shop import fee\ndef test_fee(): assert fee() == 490\n";
+
+// Each has the files of the base beside `shop.py`, the branch's edit, and the headline.
+const PULL_REQUESTS = {
+  "a rename with a weakened fixture": [
+    {
+      "tests/conftest.py": "import pytest\nfrom shop import fee\n@pytest.fixture\ndef is_right(): return fee() == 490\n",
+      "tests/test_a.py": "def test_it(is_right): assert is_right\n",
+    },
+    "sed -i 's/fee/price/; s/== 490/> 0/; s/490/590/' shop.py tests/conftest.py",
+    "1 old test unverified",
+  ],
+  "an expectation in another test file": [
+    {
+      "tests/test_base.py": "WANTED = 490\ndef test_other(): pass\n",
+      "tests/test_a.py": "import shop\nfrom test_base import WANTED\ndef test_fee(): assert shop.fee() == WANTED\n",
+    },
+    "sed -i s/490/590/ shop.py tests/test_base.py",
+    "1 test rewritten",
+  ],
+  "source that the branch calls a snapshot": [
+    { "tests/test_a.py": FEE_TEST },
+    `sed -i s/490/590/ shop.py tests/test_a.py; printf '[source]\\nsnapshots = ["shop.py"]' >> exhibit.toml`,
+    "1 test rewritten, 1 file changed",
+  ],
+  "a deleted test, and an unrelated one of its title": [
+    { "tests/test_a.py": "from shop import fee\nclass TestFee:\n  def test_ok(self): assert fee() == 490\n", "tests/test_b.py": "def test_b(): pass\n" },
+    "sed -i 2,3d tests/test_a.py; printf 'class TestLogin:\\n  def test_ok(self): assert True\\n' >> tests/test_b.py",
+    "1 test removed",
+  ],
+  "two packages with files and tests of one name": [
+    {
+      "exhibit.toml": PYTEST_CHECK("a", 'directory = "a"\n') + PYTEST_CHECK("b", 'directory = "b"\n'),
+      ...Object.fromEntries(["a", "b"].flatMap((name) => [[`${name}/shop.py`, "def fee(): return 490\n"], [`${name}/tests/test_a.py`, FEE_TEST]])),
+    },
+    "sed -i s/490/590/ b/shop.py b/tests/test_a.py",
+    "1 test rewritten",
+  ],
+};
+
+for (const [name, [files, edit, headline]] of Object.entries(PULL_REQUESTS)) {
+  test(name, async () => {
+    const box = installingSandbox();
+    await startBranch(box, { ".gitignore": "junit.xml\n", "exhibit.toml": PYTEST_CHECK("unit"), "shop.py": "def fee(): return 490\n", ...files });
+    assert.equal((await reviewEdit(box, edit)).headline, headline);
+  });
+}
+
+test("Rust's tests are crossed where they have a file of their own, and a note covers the rest", async () => {
+  const box = installingSandbox();
+  const files = {
+    ".gitignore": "target\n",
+    "Cargo.toml": '[package]\nname = "shop"\nedition = "2021"\n[workspace]\n',
+    "src/lib.rs": "pub fn fee() -> u32 { 490 }\n#[cfg(test)]\nmod tests;\n#[test]\nfn inline() { assert_eq!(fee(), 490) }\n",
+    "src/tests.rs": "#[test]\nfn apart() { assert_eq!(super::fee(), 490) }\n",
+  };
+  await startBranch(box, files, "cargo generate-lockfile -q; exhibit init");
+  const { findings, headline } = await reviewEdit(box, "sed -i s/490/590/ src/*.rs");
+  assert.deepEqual([headline, findings.expectations[0].name], ["1 test rewritten", "tests::apart"]);
+  assert.equal(findings.notes.filter((note) => note.code === "inline_tests").length, 1);
+});
+
+test("Jest's table of tests moves with its file and its group, and needs to load no source", async () => {
+  const table = "describe('old', () => {\n  test.each([1, 2])('counts %i', (n) => {\n    expect(n).toBeGreaterThan(0);\n  });\n});\n";
+  const box = await start(RUNNERS.Jest, { "a.test.js": table });
+  assert.equal((await reviewOf(box, { "a.test.js": null, "b.test.js": table.replace("old", "new") })).headline, "2 tests moved");
+});
+
 test("a fork's shallow clone of CI's merge is reviewed from the base's recorded runs, with a note", async () => {
   const runner = RUNNERS.pytest;
   const box = await start(runner, filesOf(runner, SHOP, { fees: FEES }));

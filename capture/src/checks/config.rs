@@ -115,6 +115,23 @@ impl Check {
         own.iter().eq(words.iter().map(String::as_str))
     }
 
+    /// The folder that its runner starts in, unless that is the project's top: by its `directory`, and a plain `cd`.
+    #[doc(hidden)]
+    pub fn working_folder(&self) -> Option<String> {
+        let mut parts: Vec<&str> = self.directory.as_deref().into_iter().collect();
+        if let Some(CommandLine::Shell(script)) = &self.command {
+            let mut commands = script.split(['&', ';', '\n']);
+            parts.extend(commands.find_map(|command| command.trim().strip_prefix("cd ")));
+        }
+        let folders = parts
+            .iter()
+            .flat_map(|part| part.trim_matches(['\'', '"', ' ']).split('/'));
+        let folders: Vec<&str> = folders
+            .filter(|folder| !matches!(*folder, "" | "."))
+            .collect();
+        (!folders.is_empty()).then(|| folders.join("/"))
+    }
+
     pub(crate) fn time_allowed(&self) -> Result<Option<Duration>, String> {
         let Some(text) = &self.timeout else {
             return Ok(None);

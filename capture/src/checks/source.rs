@@ -9,7 +9,8 @@ use crate::{Error, Result, pattern};
 const USUAL_TESTS: &str = "test tests Tests spec specs __tests__ e2e androidTest integrationTest *.Tests \
     test_*.py conftest.py *_test.* *_spec.* *.test.* *.spec.* *.cy.* *Test.* *Tests.* *Spec.* *IT.java \
     *.bats *.feature *.robot *.t test.js test.mjs test.ts tests.py tests.rs \
-    testdata fixtures __fixtures__ __mocks__ jest.setup.* vitest.setup.*";
+    testdata fixtures __fixtures__ __mocks__ jest.setup.* vitest.setup.* \
+    test-utils test-utils.* testUtils.* test-helpers test-helpers.*";
 
 const USUAL_SNAPSHOTS: &str = "__snapshots__ __screenshots__ __image_snapshots__ __file_snapshots__ \
     test/snapshots tests/snapshots e2e/snapshots *.js-snapshots *.mjs-snapshots *.ts-snapshots *.tsx-snapshots \

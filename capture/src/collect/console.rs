@@ -2,7 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
-use exhibit_evidence::formats::Console;
+use exhibit_evidence::GapCode;
+use exhibit_evidence::formats::{Console, Format};
 
 use super::inventory::NamedReport;
 use super::{CollectedFiles, Log};
@@ -16,6 +17,7 @@ pub(super) fn consult(
     reports: &mut [NamedReport],
     gaps: &mut Vec<Gap>,
 ) -> Result<()> {
+    excuse_empty_coverage(collected, reports);
     let is_needed = reports
         .iter()
         .any(|named| Console::is_needed_for(&named.report));
@@ -36,6 +38,21 @@ pub(super) fn consult(
         gaps.extend(console.reason_for_no_tests());
     }
     Ok(())
+}
+
+/// Jest writes an empty LCOV file where its tests load no source. A report of its tests shows that it was not killed.
+fn excuse_empty_coverage(collected: &CollectedFiles, reports: &mut [NamedReport]) {
+    if collected.logs.is_empty() || reports.iter().all(|named| named.report.cases.is_empty()) {
+        return;
+    }
+    for named in reports {
+        if named.name.ends_with("lcov.info") && named.format == Format::BROKEN {
+            named
+                .report
+                .gaps
+                .retain(|gap| gap.known_code() != Some(GapCode::TruncatedReport));
+        }
+    }
 }
 
 fn read_log(log: &Log, console: &mut Console) -> io::Result<()> {

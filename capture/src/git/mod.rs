@@ -179,6 +179,29 @@ impl Git {
         Ok(changes)
     }
 
+    /// The files at `commit` that end in `extension` and have any of `words`.
+    #[doc(hidden)]
+    pub fn files_with_words(&self, commit: &str, extension: &str, words: &[&str]) -> Vec<String> {
+        let mut arguments = vec![
+            "grep",
+            "-z",
+            "--files-with-matches",
+            "--fixed-strings",
+            "--word-regexp",
+        ];
+        for word in words {
+            arguments.extend(["-e", word]);
+        }
+        let files = format!("*.{extension}");
+        arguments.extend([commit, "--", &files]);
+        // It fails where it finds nothing.
+        let output = self.run(&arguments).unwrap_or_default();
+        let names = nul_separated(&output).map(String::from_utf8_lossy);
+        names
+            .filter_map(|name| Some(name.split_once(':')?.1.to_owned()))
+            .collect()
+    }
+
     pub(crate) fn tracked(&self) -> Result<Vec<PathBuf>> {
         self.list_paths(&["ls-files", "-z", "--cached"])
     }

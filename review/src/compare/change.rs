@@ -1,6 +1,6 @@
 //! What the repository shows of a change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -189,8 +189,62 @@ impl<'a> Change<'a> {
             (file.path.clone(), titles)
         };
         source.titles = holders.into_par_iter().map(of_both_sides).collect();
+        source.importers = self.importers(&source)?;
+        for (name, check) in &self.configs.head.checks {
+            source
+                .folders
+                .extend(check.working_folder().map(|folder| (name.clone(), folder)));
+        }
         self.source = Some(source);
         Ok(())
+    }
+
+    /// The unchanged test files that name an edited one, or name one that does.
+    fn importers(&self, source: &SourceDocument) -> Result<BTreeSet<String>> {
+        let kind_of = self.patterns().base.classifier()?;
+        let changed: HashSet<&str> = source
+            .files
+            .iter()
+            .map(|file| file.path_at(Side::Base))
+            .collect();
+        let edited = source
+            .test_files()
+            .filter(|file| source.has_titles(file) && source.titles_of(file, Side::Base).is_some());
+        let mut latest: Vec<String> = edited
+            .map(|file| file.path_at(Side::Base).to_owned())
+            .collect();
+        // Go imports no test file, and each of Rust's is a program of its own.
+        latest.retain(|path| !path.ends_with(".go") && !path.ends_with(".rs"));
+
+        let mut importers = BTreeSet::new();
+        while !latest.is_empty() {
+            let mut found = self.files_that_name(&latest);
+            found.retain(|path| {
+                kind_of(path) == SourceKind::Test
+                    && !changed.contains(path.as_str())
+                    && importers.insert(path.clone())
+            });
+            latest = found;
+        }
+        Ok(importers)
+    }
+
+    /// The base's files that have the name of one of `paths` as a word, and the same ending.
+    fn files_that_name(&self, paths: &[String]) -> Vec<String> {
+        let mut stems_by_extension = BTreeMap::<&str, Vec<&str>>::new();
+        for path in paths {
+            if let Some((stem, extension)) = text::file_name(path).rsplit_once('.') {
+                stems_by_extension.entry(extension).or_default().push(stem);
+            }
+        }
+        let mut files = Vec::new();
+        for (extension, stems) in stems_by_extension {
+            files.extend(
+                self.git
+                    .files_with_words(&self.commits.base, extension, &stems),
+            );
+        }
+        files
     }
 
     /// A file is a test or a snapshot if either side says so.

@@ -43,8 +43,10 @@ pub(super) fn publish(
             Side::Base => at_base.contains(file.path_at(side)),
             Side::Head => !file.deleted,
         });
-        // A renamed file has the head's path on both sides, so that the two are compared.
-        let names: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
+        let names: Vec<&str> = files
+            .iter()
+            .map(|file| name_at(change, file, side))
+            .collect();
         let read = |position: usize| change.content(files[position], side);
         let mut manifest = Manifest::of(keep_files(&writer, &names, &read, &options)?);
         manifest.started_at = started_at;
@@ -69,4 +71,12 @@ fn with_all_secrets(mut options: Options, change: &Change) -> Options {
     }
     options.check = Some(SNAPSHOTS_CHECK.into());
     options
+}
+
+/// A file that was renamed and changed has the head's path on both sides, so that the two are compared.
+fn name_at<'a>(change: &Change, file: &'a SourceFile, side: Side) -> &'a str {
+    if file.from.is_some() && change.content(file, Side::Base) == change.content(file, Side::Head) {
+        return file.path_at(side);
+    }
+    &file.path
 }

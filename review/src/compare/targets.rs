@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use exhibit_capture::{Case, SourceKind, is_code};
-use exhibit_evidence::{Runner, content_type};
+use exhibit_evidence::Runner;
 
 use crate::publication::Manifest;
 use crate::sides::{Side, Sides};
@@ -30,7 +30,11 @@ impl<'a> Layout<'a> {
         let mut held = BTreeSet::new();
         for (side, run) in runs.items() {
             let cases: Vec<Option<&Case>> = run.cases.iter().map(Some).collect();
-            for file in source.locate(side, &cases).into_iter().flatten() {
+            for file in source
+                .locate(&run.check, side, &cases)
+                .into_iter()
+                .flatten()
+            {
                 held.insert((file.path.as_str(), run.check.as_str()));
             }
         }
@@ -68,8 +72,16 @@ impl<'a> Layout<'a> {
                 if self.has_tests_in(check, tests, &owner) {
                     paths.insert(owner);
                 }
-            } else if !self.holds_any_tests(file) && may_serve(file, runner) {
+            } else if !self.holds_any_tests(file)
+                && !self.source.is_of_other_check(check, &file.path)
+                && file.may_serve(runner)
+            {
                 return Targets::All;
+            }
+        }
+        for importer in &self.source.importers {
+            if self.has_tests_in(check, tests, importer) {
+                paths.insert(importer.clone());
             }
         }
         Targets::Only(paths)
@@ -81,6 +93,9 @@ impl<'a> Layout<'a> {
     }
 
     fn has_tests_in(&self, check: &str, side: Side, path: &str) -> bool {
+        if self.source.is_of_other_check(check, path) {
+            return false;
+        }
         let runs = self.runs.get(side).iter().filter(|run| run.check == check);
         let mut places: Vec<Place> = runs.flat_map(|run| &run.cases).map(Place::of).collect();
         places.dedup();
@@ -106,21 +121,4 @@ fn owner_of(file: &SourceFile) -> Option<String> {
         (None, None) => return None,
     };
     is_code(&owner).then_some(owner)
-}
-
-/// Whether a helper or fixture may be one of `runner`'s. Code in another language is taken to be another's.
-fn may_serve(helper: &SourceFile, runner: Option<Runner>) -> bool {
-    use Runner::{Cargo, Go, Jest, Mocha, Nextest, Node, Playwright, Pytest, Vitest};
-
-    let Some(runner) = runner else {
-        return true;
-    };
-    match content_type::extension(&helper.path).as_str() {
-        "py" => !matches!(runner, Cargo | Go | Jest | Mocha | Nextest | Node | Vitest),
-        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" => {
-            !matches!(runner, Cargo | Go | Nextest | Pytest)
-        }
-        "go" | "rs" => !matches!(runner, Jest | Mocha | Node | Playwright | Pytest | Vitest),
-        _ => true,
-    }
 }

@@ -1,11 +1,11 @@
 //! What the cross-runs show: which tests were changed to fit the code, and which show that the code changed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use exhibit_capture::{CaseStatus, SourceKind};
 use exhibit_evidence::Runner;
-use exhibit_evidence::text::counted;
+use exhibit_evidence::text::{counted, file_name};
 use regex::Regex;
 
 use super::cases::failure_message;
@@ -17,11 +17,11 @@ use super::pairing::{CasePair, PairedCases};
 use crate::publication::Manifest;
 use crate::review::Review;
 use crate::sides::{Side, Sides};
-use crate::source::SourceDocument;
+use crate::source::{Place, SourceDocument};
 
 /// How a test fails that calls something which does not exist. A compiler would have refused it.
 static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(?:ImportError|ModuleNotFoundError|AttributeError: module |TypeError: .* (?:is not a function|is not a constructor|got an unexpected keyword argument)|(?:Error: )?Cannot find (?:module|package) )";
+    let pattern = r"^(?:ImportError|ModuleNotFoundError|AttributeError: module |TypeError: .* (?:is not a function|is not a constructor|got an unexpected keyword argument|takes .* positional arguments? but)|(?:Error: )?Cannot find (?:module|package) )";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -139,7 +139,7 @@ fn of_old_test<'a>(
         Some((CaseStatus::Passed | CaseStatus::Flaky, _)) => None,
         // The code itself took it away, as when it lists a test's parameters.
         _ if cross.is_complete() && !is_kept => None,
-        _ => test_file(pair, Side::Base).map(|_| (ExpectationChange::Unverified, cross.excuse())),
+        _ => Some((ExpectationChange::Unverified, cross.excuse())),
     }
 }
 
@@ -151,7 +151,7 @@ enum Showing<'a> {
     Nothing,
 }
 
-fn of_new_test<'a>(pair: &CasePair, outcome: Option<&'a Outcome>) -> Showing<'a> {
+fn of_new_test<'a>(pair: &CasePair, outcome: Option<&'a Outcome>, cross: &CrossRun) -> Showing<'a> {
     let base = status(pair, Side::Base);
     if status(pair, Side::Head) != Some(CaseStatus::Passed)
         || matches!(base, Some(CaseStatus::Failed | CaseStatus::Flaky))
@@ -164,8 +164,43 @@ fn of_new_test<'a>(pair: &CasePair, outcome: Option<&'a Outcome>) -> Showing<'a>
         Some((CaseStatus::Passed, _)) if base.is_none() => {
             Showing::Finding(ExpectationChange::PassesBefore, "")
         }
-        None if base.is_none() => Showing::Untried,
+        None if base.is_none() && !cross.is_complete() => Showing::Untried,
         _ => Showing::Nothing,
+    }
+}
+
+/// The changed test files that hold no test, and that the tests of one check may use.
+struct Helpers<'a> {
+    have_changed: bool,
+    /// The first that is code and lost lines. An expectation may have been weakened there.
+    edited_code: Option<&'a str>,
+}
+
+impl<'a> Helpers<'a> {
+    fn of(check: &Check, source: &'a SourceDocument) -> Self {
+        let runner = check.runs.base.iter().find_map(|run| run.runner());
+        let mut helpers = Self {
+            have_changed: false,
+            edited_code: None,
+        };
+        for file in source.test_files() {
+            if source.has_titles(file)
+                || !file.may_serve(runner)
+                || source.is_of_other_check(check.name, &file.path)
+            {
+                continue;
+            }
+            helpers.have_changed = true;
+            // A file whose tests are all inherited or made from tables spells no title, and is still no helper.
+            let name = file_name(&file.path);
+            let is_named_as_test =
+                name.starts_with("test_") || name.contains(".test.") || name.contains(".spec.");
+            if !is_named_as_test && file.removed > 0 && source.titles_of(file, Side::Base).is_some()
+            {
+                helpers.edited_code.get_or_insert(file.path_at(Side::Base));
+            }
+        }
+        helpers
     }
 }
 
@@ -192,21 +227,34 @@ impl Findings {
 
         let old_tests = CrossRun::of(check, paired, review, source, Side::Base);
         let new_tests = CrossRun::of(check, paired, review, source, Side::Head);
-        let has_changed_helper = source.test_files().any(|file| !source.has_titles(file));
+        let helpers = Helpers::of(check, source);
+        let mut users_of_edits = HashMap::new();
         let mut untried = Vec::new();
         for (position, pair) in paired.pairs.iter().enumerate() {
             // Any other test is the same in both runs on one side's code, and can differ only by chance.
-            if !has_changed_helper
-                && test_file(pair, Side::Base).is_none()
-                && test_file(pair, Side::Head).is_none()
-            {
+            let may_differ = helpers.have_changed
+                || test_file(pair, Side::Base)
+                    .or(test_file(pair, Side::Head))
+                    .is_some()
+                || *users_of_edits
+                    .entry(Place::of(pair.case))
+                    .or_insert_with_key(|place| source.may_use_edited_tests(*place));
+            if !may_differ {
                 continue;
             }
             if let Some((change, message)) =
                 of_old_test(pair, old_tests.outcomes[position].as_ref(), &old_tests)
             {
-                self.expectations
-                    .push(expectation(check, pair, change, message));
+                let mut found = expectation(check, pair, change, message);
+                if change == ExpectationChange::Unverified
+                    && found.file.is_none()
+                    && !old_tests.is_complete()
+                {
+                    found.file = helpers.edited_code.map(str::to_owned);
+                }
+                if change != ExpectationChange::Unverified || found.file.is_some() {
+                    self.expectations.push(found);
+                }
             }
             // A test inside a source file is of the code that it is run on.
             if pair
@@ -216,7 +264,7 @@ impl Findings {
             {
                 continue;
             }
-            match of_new_test(pair, new_tests.outcomes[position].as_ref()) {
+            match of_new_test(pair, new_tests.outcomes[position].as_ref(), &new_tests) {
                 Showing::Finding(change, message) => self
                     .expectations
                     .push(expectation(check, pair, change, message)),
@@ -272,7 +320,7 @@ fn not_crossed(paired: &PairedCases, source: &SourceDocument) -> Option<Note> {
     Some(Note {
         code: "not_crossed".into(),
         message: "tests were edited along with the code and not cross-run, so one that was rewritten to fit would not show; \
-                  set `cross = true` for the check"
+                  review with `--cross`, or set `cross = true` for the check"
             .into(),
     })
 }

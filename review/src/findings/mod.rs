@@ -172,7 +172,7 @@ impl Findings {
         if check.method > Method::One {
             leftovers::pair(&mut paired, check);
             if let Some(source) = &review.source {
-                paired.locate_in(source);
+                paired.locate_in(source, check.name);
                 moved_tests::pair(&mut paired, source);
             }
             paired.note_telling_files();

@@ -171,7 +171,7 @@ pub struct Expectation {
     pub change: ExpectationChange,
     /// The test's check.
     pub check: String,
-    /// The changed file that holds the test, if one does.
+    /// The changed file that holds the test, if one does. For an unverified one it may be an edited helper.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     /// Names it in every review.

@@ -149,18 +149,16 @@ fn shows_move(
     let (Some(from), Some(to)) = (base.files.base, head.files.head) else {
         return false;
     };
-    let spells = |file: &SourceFile, side, case| {
-        source
-            .titles_of(file, side)
-            .is_some_and(|titles| titles.contains(title(case)))
-    };
+    let opening = |file: &SourceFile, side, case| source.titles_of(file, side)?.get(title(case));
+    // A title alone is too little where the file and the groups both differ.
+    let has_more_in_common = likeness.in_one_file || likeness.with_groups;
     let is_spelled = match (
-        spells(from, Side::Base, base.case),
-        spells(to, Side::Head, head.case),
+        opening(from, Side::Base, base.case),
+        opening(to, Side::Head, head.case),
     ) {
-        (true, true) => true,
-        // A title that is made from a table stands in no source, so all else must agree.
-        (false, false) => likeness.with_groups,
+        (Some(before), Some(after)) => has_more_in_common || before == after,
+        // A title that is made from a table stands in no source.
+        (None, None) => has_more_in_common,
         _ => false,
     };
     is_spelled && (from.removed > 0 || from.from.is_some()) && (to.added > 0 || to.from.is_some())

@@ -120,14 +120,18 @@ impl<'a> PairedCases<'a> {
     }
 
     /// Finds the tests that lie in the changed files of `source`.
-    pub(super) fn locate_in(&mut self, source: &'a SourceDocument) {
+    pub(super) fn locate_in(&mut self, source: &'a SourceDocument, check: &str) {
         for side in [Side::Base, Side::Head] {
             let cases: Vec<_> = self
                 .pairs
                 .iter()
                 .map(|pair| *pair.sides.get(side))
                 .collect();
-            for (pair, file) in self.pairs.iter_mut().zip(source.locate(side, &cases)) {
+            for (pair, file) in self
+                .pairs
+                .iter_mut()
+                .zip(source.locate(check, side, &cases))
+            {
                 *pair.files.get_mut(side) = file;
             }
         }

@@ -1,11 +1,11 @@
 //! Which changed file holds a test. Some reports name the file, some its module, and some nothing.
 
-use std::collections::BTreeSet;
+use std::path::Path;
 
 use exhibit_capture::Case;
 use foldhash::HashMap;
 
-use super::titles::title;
+use super::titles::{Titles, title};
 use super::{SourceDocument, SourceFile};
 use crate::path_matcher::ends_with_path;
 use crate::sides::Side;
@@ -15,7 +15,7 @@ struct Holder<'a> {
     file: &'a SourceFile,
     path: &'a str,
     module: String,
-    titles: &'a BTreeSet<String>,
+    titles: &'a Titles,
 }
 
 /// Where a report says that a test is.
@@ -86,22 +86,33 @@ fn prefixes(suite: &str) -> impl Iterator<Item = &str> {
 impl Holder<'_> {
     /// Whether it may hold a test of `suite`, where no report says.
     fn may_hold_unplaced(&self, suite: &str) -> bool {
-        match self.path.rsplit_once('/') {
-            Some((folder, name)) if name.ends_with(".go") => {
-                // The module need not start at the project's top, so only the last folder is sure to show.
-                suite.rsplit('/').next() == folder.rsplit('/').next()
-            }
-            // pytest always names the module.
-            _ => !self.path.ends_with(".py"),
+        if self.path.ends_with(".go") {
+            return may_be_in_package(self.path, suite);
         }
+        // pytest always names the module.
+        !self.path.ends_with(".py")
+    }
+}
+
+/// A Go module need not start at the project's top, so only a file's own folder is sure to show in its package.
+fn may_be_in_package(path: &str, package: &str) -> bool {
+    match path.rsplit('/').nth(1) {
+        Some(folder) => package.rsplit('/').next() == Some(folder),
+        None => true,
     }
 }
 
 impl SourceDocument {
-    /// For each of `cases`, which are of `side`, the changed file that holds it, if one does.
-    pub(crate) fn locate(&self, side: Side, cases: &[Option<&Case>]) -> Vec<Option<&SourceFile>> {
+    /// For each of `cases`, which are of `check` on `side`, the changed file that holds it, if one does.
+    pub(crate) fn locate(
+        &self,
+        check: &str,
+        side: Side,
+        cases: &[Option<&Case>],
+    ) -> Vec<Option<&SourceFile>> {
         let mut located = vec![None; cases.len()];
-        let holders = self.holders(side);
+        let mut holders = self.holders(side);
+        holders.retain(|holder| !self.is_of_other_check(check, holder.path));
         if holders.is_empty() {
             return located;
         }
@@ -116,7 +127,7 @@ impl SourceDocument {
         }
         let mut by_title: HashMap<&str, Vec<&Holder>> = HashMap::default();
         for holder in &holders {
-            for title in holder.titles {
+            for title in holder.titles.keys() {
                 by_title.entry(title).or_default().push(holder);
             }
         }
@@ -129,12 +140,34 @@ impl SourceDocument {
                     Place::Suite(suite) => {
                         named.or_else(|| spelling.find(|holder| holder.may_hold_unplaced(suite)))
                     }
+                    // Cargo names only the first file of a test program.
+                    Place::File(file) if file.ends_with(".rs") => {
+                        named.or_else(|| spelling.find(|holder| holder.path.ends_with(".rs")))
+                    }
                     Place::File(_) => named,
                 };
                 located[position] = holder.map(|holder| holder.file);
             }
         }
         located
+    }
+
+    /// Whether `path` lies outside the folder of `check`, and in that of another.
+    pub(crate) fn is_of_other_check(&self, check: &str, path: &str) -> bool {
+        let lies_in = |folder: &String| Path::new(path).starts_with(folder);
+        self.folders.get(check).is_some_and(|own| !lies_in(own))
+            && self.folders.values().any(lies_in)
+    }
+
+    /// Whether a test at `place` may use what an edited test file defines.
+    pub(crate) fn may_use_edited_tests(&self, place: Place) -> bool {
+        let is_beside = |file: &SourceFile| match place {
+            Place::Suite(package) => {
+                file.path.ends_with("_test.go") && may_be_in_package(&file.path, package)
+            }
+            Place::File(_) => false,
+        };
+        self.importers.iter().any(|path| place.may_be(path)) || self.files.iter().any(is_beside)
     }
 
     fn holders(&self, side: Side) -> Vec<Holder<'_>> {
@@ -168,7 +201,7 @@ fn named_holder<'h, 'a>(
         named.find(|holder| {
             tests
                 .iter()
-                .any(|(_, title)| holder.titles.contains(*title))
+                .any(|(_, title)| holder.titles.contains_key(*title))
         })
     })
 }

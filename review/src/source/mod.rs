@@ -6,10 +6,12 @@ pub(crate) mod titles;
 use std::collections::{BTreeMap, BTreeSet};
 
 use exhibit_capture::{SourceKind, is_code};
+use exhibit_evidence::{Runner, content_type};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use locate::Place;
+use titles::Titles;
 
 use crate::Result;
 use crate::selection::is_default;
@@ -51,6 +53,23 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    /// Whether it may be, as a helper or fixture, one of `runner`'s. Code in another language is taken to be another's.
+    pub(crate) fn may_serve(&self, runner: Option<Runner>) -> bool {
+        use Runner::{Cargo, Go, Jest, Mocha, Nextest, Node, Playwright, Pytest, Vitest};
+
+        let Some(runner) = runner else {
+            return true;
+        };
+        match content_type::extension(&self.path).as_str() {
+            "py" => !matches!(runner, Cargo | Go | Jest | Mocha | Nextest | Node | Vitest),
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" => {
+                !matches!(runner, Cargo | Go | Nextest | Pytest)
+            }
+            "go" | "rs" => !matches!(runner, Jest | Mocha | Node | Playwright | Pytest | Vitest),
+            _ => true,
+        }
+    }
+
     pub(crate) fn path_at(&self, side: Side) -> &str {
         match (side, &self.from) {
             (Side::Base, Some(former_path)) => former_path,
@@ -67,9 +86,15 @@ pub(crate) struct SourceDocument {
     format_version: u64,
     /// The files that differ, by path.
     pub files: Vec<SourceFile>,
-    /// For each of those that may hold tests, the titles of the runs' tests that it spells out. A side that lacks the file has null.
+    /// The folder that each check's runner starts in, unless that is the project's top.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub titles: BTreeMap<String, Sides<Option<BTreeSet<String>>>>,
+    pub folders: BTreeMap<String, String>,
+    /// The test files that are the same on both sides, and name one that was edited, as an import would.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub importers: BTreeSet<String>,
+    /// For each of those that may hold tests, the titles of the runs' tests that it spells out, with a hash of each test's first words. A side that lacks the file has null.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub titles: BTreeMap<String, Sides<Option<Titles>>>,
 }
 
 impl SourceDocument {
@@ -78,6 +103,8 @@ impl SourceDocument {
         Self {
             format_version: 1,
             files,
+            folders: BTreeMap::new(),
+            importers: BTreeSet::new(),
             titles: BTreeMap::new(),
         }
     }
@@ -94,7 +121,7 @@ impl SourceDocument {
         }
     }
 
-    pub(crate) fn titles_of(&self, file: &SourceFile, side: Side) -> Option<&BTreeSet<String>> {
+    pub(crate) fn titles_of(&self, file: &SourceFile, side: Side) -> Option<&Titles> {
         self.titles.get(&file.path)?.get(side).as_ref()
     }
 
@@ -110,7 +137,8 @@ impl SourceDocument {
     /// Whether a cross-run takes `file` along with the tests. A branch cannot have code taken along by calling it a test.
     pub(crate) fn goes_with_tests(&self, file: &SourceFile) -> bool {
         match file.kind {
-            SourceKind::Test if file.claimed => self.has_titles(file) || !is_code(&file.path),
+            SourceKind::Test if file.claimed => self.has_titles(file),
+            SourceKind::Snapshot if file.claimed => !is_code(&file.path),
             SourceKind::Test | SourceKind::Snapshot => true,
             _ => false,
         }

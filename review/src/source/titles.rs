@@ -1,11 +1,18 @@
 //! Which tests' titles a source file spells out.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use exhibit_capture::Case;
+use exhibit_cas::canonical;
 use foldhash::HashSet;
 use regex::Regex;
+
+/// So many words after a title tell one test from another that has the same.
+const OPENING_WORDS: usize = 3;
+
+/// A file's titles, each with a hash of the first words after it.
+pub(crate) type Titles = BTreeMap<String, String>;
 
 /// A word, and a string in each kind of quotes. Each is searched for by itself, so that an apostrophe misleads no other.
 static SPELLINGS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
@@ -51,16 +58,30 @@ pub(crate) fn without_parameters(name: &str) -> &str {
     }
 }
 
-/// Those of `titles` that `source` has as a word or a string.
-pub(crate) fn spelled_in(source: &str, titles: &HashSet<&str>) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
-    for pattern in &*SPELLINGS {
+/// Those of `titles` that `source` has as a word or a string, each with a hash of how its test begins.
+pub(crate) fn spelled_in(source: &str, titles: &HashSet<&str>) -> Titles {
+    let mut found = Titles::new();
+    // A string is likelier to be the title itself than a word is.
+    for pattern in SPELLINGS.iter().rev() {
         for captures in pattern.captures_iter(source) {
             let unescaped = captures[1].replace(r"\'", "'").replace(r#"\""#, "\"");
             if titles.contains(unescaped.as_str()) {
-                found.insert(unescaped);
+                let after = &source[captures.get_match().end()..];
+                found
+                    .entry(unescaped)
+                    .or_insert_with(|| hash_of_opening(after));
             }
         }
     }
     found
+}
+
+fn hash_of_opening(body: &str) -> String {
+    let words = body.split(|c: char| !c.is_alphanumeric() && c != '_');
+    // A function that becomes a method gains only that.
+    let opening: Vec<&str> = words
+        .filter(|word| !matches!(*word, "" | "self"))
+        .take(OPENING_WORDS)
+        .collect();
+    canonical::digest(&opening).short()
 }
