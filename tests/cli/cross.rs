@@ -329,7 +329,7 @@ fn verify_computes_the_results_again_and_agents_are_told_them() {
 
     let mut client = Client::start(&sandbox, &[]);
     let packet = client.call_on(&first, json!({"action": "review_packet"}));
-    assert_eq!(packet["items"][0]["kind"], "expectation", "{packet}");
+    assert_eq!(packet["items"][0]["type"], "expectation", "{packet}");
     assert_eq!(packet["items"][0]["message"], "590 is not 490");
     client.end();
 

@@ -142,7 +142,10 @@ impl SourceDocument {
                     }
                     // Cargo names only the first file of a test program.
                     Place::File(file) if file.ends_with(".rs") => {
-                        named.or_else(|| spelling.find(|holder| holder.path.ends_with(".rs")))
+                        let spelled = named.filter(|holder| holder.titles.contains_key(title));
+                        spelled
+                            .or_else(|| spelling.find(|holder| holder.path.ends_with(".rs")))
+                            .or(named)
                     }
                     Place::File(_) => named,
                 };
