@@ -48,7 +48,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 2 # The base's source, to follow coverage and exhibit.toml through the diff.
+          fetch-depth: 2 # The base's source, for snapshots, moved tests, coverage and exhibit.toml.
       - uses: ./.github/exhibit
         with:
           mode: review
