@@ -100,3 +100,13 @@ fn list_ids(ids: &[Id]) -> String {
     let ids: Vec<String> = ids.iter().map(Id::to_string).collect();
     ids.join(", ")
 }
+
+impl Error {
+    /// Whether it says that evidence has expired or is damaged. A remote that cannot be reached is no such case.
+    pub(crate) fn is_lost(&self) -> bool {
+        matches!(
+            self.kind(),
+            ErrorCode::Missing | ErrorCode::Corrupt | ErrorCode::InvalidDocument
+        )
+    }
+}

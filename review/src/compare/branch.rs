@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering;
 use exhibit_capture::{
     ApplyOptions, Check, Config, CopyDirectory, Git, GitFacts, Plan, Project, Run, Status,
 };
-use exhibit_cas::{ErrorCode, Store};
+use exhibit_cas::Store;
 use exhibit_evidence::GapCode;
 use exhibit_evidence::formats::READERS_VERSION;
 
 use super::change::{Change, Head};
 use super::cross::{self, CrossRunner};
+use super::options;
 use crate::fetch::Originals;
 use crate::publication::{Manifest, Publication};
 use crate::revision::{Purpose, Revisions};
@@ -228,7 +229,7 @@ impl BranchRunner<'_> {
                 .runs_at(&base.commit, Purpose::Base, Originals::LeaveRemote)
             {
                 Ok(recorded) => recorded.chosen,
-                Err(error) if is_lost(&error) => Vec::new(),
+                Err(error) if error.is_lost() => Vec::new(),
                 Err(error) => return Err(error),
             };
         runs.retain(|run| base.checks.contains(&run.manifest().check));
@@ -267,12 +268,7 @@ impl BranchRunner<'_> {
             .copy(&base.commit, directory.path(), base.config.clone())?;
         copy.take_ignored_files(self.store)?;
 
-        let mut apply = self.options_for(Side::Base);
-        apply.only = checks.to_vec();
-        apply.forced = forced;
-        // These two name the head's plan and request.
-        apply.fingerprint = None;
-        apply.request_id = None;
+        let apply = options::in_copy(&self.options_for(Side::Base), checks.to_vec(), forced);
         let mut runs = apply_checks(self.store, &copy, &apply)?;
         // The checks that these need were applied too.
         runs.retain(|run| checks.contains(&run.manifest().check));
@@ -287,14 +283,6 @@ fn add_missing(entries: &mut Vec<String>, more: &[String]) {
         .cloned()
         .collect();
     entries.extend(missing);
-}
-
-/// Whether `error` says that evidence has expired or is damaged. A remote that cannot be reached is no such case.
-pub(super) fn is_lost(error: &Error) -> bool {
-    matches!(
-        error.kind(),
-        ErrorCode::Missing | ErrorCode::Corrupt | ErrorCode::InvalidDocument
-    )
 }
 
 /// Whether `run` can stand for `check` at the base, and is not worth another try.

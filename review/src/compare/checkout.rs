@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use exhibit_capture::ApplyOptions;
 
-use super::branch::{self, BranchRunner};
+use super::branch::BranchRunner;
 use super::change::{Change, Head};
 use super::select::{SelectionInputs, SideOrigins};
 use super::{CompareOptions, Comparer};
@@ -58,7 +58,7 @@ impl Comparer {
         };
         // Originals are read only now, so only now is it known that the base's have expired.
         match publish(runs.publications.clone()) {
-            Err(error) if runs.is_base_recorded && branch::is_lost(&error) => {
+            Err(error) if runs.is_base_recorded && error.is_lost() => {
                 runner.run_base_again(&mut runs)?;
                 publish(runs.publications)
             }

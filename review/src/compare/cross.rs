@@ -9,8 +9,8 @@ use exhibit_capture::{
 };
 use exhibit_cas::Store;
 
-use super::branch::is_lost;
 use super::change::Change;
+use super::options;
 use super::targets::{Layout, Targets};
 use crate::fetch::Originals;
 use crate::publication::{Crossing, Manifest, Publication};
@@ -51,7 +51,7 @@ pub(super) fn recorded(
         let address = Crossing::address_of(change.commits.map(String::as_str), tests);
         let runs = match revisions.runs_at(&address, Purpose::Base, Originals::LeaveRemote) {
             Ok(runs) => runs.chosen,
-            Err(error) if is_lost(&error) => Vec::new(),
+            Err(error) if error.is_lost() => Vec::new(),
             Err(error) => return Err(error),
         };
         let is_tainted = project.taints(&revisions.store, &change.commits.base);
@@ -228,12 +228,7 @@ impl CrossRunner<'_> {
         if checks.is_empty() {
             return Ok(Vec::new());
         }
-        let mut apply = self.apply.clone();
-        apply.only.clone_from(&checks);
-        apply.forced = checks;
-        // These two name the head's plan and request.
-        apply.fingerprint = None;
-        apply.request_id = None;
+        let apply = options::in_copy(self.apply, checks.clone(), checks);
         let application = copy.apply(self.store, &apply)?;
         if apply.cancel.load(Ordering::Relaxed) != 0 {
             return Err(Error::Cancelled);

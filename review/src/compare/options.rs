@@ -1,6 +1,6 @@
 //! What a caller may ask of a comparison.
 
-use exhibit_capture::{Comparison, Config, Mask, Repeats, Secrets};
+use exhibit_capture::{ApplyOptions, Comparison, Config, Mask, Repeats, Secrets};
 use exhibit_cas::Id;
 use serde::Serialize;
 
@@ -65,4 +65,19 @@ impl CompareOptions {
         comparison.validate().map_err(Error::Invalid)?;
         Ok(comparison)
     }
+}
+
+/// How to apply `checks` in a temporary copy, where `apply` was given for the head. Those that are `forced` reuse no run.
+pub(super) fn in_copy(
+    apply: &ApplyOptions,
+    checks: Vec<String>,
+    forced: Vec<String>,
+) -> ApplyOptions {
+    let mut options = apply.clone();
+    options.only = checks;
+    options.forced = forced;
+    // These two name the head's plan and request.
+    options.fingerprint = None;
+    options.request_id = None;
+    options
 }

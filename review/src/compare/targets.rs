@@ -55,9 +55,11 @@ impl<'a> Layout<'a> {
     /// What a cross-run of `check` with the `tests` of one side has to run.
     pub(super) fn targets(&self, check: &str, tests: Side) -> Targets {
         let mut paths = BTreeSet::new();
-        if self.runs_of(check).count() > 0
-            && self
-                .runs_of(check)
+        let runs: Vec<&Manifest> = self.runs_of(check).collect();
+        // It is a build or a linter.
+        if !runs.is_empty()
+            && runs
+                .iter()
                 .all(|run| run.cases.is_empty() && run.gaps.is_empty())
         {
             return Targets::Only(paths);

@@ -8,105 +8,25 @@ use exhibit_evidence::Runner;
 use exhibit_evidence::text::{counted, file_name};
 use regex::Regex;
 
-use super::cases::failure_message;
 use super::check::Check;
+use super::cross_run::{CrossRun, Outcome};
 use super::key::stable_key;
-use super::leftovers;
 use super::model::{Expectation, ExpectationChange, Findings, Note};
 use super::pairing::{CasePair, PairedCases};
-use crate::publication::Manifest;
 use crate::review::Review;
-use crate::sides::{Side, Sides};
+use crate::sides::Side;
 use crate::source::{Place, SourceDocument};
 
 /// How a test fails that calls something which does not exist. A compiler would have refused it.
 static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(?:ImportError|ModuleNotFoundError|AttributeError: module |TypeError: .* (?:is not a function|is not a constructor|got an unexpected keyword argument|takes .* positional arguments? but)|(?:Error: )?Cannot find (?:module|package) )";
-    Regex::new(pattern).expect("the pattern is valid")
+    let openings = [
+        "ImportError|ModuleNotFoundError|AttributeError: module ",
+        "TypeError: .* (?:got an unexpected keyword argument|takes .* positional arguments? but)",
+        "TypeError: .* is not a (?:function|constructor)",
+        "(?:Error: )?Cannot find (?:module|package) ",
+    ];
+    Regex::new(&format!("^(?:{})", openings.join("|"))).expect("the pattern is valid")
 });
-
-const NOT_RECORDED: &str =
-    "no cross-run of these commits was recorded; `exhibit review` and `exhibit cross` make one";
-
-/// How one test did on the other side's code.
-#[derive(Clone)]
-struct Outcome {
-    status: CaseStatus,
-    message: String,
-}
-
-/// One side's tests on the other side's code.
-struct CrossRun<'a> {
-    run: Option<&'a Manifest>,
-    /// For each of the check's pairs.
-    outcomes: Vec<Option<Outcome>>,
-}
-
-impl<'a> CrossRun<'a> {
-    fn of(
-        check: &Check,
-        paired: &PairedCases,
-        review: &'a Review,
-        source: &SourceDocument,
-        tests: Side,
-    ) -> Self {
-        let run = review.supplements.cross_run(check.name, tests);
-        let mut outcomes = vec![None; paired.pairs.len()];
-        if source.has_only_tests() {
-            for (outcome, pair) in outcomes.iter_mut().zip(&paired.pairs) {
-                *outcome = Outcome::at(pair, tests);
-            }
-        } else if let Some(run) = run.filter(|run| is_sound(run)) {
-            // It has the very tests of one side, so it is paired with that side's runs.
-            let runs = Sides {
-                base: check.runs.get(tests).clone(),
-                head: vec![run],
-            };
-            let crossed = Check::new(check.name, check.method, runs, review);
-            let mut with_cross = PairedCases::exactly(&crossed);
-            leftovers::pair(&mut with_cross, &crossed);
-            let own_positions = paired.positions.get(tests).iter().flatten();
-            for (own, theirs) in own_positions.zip(with_cross.positions.base.iter().flatten()) {
-                if let (Some(own), Some(theirs)) = (own, theirs) {
-                    outcomes[*own] = Outcome::at(&with_cross.pairs[*theirs], Side::Head);
-                }
-            }
-        }
-        Self { run, outcomes }
-    }
-
-    fn is_complete(&self) -> bool {
-        self.run.is_some_and(|run| run.gaps.is_empty())
-    }
-
-    /// Why it has no outcome of a test.
-    fn excuse(&self) -> &str {
-        let Some(run) = self.run else {
-            return NOT_RECORDED;
-        };
-        // A gap that quotes a compiler or a runner says the most.
-        let mut messages = run.gaps.iter().map(|gap| gap.message.as_str());
-        let quoting = messages.clone().find(|message| message.contains('\n'));
-        quoting
-            .or(messages.next())
-            .unwrap_or("it is skipped or absent there")
-    }
-}
-
-impl Outcome {
-    fn at(pair: &CasePair, side: Side) -> Option<Self> {
-        let case = (*pair.sides.get(side))?;
-        Some(Self {
-            status: case.status,
-            message: failure_message(Some(case)).to_owned(),
-        })
-    }
-}
-
-/// Whether a cross-run's command was run, on the very files that it was given.
-fn is_sound(run: &Manifest) -> bool {
-    run.exit_code.is_some() && !run.is_of_doubtful_copy() && !run.has_changed_inputs()
-}
 
 fn status(pair: &CasePair, side: Side) -> Option<CaseStatus> {
     pair.sides.get(side).map(|case| case.status)
@@ -195,8 +115,9 @@ impl<'a> Helpers<'a> {
             let name = file_name(&file.path);
             let is_named_as_test =
                 name.starts_with("test_") || name.contains(".test.") || name.contains(".spec.");
-            if !is_named_as_test && file.removed > 0 && source.titles_of(file, Side::Base).is_some()
-            {
+            let is_code_that_lost_lines =
+                file.removed > 0 && source.titles_of(file, Side::Base).is_some();
+            if is_code_that_lost_lines && (runner.is_none() || !is_named_as_test) {
                 helpers.edited_code.get_or_insert(file.path_at(Side::Base));
             }
         }
@@ -232,14 +153,15 @@ impl Findings {
         let mut untried = Vec::new();
         for (position, pair) in paired.pairs.iter().enumerate() {
             // Any other test is the same in both runs on one side's code, and can differ only by chance.
-            let may_differ = helpers.have_changed
-                || test_file(pair, Side::Base)
-                    .or(test_file(pair, Side::Head))
-                    .is_some()
-                || *users_of_edits
-                    .entry(Place::of(pair.case))
-                    .or_insert_with_key(|place| source.may_use_edited_tests(*place));
-            if !may_differ {
+            let is_in_edited_file = test_file(pair, Side::Base)
+                .or(test_file(pair, Side::Head))
+                .is_some();
+            let may_use_edits = users_of_edits
+                .entry(Place::of(pair.case))
+                .or_insert_with_key(|place| {
+                    helpers.have_changed || source.may_use_edited_tests(*place)
+                });
+            if !is_in_edited_file && !*may_use_edits {
                 continue;
             }
             if let Some((change, message)) =
@@ -272,7 +194,7 @@ impl Findings {
                 Showing::Nothing => {}
             }
         }
-        if new_tests.run.is_some_and(is_sound) {
+        if new_tests.was_run() {
             self.notes.extend(not_loaded(&untried));
         }
     }

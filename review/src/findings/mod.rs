@@ -11,6 +11,7 @@ mod check;
 pub(crate) mod conditions;
 mod contents;
 pub(crate) mod coverage;
+mod cross_run;
 mod expectations;
 mod files;
 mod frozen;
