@@ -11,9 +11,9 @@ fn compare_prints_a_short_summary() {
     let arguments = ["compare", &base, &head, "--id", ID, "--export", "review"];
     let summary = Sandbox::new().transcript(&arguments);
 
-    // The README's first block of text is an excerpt of this summary.
+    // The README's last block of text is an excerpt of this summary.
     let readme = fs::read_to_string(source("README.md")).unwrap();
-    let (_, from_block) = readme.split_once("```text\n").unwrap();
+    let (_, from_block) = readme.rsplit_once("```text\n").unwrap();
     let (excerpt, _) = from_block.split_once("```").unwrap();
     assert!(excerpt.lines().count() > 5);
     for line in excerpt.lines() {
