@@ -75,7 +75,7 @@ impl Supplements {
     /// The run of `check` with the tests of one side on the code of the other.
     pub(crate) fn cross_run(&self, check: &str, tests: Side) -> Option<&Manifest> {
         let mut runs = self.cross_runs.get(tests).iter().map(|run| run.manifest());
-        runs.find(|run| crossing_of(run).is_some_and(|crossing| crossing.check == check))
+        runs.find(|run| run.is_cross_run_of(check))
     }
 }
 

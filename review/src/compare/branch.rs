@@ -237,12 +237,7 @@ impl BranchRunner<'_> {
         let secrets = self.project.secrets(&[])?;
         for run in runs.iter().map(|run| run.manifest()) {
             let check = &base.config.checks[&run.check];
-            let exposure = secrets.exposure(
-                &check.redact_env,
-                &check.withhold,
-                &run.privacy,
-                &run.originals,
-            )?;
+            let exposure = run.exposure(&secrets, &check.redact_env, &check.withhold)?;
             if exposure.is_some() || !is_usable(run, check) {
                 rejected.push(run.check.clone());
             }

@@ -255,9 +255,10 @@ impl<'a> Change<'a> {
         let mut files = Vec::with_capacity(edits.len());
         for edit in edits {
             let mut kind = by_base(&edit.path);
-            let claimed = !is_of_tests(kind) && is_of_tests(by_head(&edit.path));
-            if claimed || by_head(&edit.path) == SourceKind::Snapshot {
-                kind = by_head(&edit.path);
+            let kind_by_head = by_head(&edit.path);
+            let claimed = !is_of_tests(kind) && is_of_tests(kind_by_head);
+            if claimed || kind_by_head == SourceKind::Snapshot {
+                kind = kind_by_head;
             }
             files.push(SourceFile {
                 added: edit.added,

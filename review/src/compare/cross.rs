@@ -56,7 +56,9 @@ pub(super) fn recorded(
         };
         let is_tainted = project.taints(&revisions.store, &change.commits.base);
         for run in runs {
-            if let Some(check) = checks.iter().find(|check| is_of(run.manifest(), check))
+            if let Some(check) = checks
+                .iter()
+                .find(|check| run.manifest().is_cross_run_of(check))
                 && !is_tainted(check, run.manifest().started_at)?
             {
                 found.get_mut(tests).push(run);
@@ -69,13 +71,6 @@ pub(super) fn recorded(
 fn source_to_cross<'a>(change: &'a Change) -> Option<&'a SourceDocument> {
     let source = change.source.as_ref()?;
     (source.test_files().next().is_some() && !source.has_only_tests()).then_some(source)
-}
-
-fn is_of(run: &Manifest, check: &str) -> bool {
-    run.observed
-        .crossing
-        .as_ref()
-        .is_some_and(|crossing| crossing.check == check)
 }
 
 /// What a check is called in a cross-run, so that no list or plan takes that for a run of the check itself.
@@ -121,7 +116,7 @@ impl CrossRunner<'_> {
                 let known = recorded
                     .get(tests)
                     .iter()
-                    .find(|run| is_of(run.manifest(), task.name));
+                    .find(|run| run.manifest().is_cross_run_of(task.name));
                 match known {
                     Some(run) if self.is_usable(run.manifest(), &task)? => {
                         published.push(run.clone());
@@ -157,12 +152,7 @@ impl CrossRunner<'_> {
         let check = task.check;
         let is_tainted = self.project.taints(self.store, &self.change.commits.base);
         let secrets = self.project.secrets(&[])?;
-        let exposure = secrets.exposure(
-            &check.redact_env,
-            &check.withhold,
-            &run.privacy,
-            &run.originals,
-        )?;
+        let exposure = run.exposure(&secrets, &check.redact_env, &check.withhold)?;
         Ok(matches!(run.status, Status::Passed | Status::Failed)
             && !run.is_of_doubtful_copy()
             && !run.has_gap(|code| code.means_never_started())

@@ -275,12 +275,7 @@ fn require_clean<'a>(
     let recording = &options.recording;
     let secrets = project.secrets(&recording.redact_env)?;
     for run in runs.map(|run| run.manifest()) {
-        let exposure = secrets.exposure(
-            &recording.redact_env,
-            &recording.withhold,
-            &run.privacy,
-            &run.originals,
-        )?;
+        let exposure = run.exposure(&secrets, &recording.redact_env, &recording.withhold)?;
         if let Some(exposure) = exposure {
             return Err(Error::Invalid(format!(
                 "the run `{}` {exposure}, and a run cannot be changed; record it again with the same `--redact-env` and `--withhold`",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use exhibit_capture::{
     Case, Collection, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource,
-    Role, Run, RunSummary, Shard, Status,
+    Role, Run, RunSummary, Secrets, Shard, Status,
 };
 use exhibit_cas::{Digest, Id, Timestamp, canonical};
 use exhibit_evidence::{GapCode, Runner};
@@ -299,6 +299,22 @@ impl Manifest {
             .reports
             .iter()
             .find_map(ReportSource::known_runner)
+    }
+
+    /// Whether it ran `check` with the tests of one side on the code of the other.
+    pub(crate) fn is_cross_run_of(&self, check: &str) -> bool {
+        let crossing = self.observed.crossing.as_ref();
+        crossing.is_some_and(|crossing| crossing.check == check)
+    }
+
+    /// In words, what it may hold that `redact_env` and `withhold` would have kept out.
+    pub(crate) fn exposure(
+        &self,
+        secrets: &Secrets,
+        redact_env: &[String],
+        withhold: &[String],
+    ) -> Result<Option<String>> {
+        Ok(secrets.exposure(redact_env, withhold, &self.privacy, &self.originals)?)
     }
 
     /// Whether it may not have run the files that its temporary copy was given.
