@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from measure import Cost, Table, expect, shell
+from workload import FLAKE_PERIOD, timed_report
 
 GIT = "git --git-dir=peer.git -c gc.auto=0"
+SIDES = ("base", "head")
 RESTIC = "restic -q --no-cache --repo peer.restic"
 
 
@@ -180,6 +182,44 @@ def runs(table: Table, work: Workload) -> None:
         table.race(f"{name}, 50 times, among 10,000", jobs[0], ("among 10", jobs[1], None))
 
 
+def history(table: Table, work: Workload) -> None:
+    """The peer of a review is the same review by the ids of runs that name no commit, which has no history."""
+    if not (work.directory / "store").exists():
+        fill_history(work)
+    shell("exhibit history", work.directory)
+    for name, flags in (("the flakiest", "--flaky"), ("the slowest", "--slow"), ("one test", "test_7_flaky")):
+        job = work.job(f"exhibit history {flags} --json")
+        cost = sorted((job() for _ in range(table.rounds)), key=lambda cost: cost.wall)[table.rounds // 2]
+        table.within(f"History of {work.truth['runs']:,} runs: {name}", cost, 100)
+    expect("flakes", cost.reply()["tests"][0]["flakes"], work.truth["flakes"])
+
+    # Each review has a run of its own to add to the index.
+    ours = work.job(
+        "exhibit compare HEAD~ HEAD --json", after="git commit -q --amend --allow-empty -m $$; exhibit record head"
+    )
+    shell("rm -rf plain ../detached; mkdir ../detached; cp -r base head ../detached", work.directory)
+    recordings = [shell(f"exhibit --store plain record ../detached/{side} --json", work.directory) for side in SIDES]
+    ids = [recording.reply()["runId"] for recording in recordings]
+    peer = work.job(f"exhibit --store plain compare {ids[0]} {ids[1]}")
+    review = table.race("A review with that history", ours, ("one without", peer, None))
+    expect("a known flake", work.findings(review)["cases"][0]["knownFlake"], True)
+    sizes = [int(shell(f"du -sb {path}", work.directory).output.split()[0]) for path in ("store/index", "store")]
+    print(f"| The index is {sizes[0] / sizes[1]:.2%} of a store of {sizes[1] / 1e6:,.0f} MB |{' |' * 8} 10% |")
+
+
+def fill_history(work: Workload) -> None:
+    commit = "git commit -q --allow-empty -m more"
+    shell("git init -q; echo '*' > .git/info/exclude; mkdir out", work.directory)
+    chance = random.Random(1)
+    for number in range(work.truth["runs"]):
+        is_rerun = number % FLAKE_PERIOD == 2
+        report = timed_report(chance, work.truth["tests"], fails=number % FLAKE_PERIOD == 1)
+        (work.directory / "out/junit.xml").write_bytes(report)
+        script = f"{':' if is_rerun else commit}; exhibit record out"
+        subprocess.run(script, shell=True, cwd=work.directory, check=True, capture_output=True)
+    shell(commit, work.directory)
+
+
 # Each benchmark, with the kind and the scale of its workload.
 BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
     "log": (log, "log", 1),
@@ -189,6 +229,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
     "junit": (junit, "junit", 1),
     "memory": (memory, "log", 10),
     "runs": (runs, "junit", 0.001),
+    "history": (history, "history", 1),
 }
 
 
@@ -204,6 +245,8 @@ def main() -> None:
     ]:
         parser.error(f"install {', '.join(lacking)} first")
     os.environ.update(EXHIBIT_STORE="store", EXHIBIT_REMOTE="", RESTIC_PASSWORD="benchmark")
+    for role in ("AUTHOR", "COMMITTER"):
+        os.environ.update({f"GIT_{role}_NAME": "benchmark", f"GIT_{role}_EMAIL": "benchmark@example.com"})
     with tempfile.TemporaryDirectory() as temporary:
         table = Table(arguments.rounds)
         for benchmark, kind, scale in (BENCHMARKS[name] for name in arguments.only or BENCHMARKS):

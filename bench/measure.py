@@ -74,3 +74,7 @@ class Table:
     def alone(self, work: str, cost: Cost, most_mib: int) -> None:
         verdict = f"{most_mib} MiB{'' if cost.peak_mib < most_mib else ', missed'}"
         print(f"| {work} | {cost} | | | | | | {verdict} |", flush=True)
+
+    def within(self, work: str, cost: Cost, most_ms: int) -> None:
+        verdict = f"{most_ms} ms{'' if cost.wall * 1000 < most_ms else ', missed'}"
+        print(f"| {work} | {cost} | | | | | | {verdict} |", flush=True)

@@ -169,6 +169,9 @@ fn entry_line(entry: &Entry, length: Length) -> String {
 
 /// Where one JSON value changed, the value fits on the line and says more than a count.
 fn only_changed_value(file: &FileFinding) -> Option<String> {
+    if file.noise {
+        return None;
+    }
     let [change] = file.json.as_deref()? else {
         return None;
     };

@@ -30,6 +30,7 @@ const BUILT_IN: [(&str, &str); 5] = [
     ("ansi", r"\x1b\[[0-9;?]*[ -/]*[@-~]"),
 ];
 
+const MATCHES_NOTHING: &str = r"[^\s\S]";
 /// The `[compare]` table of `exhibit.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -41,6 +42,8 @@ pub struct Comparison {
     pub rules: Vec<Rule>,
     /// From 0 to 1: how far colours may differ, with anti-aliasing ignored. Without it, images are compared exactly.
     pub threshold: Option<f64>,
+    /// Whether a known flake passes the gate `new-failures`. Only the base's word counts.
+    pub excuse_flaky: bool,
 }
 
 impl Comparison {
@@ -131,7 +134,7 @@ impl FromStr for Mask {
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "expected the name of a built-in rule, or a table with `name` and `pattern`"
+    expecting = "expected the name of a built-in rule, or a table with `name` and `pattern`, or one with `pointer`"
 )]
 #[non_exhaustive]
 pub enum Rule {
@@ -144,6 +147,11 @@ pub enum Rule {
         /// A regular expression for what to overlook within a line.
         pattern: String,
     },
+    /// A value of JSON documents that may change, for as long as it is there and keeps its type.
+    Pointer {
+        /// Its JSON Pointer, in which a `*` stands for any one key or index.
+        pointer: String,
+    },
 }
 
 impl Rule {
@@ -152,6 +160,7 @@ impl Rule {
         let pattern = match self {
             Self::Custom { pattern, .. } => pattern.clone(),
             Self::BuiltIn(name) => built_in_pattern(name)?,
+            Self::Pointer { .. } => MATCHES_NOTHING.to_owned(),
         };
         Regex::new(&pattern).map_err(|error| {
             // The lines before the last only draw the pattern, with a mark under the fault.
@@ -163,6 +172,13 @@ impl Rule {
     }
 
     pub(crate) fn validate(&self) -> Result<(), String> {
+        if let Self::Pointer { pointer } = self
+            && !pointer.starts_with('/')
+        {
+            return Err(format!(
+                "`{pointer}` is not a JSON Pointer such as `/meta/elapsed`"
+            ));
+        }
         self.regex()?;
         Ok(())
     }
@@ -185,6 +201,7 @@ impl fmt::Display for Rule {
         match self {
             Self::BuiltIn(name) => f.write_str(name),
             Self::Custom { name, pattern } => write!(f, "{name}: {pattern}"),
+            Self::Pointer { pointer } => f.write_str(pointer),
         }
     }
 }

@@ -49,7 +49,7 @@ pub use checks::{
     Project, SourceKind, SourcePatterns,
 };
 #[doc(hidden)]
-pub use checks::{Secrets, is_code};
+pub use checks::{Quarantine, Rerun, Secrets, Taints, is_code};
 #[doc(hidden)]
 pub use collection::Collection;
 pub use comparison::{Comparison, Mask, Rule};

@@ -1,6 +1,7 @@
 //! How to record a run, and what follows from that before any file is read.
 
 use std::collections::BTreeMap;
+use std::env::consts::{ARCH, OS};
 use std::path::{Path, PathBuf};
 
 use exhibit_cas::{Id, Timestamp};
@@ -229,7 +230,9 @@ impl Options {
             id,
             origin: self.origin(),
             partial: self.partial,
+            platform: Some(format!("{OS}-{ARCH}")),
             readers: Some(READERS_VERSION),
+            rerun_of: None,
             shard: self.shard,
             started_at: Timestamp::now(),
             status: Status::Running,

@@ -79,6 +79,7 @@ pub fn keep_files(
     );
     run.evidence = plain::keep(writer, &policy, names, read)?;
     run.status = Status::Passed;
+    run.platform = None;
     Ok(run)
 }
 

@@ -146,6 +146,9 @@ impl Layout {
         self.root.join("journals")
     }
 
+    pub(crate) fn indexes(&self) -> PathBuf {
+        self.root.join("index")
+    }
     pub(crate) fn reserve(&self) -> PathBuf {
         self.root.join("reserve")
     }

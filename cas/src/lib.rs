@@ -34,6 +34,7 @@ mod fetch;
 mod frames;
 mod gc;
 mod id;
+mod index;
 mod journal;
 mod layout;
 mod lease;
@@ -71,6 +72,8 @@ pub use error::{Error, Result};
 pub use event::Event;
 pub use gc::{Collector, Forgetting, Garbage};
 pub use id::{Id, IdPrefix};
+#[doc(hidden)]
+pub use index::IndexFile;
 pub use lease::Lease;
 pub use object::{Object, ObjectReader, Objects};
 #[doc(hidden)]

@@ -71,9 +71,12 @@ impl Store {
         }
     }
 
-    /// Throws the index away, and returns how many entries it had.
+    /// Throws every index away, and returns how many entries that of scopes had.
     #[doc(hidden)]
     pub fn drop_index(&self) -> Result<usize> {
+        for file in self.index_files() {
+            file.remove()?;
+        }
         if self.database.version() < SCOPES_SINCE {
             return Ok(0);
         }

@@ -106,6 +106,11 @@ impl Store {
         self.database.read(|sql| sql.list(query))
     }
 
+    /// The ids of the records that `query` selects, on all its pages, oldest first. It reads no record.
+    #[doc(hidden)]
+    pub fn ids(&self, query: &Query) -> Result<Vec<String>> {
+        self.database.read(|sql| sql.ids(query))
+    }
     /// How many records `query` selects, on all its pages.
     pub fn count(&self, query: &Query) -> Result<u64> {
         self.database.read(|sql| sql.count(query))

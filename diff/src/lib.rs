@@ -16,6 +16,7 @@ mod json;
 mod noise;
 mod sequence;
 mod text;
+mod unsteady;
 
 pub use coverage::{CoverageChange, compare_coverage};
 pub use image::{
@@ -24,5 +25,11 @@ pub use image::{
 pub use json::{JsonChange, JsonChanges, compare_json};
 pub use noise::Noise;
 pub use text::{Edit, LineEndings, TextDiff, compare_text};
+pub use unsteady::Silencer;
 #[doc(hidden)]
-pub use {json::compare_json_with, sequence::Effort, text::compare_text_with};
+pub use {
+    json::{compare_json_overlooking, compare_json_with},
+    sequence::Effort,
+    text::compare_text_with,
+    unsteady::{UnsteadyLines, UnsteadyRegions, UnsteadyValues},
+};

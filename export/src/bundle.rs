@@ -22,9 +22,6 @@ pub(crate) const ANNOTATIONS: &str = "annotations.json";
 pub(crate) const ORIGINALS: &str = "originals.tar.zst";
 const COMMENT: &str = "comment.md";
 pub(crate) const REPORT: &str = "report.html";
-const LINE_MAP: &str = "line-map.json";
-const SOURCE: &str = "source.json";
-const CONTENTS: &str = "contents.json";
 
 /// The most that GitHub takes.
 const DEFAULT_COMMENT_CHARS: usize = 65_536;
@@ -189,14 +186,8 @@ pub(crate) fn copied_files(
             revision.manifest_hash,
         );
     }
-    if let Some(digest) = selection.compare.line_map {
-        files.insert(LINE_MAP.into(), digest);
-    }
-    if let Some(digest) = selection.compare.source {
-        files.insert(SOURCE.into(), digest);
-    }
-    if let Some(digest) = selection.compare.contents {
-        files.insert(CONTENTS.into(), digest);
+    for (name, digest) in selection.compare.documents() {
+        files.insert(name.into(), digest);
     }
     files.insert(SELECTION.into(), review.hash());
     files

@@ -45,6 +45,13 @@ pub(crate) fn hashed(name: &str) -> String {
     Digest::of(name.as_bytes()).short()
 }
 
+/// What stands for a shard in a remote's keys.
+pub(crate) fn shard_name(shard: Option<Shard>) -> String {
+    match shard {
+        Some(shard) => format!("{}of{}", shard.index, shard.total),
+        None => "all".into(),
+    }
+}
 /// Where a remote's index lists the candidates of `commit`.
 pub(crate) fn index_folder(commit: &str) -> Vec<String> {
     vec!["commits".into(), commit.into()]
@@ -65,10 +72,7 @@ impl Candidate {
 
     /// The entry by which a remote's index lists it under `commit`.
     pub(crate) fn index_entry(&self, commit: &str, repository: &str) -> Vec<String> {
-        let shard = match self.shard {
-            Some(shard) => format!("{}of{}", shard.index, shard.total),
-            None => "all".into(),
-        };
+        let shard = shard_name(self.shard);
         let state = if self.complete { "complete" } else { "gaps" };
         let leaf = format!(
             "{}_{}_{shard}_{state}_{}",

@@ -1,5 +1,6 @@
 //! Conditions that stop a merge. Incomplete evidence passes none of them.
 
+use exhibit_capture::CaseStatus;
 use exhibit_evidence::text::counted;
 use exhibit_evidence::{NameError, unknown_name};
 use schemars::JsonSchema;
@@ -51,7 +52,17 @@ impl Gate {
                 let new_failures = findings.cases.iter().filter(|case| case.is_new_failure());
                 (new_failures.count(), "new failure")
             }
-            Self::Failures => (findings.counts.head.failed as usize, "failing test"),
+            Self::Failures => {
+                let failing = findings
+                    .cases
+                    .iter()
+                    .filter(|case| case.head == Some(CaseStatus::Failed));
+                let quarantined = failing.filter(|case| case.is_quarantined()).count();
+                (
+                    (findings.counts.head.failed as usize).saturating_sub(quarantined),
+                    "failing test",
+                )
+            }
             Self::Changes => (findings.change_count(), "change"),
             Self::Gaps => return None,
             Self::LostTests => {

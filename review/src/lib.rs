@@ -25,6 +25,7 @@ mod catalog;
 mod compare;
 mod encoding;
 mod error;
+mod excuses;
 mod fetch;
 mod file_facts;
 mod find;
@@ -32,16 +33,19 @@ mod findings;
 mod foreign;
 mod forget;
 mod gate;
+mod history;
 mod knowledge;
 mod line_map;
 mod membership;
 mod method;
 #[doc(hidden)]
 pub mod outline;
+mod past;
 mod path_matcher;
 mod publication;
 mod publish;
 mod read;
+mod reason;
 mod reserve;
 mod review;
 mod revision;
@@ -58,15 +62,19 @@ pub use annotation::{Annotation, AnnotationContent, Basis, Verdict};
 pub use compare::{CompareOptions, SideSource};
 pub use error::{Error, Result};
 pub use findings::{
-    BlobRef, CaseChange, CaseFinding, CoverageFinding, Equivalent, Expectation, ExpectationChange,
-    FileChange, FileFinding, Findings, LineTotals, MaskUse, Note, PageFinding, Picture, Pictures,
-    Reach, Reason, ReviewGap, SnapshotChange, TextChange, Uncompared,
+    BlobRef, CaseChange, CaseFinding, CoverageFinding, Equivalent, Excuse, Expectation,
+    ExpectationChange, FileChange, FileFinding, Findings, LineTotals, MaskUse, Note, PageFinding,
+    Picture, Pictures, Reach, Reason, ReviewGap, SlowerTest, SnapshotChange, TestRecord,
+    TextChange, Tries, Uncompared, Versions,
 };
 pub use foreign::check_pack;
 pub use gate::Gate;
+#[doc(hidden)]
+pub use history::{CommitOutcomes, FlakeFailure, HistoryQuery, TestHistory};
 pub use knowledge::{Knowledge, KnowledgeManifest, KnowledgePage};
 #[doc(hidden)]
 pub use method::Method;
+pub use past::FailingSince;
 pub use publication::{
     AppContext, CheckDescriptor, Crossing, Descriptor, Manifest, Observed, Publication, Revision,
     TestSource, Trust,
@@ -75,8 +83,8 @@ pub use read::{Blob, Content, Hit, Match, Page, PageRequest, Search, Slice, Veri
 pub use reserve::{Expected, PublicationState, Reservation};
 pub use review::{Review, ReviewSummary};
 pub use selection::{
-    Authored, CompareSettings, ConfigChange, ConfigChangeKind, KnowledgeRef, Media, RunRef, Scope,
-    Selection, SelectionSide, Supplement, SupplementKind,
+    Authored, CompareSettings, ConfigChange, ConfigChangeKind, Fallback, KnowledgeRef, Media,
+    Quarantined, RunRef, Scope, Selection, SelectionSide, Supplement, SupplementKind,
 };
 pub use sides::{Side, Sides};
 pub use source::{SourceChanges, SourceFile};
@@ -91,6 +99,7 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("findings", schemars::schema_for!(Findings)),
         ("knowledge", schemars::schema_for!(KnowledgeManifest)),
         ("source", schemars::schema_for!(source::SourceDocument)),
+        ("history", schemars::schema_for!(past::Past)),
         ("line-map", schemars::schema_for!(line_map::LineMap)),
     ]
 }

@@ -11,10 +11,11 @@ use crate::cache::{Cache, Weighed};
 use crate::catalog::Catalog;
 use crate::find::Finder;
 use crate::findings::{Findings, Picture};
+use crate::history::History;
 use crate::method::Method;
 use crate::review::{self, Review};
 use crate::selection::Selection;
-use crate::{Error, Result};
+use crate::{Error, Result, excuses};
 
 /// How many bytes of findings stay parsed.
 const CACHED_FINDINGS_BYTES: u64 = 64 << 20;
@@ -25,6 +26,7 @@ pub(crate) struct Publisher {
     store: Arc<Store>,
     catalog: Arc<Catalog>,
     finder: Arc<Finder>,
+    history: Arc<History>,
     team: String,
     findings: Cache<Findings>,
 }
@@ -34,12 +36,14 @@ impl Publisher {
         store: Arc<Store>,
         catalog: Arc<Catalog>,
         finder: Arc<Finder>,
+        history: Arc<History>,
         team: &str,
     ) -> Self {
         Self {
             store,
             catalog,
             finder,
+            history,
             team: team.into(),
             findings: Cache::new(CACHED_FINDINGS_BYTES),
         }
@@ -74,6 +78,10 @@ impl Publisher {
                 "`teamId` must be `{}`",
                 self.team
             )));
+        }
+        // A retry has been checked already, on its own day.
+        if self.store.find(&review.key())?.is_none() {
+            excuses::check_written(&self.history, &review)?;
         }
         Ok(review)
     }

@@ -15,6 +15,7 @@ use crate::file_facts::FileFacts;
 use crate::knowledge::Knowledge;
 use crate::line_map::LineMap;
 use crate::method::Method;
+use crate::past::Past;
 use crate::publication::{Publication, UNKNOWN};
 use crate::selection::{KnowledgeRef, ParsedSelection, Selection};
 use crate::sides::{Side, Sides};
@@ -42,6 +43,7 @@ pub struct Review {
     pub(crate) source: Option<SourceDocument>,
     pub(crate) supplements: Supplements,
     pub(crate) file_facts: Option<FileFacts>,
+    pub(crate) past: Option<Past>,
 }
 
 /// What a list shows of a review. Its fields are those of its [`Selection`].
@@ -114,6 +116,10 @@ impl Review {
             None => None,
         };
         let file_facts = file_facts.filter(|facts| facts.apply_to(&selection));
+        let past = match selection.compare.history {
+            Some(digest) => Some(Past::parse(&documents(&digest)?)?),
+            None => None,
+        };
         Ok(Self {
             hash: Digest::of(&text),
             pinned_method: Method::pinned(selection.compare.method)?,
@@ -128,6 +134,20 @@ impl Review {
             source,
             supplements,
             file_facts,
+            past,
+        })
+    }
+
+    /// The review of another `selection` of the same publications.
+    pub(crate) fn revised(&self, selection: &Selection, documents: Documents) -> Result<Self> {
+        Self::assemble(&canonical::to_vec(selection), &|digest| {
+            let mut own = self
+                .all_publications()
+                .map(|publication| publication.bytes());
+            match own.find(|bytes| bytes.digest() == *digest) {
+                Some(bytes) => Ok(bytes.read_at(0, usize::MAX)?),
+                None => documents(digest),
+            }
         })
     }
 
@@ -419,13 +439,11 @@ pub(crate) fn draft(selection: &Selection, text: &[u8]) -> Draft {
     }
     Draft::new(RecordKind::Review.key(selection.id), text.to_vec())
         .holding(
-            [
-                selection.compare.line_map,
-                selection.compare.source,
-                selection.compare.contents,
-            ]
-            .into_iter()
-            .flatten(),
+            selection
+                .compare
+                .documents()
+                .into_iter()
+                .map(|(_, digest)| digest),
         )
         .needing(needed)
         .summarised(&summarise(selection, Digest::of(text)))

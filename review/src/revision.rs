@@ -54,7 +54,7 @@ impl Revisions {
         Ok(project.git().and_then(|git| git.commit(revision)))
     }
 
-    fn project(&self) -> Result<Project> {
+    pub(crate) fn project(&self) -> Result<Project> {
         Ok(Project::open(&self.directory)?.with_collection(self.collection.clone()))
     }
 
@@ -65,13 +65,8 @@ impl Revisions {
         purpose: Purpose,
         originals: Originals,
     ) -> Result<CommitRuns> {
-        let mut candidates = self.local_candidates(commit)?;
-        let local_ids: Vec<Id> = candidates.iter().map(|candidate| candidate.id).collect();
-        if let Some(fetcher) = &self.fetcher {
-            candidates.extend(self.remote_candidates(&fetcher.remote, commit)?);
-        }
-        let mut candidates = self.without_tainted(commit, candidates)?;
-        let load = |ids: &[Id]| self.load_all(ids, &local_ids, commit, originals);
+        let mut candidates = self.candidates(commit)?;
+        let load = |ids: &[Id]| self.load_all(ids, commit, originals);
 
         let mut choice = candidate::choose(commit, candidates.clone());
         if purpose == Purpose::Head && !choice.passed_over.is_empty() {
@@ -92,10 +87,19 @@ impl Revisions {
         })
     }
 
-    fn load_all(
+    /// All that the store and the remote list under `commit`, and that no taint has set aside.
+    pub(crate) fn candidates(&self, commit: &str) -> Result<Vec<Candidate>> {
+        let mut candidates = self.local_candidates(commit)?;
+        if let Some(fetcher) = &self.fetcher {
+            candidates.extend(self.remote_candidates(&fetcher.remote, commit)?);
+        }
+        self.without_tainted(commit, candidates)
+    }
+
+    /// Loads the candidates `ids` of `commit`, which are fetched if need be.
+    pub(crate) fn load_all(
         &self,
         ids: &[Id],
-        local_ids: &[Id],
         commit: &str,
         originals: Originals,
     ) -> Result<Vec<Arc<Publication>>> {
@@ -103,7 +107,9 @@ impl Revisions {
             let mut missing = Vec::new();
             for id in ids {
                 let key = RecordKind::Publication.key(id);
-                if !local_ids.contains(id) || fetcher.lacks_originals(&key, originals)? {
+                let is_here = self.store.find(&key)?.is_some()
+                    || self.store.find(&RecordKind::Run.key(id))?.is_some();
+                if !is_here || fetcher.lacks_originals(&key, originals)? {
                     missing.push(key);
                 }
             }
@@ -127,12 +133,12 @@ impl Revisions {
         {
             names.extend(config.checks.into_keys().map(|name| (hashed(&name), name)));
         }
-        let is_tainted = project.taints(&self.store, commit);
+        let taints = project.taints(&self.store)?;
         let mut kept = Vec::new();
         for candidate in candidates {
             let started_at = Timestamp::from_unix_ms(candidate.started_ms);
             match (names.get(&candidate.check), started_at) {
-                (Some(name), Some(started_at)) if is_tainted(name, started_at)? => {}
+                (Some(name), Some(started_at)) if taints.cover(name, commit, started_at)? => {}
                 _ => kept.push(candidate),
             }
         }
@@ -183,14 +189,15 @@ impl Revisions {
 
     fn reusable_in(&self, project: &Project, checks: &[String]) -> Result<Vec<Arc<Publication>>> {
         let facts = project.facts(&self.store)?;
-        let is_tainted = project.taints(&self.store, facts.commit.as_deref().unwrap_or_default());
+        let taints = project.taints(&self.store)?;
+        let commit = facts.commit.as_deref().unwrap_or_default();
         let mut publications = Vec::new();
         for planned in project.plan(&self.store, checks)?.checks {
             if checks.contains(&planned.check)
                 && let Some(id) = planned.run_id
             {
                 let run = Run::load(&self.store, id)?;
-                if !is_tainted(&run.check, run.started_at)? {
+                if !taints.cover(&run.check, commit, run.started_at)? {
                     publications.push(Publication::new(Manifest::reused(run, &facts)));
                 }
             }
@@ -213,7 +220,7 @@ impl Revisions {
         }
         for run in &runs {
             let is_finished = !matches!(run.status, Status::Running | Status::Interrupted);
-            if is_finished && !run.dirty {
+            if is_finished && !run.dirty && run.rerun_of.is_none() {
                 candidates.push(Candidate::of_run(run));
             }
         }

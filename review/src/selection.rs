@@ -1,6 +1,6 @@
 //! The document that names a base and a head by hash.
 
-use exhibit_capture::{Comparison, Mask, NamePattern, Rule};
+use exhibit_capture::{Comparison, Mask, NamePattern, Quarantine, Rule};
 use exhibit_cas::{Digest, Id, Timestamp, canonical};
 use exhibit_evidence::{NameError, text, unknown_name};
 use schemars::JsonSchema;
@@ -132,7 +132,7 @@ pub struct RunRef {
 pub struct Supplement {
     /// What it is.
     pub kind: SupplementKind,
-    /// Whose tests it ran, or whose snapshots it has.
+    /// Whose tests it ran, whose snapshots it has, or whose run it repeats.
     pub side: Side,
     /// Its id.
     pub id: Id,
@@ -149,6 +149,8 @@ pub enum SupplementKind {
     CrossRun,
     /// One side's snapshot files that differ, as Git has them.
     Snapshots,
+    /// Another run of one side, with the same inputs.
+    Repeat,
 }
 
 /// Names a knowledge revision.
@@ -213,6 +215,57 @@ pub struct CompareSettings {
     /// Whether each side is one file, so that the two are paired whatever their names.
     #[serde(skip_serializing_if = "is_default")]
     pub single_file: bool,
+    /// The object that has the window of the base's history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<Digest>,
+    /// Whether the base's `exhibit.toml` lets a known flake pass the gate `new-failures`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub excuse_flaky: bool,
+    /// The quarantines of the base's `exhibit.toml`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quarantine: Vec<Quarantined>,
+    /// The true base, if it had no runs and an ancestor's stand in for them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Fallback>,
+}
+
+/// Tests whose failures fail no gate for a time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Quarantined {
+    /// Why they are set aside.
+    pub reason: String,
+    /// A pattern for a test's title or its full name.
+    pub test: String,
+    /// The first day, in UTC, on which they count again.
+    #[schemars(extend("format" = "date"))]
+    pub until: String,
+}
+
+impl From<Quarantine> for Quarantined {
+    fn from(declared: Quarantine) -> Self {
+        Self {
+            reason: declared.reason,
+            test: declared.test,
+            until: declared.until,
+        }
+    }
+}
+
+/// A base that had no runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Fallback {
+    /// Its commit.
+    pub base: String,
+    /// How many commits before it the runs were made.
+    pub commits: u32,
+    /// How many files differ between the two.
+    pub files: u64,
+    /// The first few of those.
+    pub paths: Vec<String>,
 }
 
 /// A difference between the two sides' `exhibit.toml` that a reviewer should know of.
@@ -240,6 +293,8 @@ pub enum ConfigChangeKind {
     RuleAdded,
     ThresholdRaised,
     SourceChanged,
+    QuarantineAdded,
+    FlakesExcused,
 }
 
 /// A selection as it was read.
@@ -296,10 +351,31 @@ impl Selection {
 }
 
 impl CompareSettings {
+    /// The objects that they name, each after its name in a bundle.
+    #[doc(hidden)]
+    pub fn documents(&self) -> Vec<(&'static str, Digest)> {
+        let named = [
+            ("line-map.json", self.line_map),
+            ("source.json", self.source),
+            ("contents.json", self.contents),
+            ("history.json", self.history),
+        ];
+        named
+            .into_iter()
+            .filter_map(|(name, digest)| Some((name, digest?)))
+            .collect()
+    }
     /// Holds them to the rules that `exhibit.toml` has for the same settings.
     fn validate(&self) -> Result<()> {
         if let Err(error) = NamePattern::any_of(&self.tests) {
             return Err(Error::InvalidSelection(format!("`compare.tests`: {error}")));
+        }
+        for entry in &self.quarantine {
+            if let Err(error) = entry.test.parse::<NamePattern>() {
+                return Err(Error::InvalidSelection(format!(
+                    "`compare.quarantine`: {error}"
+                )));
+            }
         }
         let mut comparison = Comparison::default();
         comparison.masks = self.masks.clone();

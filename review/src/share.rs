@@ -13,7 +13,7 @@ use crate::find::Finder;
 use crate::foreign::check_pack;
 use crate::revision::{Purpose, Revisions};
 use crate::subject::{Resolved, Subject};
-use crate::{Error, Result, annotation};
+use crate::{Error, Result, annotation, history};
 
 /// What can be shared.
 const SHARED: [Subject; 3] = [Subject::Review, Subject::Run, Subject::Knowledge];
@@ -67,7 +67,7 @@ impl Sharer {
         Ok((found, sent))
     }
 
-    /// Lists a publication in the remote's index, under each commit that it stands for.
+    /// Lists a publication in the remote's index, under each commit that it stands for, and in its check's history.
     fn index_publication(&self, remote: &Remote, key: &RecordKey) -> Result<()> {
         let publication = self.catalog.publication(key.id.parse()?)?;
         let manifest = publication.manifest();
@@ -76,7 +76,7 @@ impl Sharer {
             let entry = candidate.index_entry(commit, &manifest.app_context.repository);
             remote.add_to_index(&entry)?;
         }
-        Ok(())
+        history::add_to_remote(remote, manifest)
     }
 
     /// Takes from the remote what `what` names as an id, or else as a Git revision.

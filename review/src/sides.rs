@@ -29,7 +29,7 @@ impl Side {
 }
 
 /// Something for each side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[allow(missing_docs, reason = "the names say it all")]
 pub struct Sides<T> {
@@ -67,7 +67,7 @@ impl<T> Sides<T> {
 
 impl<T> Sides<Vec<T>> {
     /// The items of both sides, the base's first.
-    pub(crate) fn items(&self) -> impl Iterator<Item = (Side, &T)> {
+    pub(crate) fn items(&self) -> impl Iterator<Item = (Side, &T)> + Clone {
         let base = self.base.iter().map(|item| (Side::Base, item));
         let head = self.head.iter().map(|item| (Side::Head, item));
         base.chain(head)

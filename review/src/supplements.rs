@@ -1,4 +1,4 @@
-//! A review's publications that stand for neither side: its cross-runs and its snapshots.
+//! A review's publications that stand for neither side: its cross-runs, its snapshots and its repeats.
 
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ pub(crate) struct Supplements {
     /// By whose tests they ran.
     pub cross_runs: Sides<Vec<Arc<Publication>>>,
     pub snapshots: Sides<Vec<Arc<Publication>>>,
+    pub repeats: Sides<Vec<Arc<Publication>>>,
 }
 
 impl Supplements {
@@ -33,6 +34,7 @@ impl Supplements {
             let lists = match named.kind {
                 SupplementKind::CrossRun => &mut supplements.cross_runs,
                 SupplementKind::Snapshots => &mut supplements.snapshots,
+                SupplementKind::Repeat => &mut supplements.repeats,
             };
             lists.get_mut(named.side).push(publication);
         }
@@ -54,6 +56,7 @@ impl Supplements {
         for (kind, lists) in [
             (SupplementKind::CrossRun, &self.cross_runs),
             (SupplementKind::Snapshots, &self.snapshots),
+            (SupplementKind::Repeat, &self.repeats),
         ] {
             for (side, publication) in lists.items() {
                 references.push(Supplement {
@@ -69,7 +72,35 @@ impl Supplements {
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Publication>> {
         let items = self.cross_runs.items().chain(self.snapshots.items());
-        items.map(|(_, publication)| publication)
+        items
+            .chain(self.repeats.items())
+            .map(|(_, publication)| publication)
+    }
+
+    /// The repeats of `standing`, which is a run of `side`, oldest first. A selection may name others, which say nothing.
+    pub(crate) fn repeats_of(&self, standing: &Manifest, side: Side) -> Vec<&Manifest> {
+        let mut runs: Vec<&Manifest> = self
+            .repeats
+            .get(side)
+            .iter()
+            .map(|run| run.manifest())
+            .collect();
+        runs.retain(|run| run.repeats(standing, side));
+        runs.sort_by_key(|run| (run.started_at, run.id));
+        runs.dedup_by_key(|run| run.started_at);
+        runs
+    }
+
+    /// The `standing` runs of each side, and after the head's its repeats.
+    pub(crate) fn beside<'a>(
+        &'a self,
+        standing: &'a Sides<Vec<Arc<Publication>>>,
+    ) -> Sides<Vec<&'a Manifest>> {
+        let mut runs: Sides<Vec<&Manifest>> =
+            standing.map(|side| side.iter().map(|run| run.manifest()).collect());
+        runs.head
+            .extend(self.repeats.head.iter().map(|run| run.manifest()));
+        runs
     }
 
     /// The run of `check` with the tests of one side on the code of the other.
@@ -89,6 +120,7 @@ fn agrees(selection: &Selection, named: &Supplement, publication: &Publication) 
         SupplementKind::CrossRun => {
             crossing_of(manifest).is_some_and(|crossing| crossing.tests == named.side)
         }
+        SupplementKind::Repeat => true,
         SupplementKind::Snapshots => {
             manifest.cases.is_empty() && selection.runs.iter().all(|run| run.id != named.id)
         }

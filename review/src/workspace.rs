@@ -9,6 +9,7 @@
 //! | [`Fetcher`] | Takes records from the remote | |
 //! | [`Finder`] | Finds things by id, in either | Reviews |
 //! | [`Revisions`] | Finds the runs of a Git revision | |
+//! | [`History`] | Reads each test's outcomes over time | |
 //! | [`Reservations`] | Publishes a run under its author's labels | |
 //! | [`Publisher`] | Publishes reviews, their findings and their notes | Findings |
 //! | [`Comparer`] | Makes a review of two sides | |
@@ -31,6 +32,7 @@ use crate::compare::{CompareOptions, Comparer, SideSource};
 use crate::fetch::{Fetcher, Originals};
 use crate::find::Finder;
 use crate::findings::{CoverageFinding, Findings};
+use crate::history::{self, History, HistoryQuery, TestHistory};
 use crate::knowledge::{self, Knowledge, KnowledgePage};
 use crate::publication::Publication;
 use crate::publish::Publisher;
@@ -54,6 +56,7 @@ pub struct Workspace {
     catalog: Arc<Catalog>,
     finder: Arc<Finder>,
     revisions: Arc<Revisions>,
+    history: Arc<History>,
     reservations: Reservations,
     publisher: Arc<Publisher>,
     comparer: Comparer,
@@ -94,9 +97,15 @@ impl Workspace {
 
     /// Names its project, in place of its checkout's own.
     #[doc(hidden)]
-    pub fn with_collection(mut self, collection: Collection) -> Self {
-        self.comparer.collection = Some(collection);
-        self
+    pub fn with_collection(self, collection: Collection) -> Self {
+        let team = self.publisher.team();
+        Self::assemble(
+            self.store,
+            self.directory,
+            self.remote,
+            team,
+            Some(collection),
+        )
     }
 
     fn assemble(
@@ -124,7 +133,16 @@ impl Workspace {
             store: store.clone(),
             finder: finder.clone(),
         };
-        let publisher = Publisher::new(store.clone(), catalog.clone(), finder.clone(), team);
+        let history = Arc::new(History {
+            revisions: revisions.clone(),
+        });
+        let publisher = Publisher::new(
+            store.clone(),
+            catalog.clone(),
+            finder.clone(),
+            history.clone(),
+            team,
+        );
         let publisher = Arc::new(publisher);
         let comparer = Comparer {
             collection,
@@ -133,6 +151,7 @@ impl Workspace {
             catalog: catalog.clone(),
             finder: finder.clone(),
             revisions: revisions.clone(),
+            history: history.clone(),
             publisher: publisher.clone(),
         };
         let sharer = Sharer {
@@ -151,6 +170,7 @@ impl Workspace {
             catalog,
             finder,
             revisions,
+            history,
             reservations,
             publisher,
             comparer,
@@ -250,6 +270,16 @@ impl Workspace {
         self.catalog.annotations(id)
     }
 
+    /// At most `limit` of its project's tests after the first `offset`, each with its history.
+    #[doc(hidden)]
+    pub fn history(
+        &self,
+        query: &HistoryQuery,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<TestHistory>> {
+        self.history.query(query, offset, limit)
+    }
     /// The whole id of the commit that `revision` names here. A whole id needs no repository.
     pub fn commit_of(&self, revision: &str) -> Result<Option<String>> {
         self.revisions.commit_of(revision)
@@ -320,6 +350,11 @@ impl Workspace {
         self.comparer.recorded_side(given)
     }
 
+    /// The runs of the nearest of `ancestors` commits before the revision `given` that has any.
+    #[doc(hidden)]
+    pub fn side_before(&self, given: &str, ancestors: u32) -> Result<SideSource> {
+        self.comparer.side_before(given, ancestors)
+    }
     /// Publishes both sides and their review. A side that is a path is recorded first.
     pub fn compare(
         &self,
@@ -460,9 +495,10 @@ impl Workspace {
         let collector = self.store.collector()?;
         let keys = forget::keys_to_forget(&self.store, &self.catalog, ids, before)?;
         if dry_run {
-            Ok(collector.plan_forget(&keys)?)
-        } else {
-            Ok(collector.forget(&keys)?)
+            return Ok(collector.plan_forget(&keys)?);
         }
+        let forgetting = collector.forget(&keys)?;
+        history::drop_forgotten(&self.store)?;
+        Ok(forgetting)
     }
 }

@@ -125,7 +125,7 @@ pub fn hint_for(code: ErrorCode) -> &'static str {
         ErrorCode::StaleReview => "record the present head, and compare again",
         ErrorCode::Withheld => "it was never stored, so it cannot be read",
         ErrorCode::NoRuns => {
-            "record a run at that commit, name a dirty run by its id, or let `exhibit review` run the checks"
+            "record a run at that commit, name a dirty run by its id, try `--base-fallback 10`, or let `exhibit review` run the checks"
         }
         ErrorCode::NoChecks => "write one with `exhibit init`",
         ErrorCode::UnknownCheck => "name a check of `exhibit.toml`",

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use exhibit_capture::{Mask, Repeats};
+use exhibit_capture::{Check, Mask, Repeats};
 use exhibit_cas::Id;
 use exhibit_review::Gate;
 use exhibit_service::operations::{self, Description, ExportAndGates, PublishSelection, Reviewed};
@@ -45,6 +45,9 @@ struct Describing {
     /// The head's knowledge revision
     #[arg(long, value_name = "ID")]
     head_knowledge: Option<String>,
+    /// If the base has no runs, take those of the nearest of N ancestors that has some
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1000))]
+    base_fallback: Option<u32>,
     /// The review's id, which makes the command safe to repeat
     #[arg(long, value_name = "UUID")]
     id: Option<Id>,
@@ -63,6 +66,7 @@ impl From<Describing> for Description {
             expected_checks: options.expect_check,
             base_knowledge: options.base_knowledge,
             head_knowledge: options.head_knowledge,
+            base_fallback: options.base_fallback.unwrap_or_default(),
         }
     }
 }
@@ -147,7 +151,7 @@ pub(crate) struct ReviewBranch {
     /// The branch or commit that this one left [default: the default branch]
     base: Option<String>,
     /// Run the base's checks again, and set its runs so far aside
-    #[arg(long)]
+    #[arg(long, conflicts_with = "base_fallback")]
     rerun_base: bool,
     /// Run each side's changed tests on the other side's code, in every check
     #[arg(long, conflicts_with = "no_cross")]
@@ -155,6 +159,9 @@ pub(crate) struct ReviewBranch {
     /// Do so in no check, whatever `exhibit.toml` says
     #[arg(long)]
     no_cross: bool,
+    /// Run a check again up to N times to confirm a new failure or a changed file, whatever `exhibit.toml` says
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(Check::MAX_CONFIRM)))]
+    confirm: Option<u32>,
     #[command(flatten)]
     export_and_gates: ExportAndGateOptions,
     #[command(flatten)]
@@ -174,6 +181,7 @@ impl ReviewBranch {
             base: self.base,
             rerun_base: self.rerun_base,
             cross: (self.cross || self.no_cross).then_some(self.cross),
+            confirm: self.confirm,
             choice: self.applying.into(),
             description: self.describing.into(),
             then,

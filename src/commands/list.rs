@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::output::Reply;
 use crate::summary::commit_label;
 
-fn short_commit(commit: Option<&str>) -> String {
+pub(super) fn short_commit(commit: Option<&str>) -> String {
     commit.unwrap_or("-").chars().take(10).collect()
 }
 
@@ -59,6 +59,9 @@ impl Runs {
 
 fn run_row(run: &RunSummary) -> [String; 6] {
     let mut counts = run.counts.to_string();
+    if run.rerun_of.is_some() {
+        counts.push_str(", to confirm");
+    }
     if run.gap_count > 0 {
         counts.push_str(&format!(", {}", counted(run.gap_count, "gap")));
     }

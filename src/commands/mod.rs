@@ -8,6 +8,7 @@ mod echo;
 mod export;
 mod generate;
 mod grep;
+mod history;
 mod knowledge;
 mod list;
 mod mcp;
@@ -34,6 +35,7 @@ pub(crate) enum Command {
     Run(record::RunCommand),
     Runs(list::Runs),
     Reviews(list::Reviews),
+    History(history::History),
     Show(show::Show),
     Ls(list::Ls),
     Cat(read::Cat),
@@ -76,6 +78,7 @@ impl Command {
             Self::Run(command) => command.run(context),
             Self::Runs(command) => command.run(context),
             Self::Reviews(command) => command.run(context),
+            Self::History(command) => command.run(context),
             Self::Show(command) => command.run(context),
             Self::Ls(command) => command.run(context),
             Self::Cat(command) => command.run(context),

@@ -4,6 +4,7 @@
 
 mod branch;
 mod bundle;
+mod chance;
 mod choice;
 mod copy;
 mod crash;

@@ -37,6 +37,22 @@ pub struct ApplyOptions {
     /// The checks that run whatever evidence there is.
     #[doc(hidden)]
     pub forced: Vec<String>,
+    /// The check that is only run again, to confirm what it showed.
+    #[doc(hidden)]
+    pub rerun: Option<Rerun>,
+}
+
+/// Has a check run once more. That run stands for no commit, and is never reused.
+#[derive(Clone)]
+pub struct Rerun {
+    /// The check's name.
+    pub check: String,
+    /// Its declaration for only the tests concerned, if its command allows one.
+    pub narrowed: Option<Check>,
+    /// Names the inputs of the run that it repeats.
+    pub inputs: Digest,
+    /// Whether its `setup` has run in this copy already.
+    pub is_set_up: bool,
 }
 
 /// An [`Application`] whose runs show as running, and have yet to execute.
@@ -104,7 +120,10 @@ impl Project {
                 continue;
             }
             store.admit()?;
-            let check = &config.checks[&planned.check];
+            let rerun = options.rerun.as_ref();
+            let own_rerun = rerun.filter(|rerun| rerun.check == planned.check);
+            let narrowed = own_rerun.and_then(|rerun| rerun.narrowed.as_ref());
+            let check = narrowed.unwrap_or(&config.checks[&planned.check]);
             let run_id = Id::derived(&[&request_id.to_string(), &planned.check]);
             planned.run_id = Some(run_id);
             let mut active = ActiveRun::new(
@@ -123,11 +142,20 @@ impl Project {
             if self.copy_of.is_some() {
                 active.run.copy = Some(check.preparation());
             }
+            if let Some(rerun) = own_rerun {
+                active.run.fingerprint = None;
+                active.run.partial = narrowed.is_some();
+                active.run.rerun_of = Some(rerun.inputs);
+            }
+            let mut setup = self.setup_of(check).map(CommandLine::words);
+            if rerun.is_some_and(|rerun| rerun.is_set_up) {
+                setup = None;
+            }
             tasks.push(Task {
                 active,
                 needs: check.needs.clone(),
                 blocked: reason_if_blocked(planned),
-                setup: self.setup_of(check).map(CommandLine::words),
+                setup,
                 declared_variables: check.env.clone(),
                 inputs,
             });

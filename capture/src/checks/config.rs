@@ -8,7 +8,7 @@ use exhibit_cas::{Digest, canonical};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::SourcePatterns;
+use super::{Quarantine, SourcePatterns};
 use crate::{Comparison, Problem, Repeats, pattern};
 
 /// The checks of a project, and how their evidence is compared.
@@ -22,6 +22,8 @@ pub struct Config {
     pub compare: Comparison,
     /// Which of the project's files are tests and snapshots.
     pub source: SourcePatterns,
+    /// The tests whose failures fail no gate for a time.
+    pub quarantine: Vec<Quarantine>,
     /// What is allowed, and is probably a mistake.
     #[serde(skip)]
     pub warnings: Vec<Problem>,
@@ -64,6 +66,14 @@ pub struct Check {
     /// Whether a review also runs each side's changed tests on the other side's code.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cross: bool,
+    /// How many times a review may run it again, to confirm a new failure or a changed file.
+    #[serde(skip_serializing_if = "is_zero")]
+    #[schemars(range(max = Check::MAX_CONFIRM))]
+    pub confirm: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// A command.
@@ -92,6 +102,9 @@ impl CommandLine {
 }
 
 impl Check {
+    /// The most that `confirm` may be.
+    #[doc(hidden)]
+    pub const MAX_CONFIRM: u32 = 20;
     /// A digest of what it runs and collects. A run stands for it only if it has the same.
     #[doc(hidden)]
     pub fn declaration(&self) -> Digest {
@@ -150,6 +163,9 @@ impl Check {
             return Err("the command is empty".into());
         }
         self.time_allowed()?;
+        if self.confirm > Self::MAX_CONFIRM {
+            return Err(format!("it may be at most {}", Self::MAX_CONFIRM));
+        }
         pattern::for_paths(&self.collect)?;
         pattern::for_paths(&self.inputs)?;
         pattern::for_paths(&self.copy)?;

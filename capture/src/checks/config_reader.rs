@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue, ValueDeserializer};
 
-use super::{Check, Config};
+use super::{Check, Config, Quarantine};
 use crate::options::validate_check_name;
 use crate::{Comparison, Error, Mask, Problem, Result, Rule};
 
@@ -65,6 +65,7 @@ impl Reader<'_> {
             match (key.get_ref().as_ref(), value.get_ref().as_table()) {
                 ("checks", Some(checks)) => self.inspect_checks(checks),
                 ("compare", Some(comparison)) => self.inspect_comparison(comparison),
+                ("quarantine", _) => self.inspect_quarantine(value),
                 _ => {
                     self.read_key("", key, value, |config: &Config| config.source.validate());
                 }
@@ -145,6 +146,15 @@ impl Reader<'_> {
         }
     }
 
+    fn inspect_quarantine(&mut self, list: &Spanned<DeValue>) {
+        let Some(entries) = list.get_ref().as_array() else {
+            self.report(&list.span(), "write each quarantine under `[[quarantine]]`");
+            return;
+        };
+        for entry in entries {
+            self.read_value(entry.clone(), "a quarantine", Quarantine::validate);
+        }
+    }
     /// Reads a table of only this key as a `T`. `prefix` leads to the table that holds the key.
     fn read_key<T: DeserializeOwned>(
         &mut self,

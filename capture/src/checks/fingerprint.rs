@@ -74,8 +74,9 @@ impl<'a> HashedCheck<'a> {
             redact_env,
             withhold,
             repeats,
-            // It asks for other runs, and changes nothing of this one.
+            // These ask for other runs, and change nothing of this one.
             cross: _,
+            confirm: _,
         } = check;
         Self {
             collect,

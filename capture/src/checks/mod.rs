@@ -9,6 +9,7 @@ mod inputs;
 mod narrowing;
 mod plan;
 mod planner;
+mod quarantine;
 mod secrets;
 mod source;
 mod taint;
@@ -20,11 +21,13 @@ use std::{fs, io};
 
 use exhibit_cas::Store;
 
-pub use apply::{Admission, ApplyOptions};
+pub use apply::{Admission, ApplyOptions, Rerun};
 pub use config::{Check, CommandLine, Config};
 pub use plan::{Application, Decision, Plan, PlannedCheck};
+pub use quarantine::Quarantine;
 pub use secrets::Secrets;
 pub use source::{SourceKind, SourcePatterns, is_code};
+pub use taint::Taints;
 
 use crate::base::BaseCopy;
 use crate::files::copy_file;

@@ -11,26 +11,27 @@ use super::{Check, CommandLine};
 const LAUNCHERS: [&str; 7] = ["-m", "--", "npx", "bunx", "exec", "pnpm", "yarn"];
 
 impl Check {
-    /// The same check, of only `files` or, if there are none, of all. If its command has no place for them, it runs all.
+    /// The same check, of only `files` or, if there are none, of all. `None` if its command has no place for them.
     #[doc(hidden)]
-    pub fn narrowed(&self, runner: Option<Runner>, files: &[PathBuf]) -> Self {
-        let command = match &self.command {
-            Some(CommandLine::Shell(script)) if cfg!(unix) => {
-                with_place_for_arguments(script, runner)
-                    .map(|script| vec!["sh".into(), "-c".into(), script, "sh".into()])
+    pub fn narrowed(&self, runner: Option<Runner>, files: &[PathBuf]) -> Option<Self> {
+        let mut words = match self.command.as_ref()? {
+            CommandLine::Shell(script) if cfg!(unix) => {
+                let script = with_place_for_arguments(script, runner)?;
+                vec!["sh".into(), "-c".into(), script, "sh".into()]
             }
-            Some(CommandLine::Words(words)) => {
+            CommandLine::Shell(_) => return None,
+            CommandLine::Words(words) => {
                 let borrowed: Vec<&str> = words.iter().map(String::as_str).collect();
-                takes_files(&borrowed, runner).then(|| words.clone())
+                if !takes_files(&borrowed, runner) {
+                    return None;
+                }
+                words.clone()
             }
-            _ => None,
         };
+        words.extend(arguments(runner, files));
         let mut check = self.clone();
-        if let Some(mut words) = command {
-            words.extend(arguments(runner, files));
-            check.command = Some(CommandLine::Words(words));
-        }
-        check
+        check.command = Some(CommandLine::Words(words));
+        Some(check)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Says that a check's runs so far are no longer evidence.
 
 use exhibit_cas::{Draft, Id, Query, Store, Timestamp, canonical};
+use std::collections::HashSet;
 
 use super::Project;
 use crate::{RecordKind, Result};
@@ -23,26 +24,57 @@ impl Project {
         )
     }
 
-    /// A function that tells whether a run at `commit` of a check, started at a time, has been set aside since.
+    /// Its taints, as the store has them now.
     #[doc(hidden)]
-    pub fn taints<'a>(
-        &self,
-        store: &'a Store,
-        commit: &'a str,
-    ) -> impl Fn(&str, Timestamp) -> Result<bool> + use<'a> {
-        let key = self.key();
-        move |check, started_at| {
-            for label in [
-                label_of_check(&key, check),
-                label_at_commit(&key, check, commit),
-            ] {
-                let all = store.count(&with_label(&label))?;
-                if all > 0 && all > store.count(&with_label(&label).before(started_at))? {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
+    pub fn taints<'a>(&self, store: &'a Store) -> Result<Taints<'a>> {
+        let mut taints = Taints {
+            store,
+            project_key: String::new(),
+            labels: HashSet::new(),
+        };
+        for record in store.list(&RecordKind::Taint.query())? {
+            taints
+                .labels
+                .extend(record.label("check").map(str::to_owned));
         }
+        if !taints.is_empty() {
+            taints.project_key = self.key();
+        }
+        Ok(taints)
+    }
+}
+
+/// Tells which runs of a project have been set aside.
+pub struct Taints<'a> {
+    store: &'a Store,
+    project_key: String,
+    labels: HashSet<String>,
+}
+
+impl Taints<'_> {
+    /// Whether the store has none at all.
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty()
+    }
+
+    /// Whether a run of `check` at `commit` has been set aside since it started.
+    pub fn cover(&self, check: &str, commit: &str, started_at: Timestamp) -> Result<bool> {
+        if self.is_empty() {
+            return Ok(false);
+        }
+        let key = &self.project_key;
+        for label in [
+            label_of_check(key, check),
+            label_at_commit(key, check, commit),
+        ] {
+            let query = with_label(&label);
+            if self.labels.contains(&label)
+                && self.store.count(&query)? > self.store.count(&query.before(started_at))?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

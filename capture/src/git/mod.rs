@@ -113,6 +113,24 @@ impl Git {
             .collect()
     }
 
+    /// `revision` and its first parents, newest first: at most `count`, and those that this clone has.
+    #[doc(hidden)]
+    pub fn lineage(&self, revision: &str, count: usize) -> Vec<String> {
+        let limit = format!("--max-count={count}");
+        let listed = self.ask(&[
+            "rev-list",
+            "--first-parent",
+            &limit,
+            "--end-of-options",
+            revision,
+            "--",
+        ]);
+        listed
+            .unwrap_or_default()
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
     /// The newest commit that both commits descend from.
     pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
         self.ask(&["merge-base", one, other])

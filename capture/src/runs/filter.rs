@@ -54,6 +54,11 @@ impl RunFilter {
         Ok(store.count(&self.query(store, Stage::Ended)?)?)
     }
 
+    /// The ids of the runs that have started, oldest first. It reads none of them.
+    #[doc(hidden)]
+    pub fn ids(&self, store: &Store) -> Result<Vec<String>> {
+        Ok(store.ids(&self.query(store, Stage::Ended)?)?)
+    }
     /// Only a probe tells running from interrupted, so those are all listed at once. There are few.
     fn probe(&self, store: &Store) -> Result<Vec<RunSummary>> {
         let mut all = self.summaries(store, &self.query(store, Stage::Unended)?)?;

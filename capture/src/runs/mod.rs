@@ -57,9 +57,17 @@ pub struct Run {
     pub origin: Origin,
     /// Whether only some of the check's tests were chosen.
     pub partial: bool,
+    /// The system and processor that it was recorded on, such as `linux-x86_64`. Older runs name none.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub platform: Option<String>,
     /// The version of the readers that read its reports. The first is not written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub readers: Option<u32>,
+    /// If it was made only to confirm another run, the digest of that run's inputs.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun_of: Option<Digest>,
     /// Which part of the check it is.
     pub shard: Option<Shard>,
     /// When it started.
@@ -90,6 +98,10 @@ pub struct RunSummary {
     pub dirty: bool,
     pub origin: Origin,
     pub started_at: Timestamp,
+    /// If it was made only to confirm another run, the digest of that run's inputs.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun_of: Option<Digest>,
 }
 
 impl RunSummary {
@@ -114,6 +126,7 @@ impl RunSummary {
             dirty: false,
             origin,
             started_at,
+            rerun_of: None,
         }
     }
 }
@@ -198,6 +211,18 @@ impl Run {
         }
     }
 
+    /// The ids of the runs that were planned with `fingerprint` and have ended, oldest first.
+    #[doc(hidden)]
+    pub fn all_with(store: &Store, fingerprint: &Digest) -> Result<Vec<Id>> {
+        let query = RecordKind::RunEnd
+            .query()
+            .labelled("fingerprint", fingerprint);
+        let mut ids = Vec::new();
+        for id in store.ids(&query)? {
+            ids.push(id.parse()?);
+        }
+        Ok(ids)
+    }
     /// What a list shows of it.
     pub fn summary(&self) -> RunSummary {
         RunSummary {
@@ -213,6 +238,7 @@ impl Run {
             dirty: self.git.dirty,
             origin: self.origin,
             started_at: self.started_at,
+            rerun_of: self.rerun_of,
         }
     }
 
@@ -230,7 +256,7 @@ impl Run {
         if matches!(self.status, Status::Failed | Status::TimedOut) {
             draft = draft.labelled("failed", [true]);
         }
-        if !self.evidence.coverage.is_empty() {
+        if !self.evidence.coverage.is_empty() && self.rerun_of.is_none() {
             draft = draft.labelled("covered", [true]);
         }
         draft.labelled("fingerprint", self.fingerprint)

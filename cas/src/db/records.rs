@@ -75,6 +75,15 @@ impl Sql<'_> {
         records.into_iter().collect()
     }
 
+    pub(crate) fn ids(&self, query: &Query) -> Result<Vec<String>> {
+        let Selection {
+            clauses,
+            order_column,
+            params,
+        } = Selection::of(query);
+        let text = format!("SELECT r.id {clauses} ORDER BY {order_column}");
+        self.all(&text, params_from_iter(params), |row| row.get(0))
+    }
     pub(crate) fn count(&self, query: &Query) -> Result<u64> {
         let selection = Selection::of(query);
         let text = format!("SELECT count(*) {}", selection.clauses);

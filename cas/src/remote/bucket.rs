@@ -1,5 +1,6 @@
 //! Blocking calls to object storage, with bounded waits and errors that tell absence from failure.
 
+use std::fs::File;
 use std::ops::Range;
 use std::path::{self, PathBuf};
 use std::pin::pin;
@@ -11,7 +12,8 @@ use futures::TryStreamExt;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as Key;
 use object_store::{
-    Error as RequestError, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, WriteMultipart,
+    Error as RequestError, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion,
+    WriteMultipart,
 };
 use tokio::runtime::{self, Runtime};
 
@@ -48,6 +50,7 @@ pub(super) struct Bucket {
 pub(super) struct FileFacts {
     pub size_bytes: u64,
     written_ms: i64,
+    e_tag: Option<String>,
 }
 
 impl From<ObjectMeta> for FileFacts {
@@ -55,6 +58,7 @@ impl From<ObjectMeta> for FileFacts {
         Self {
             size_bytes: meta.size,
             written_ms: meta.last_modified.timestamp_millis(),
+            e_tag: meta.e_tag,
         }
     }
 }
@@ -179,10 +183,39 @@ impl Bucket {
         if let Some(directory) = &self.directory {
             return directory.put(key, IfExists::Keep, |output| Ok(output.write_all(&bytes)?));
         }
-        let put = self
-            .backend
-            .put_opts(key, bytes.into(), PutMode::Create.into());
-        match request("put new", key, put) {
+        self.put_on_condition(key, bytes, PutMode::Create)
+    }
+
+    /// Writes over the file that had these `facts`, unless another has, and says whether it did.
+    /// A directory cannot tell, so its writers take [`lock_directory`](Self::lock_directory) first.
+    pub(super) fn put_if_unchanged(
+        &self,
+        key: &Key,
+        bytes: Vec<u8>,
+        facts: &FileFacts,
+    ) -> Result<bool> {
+        if self.directory.is_some() {
+            self.put(key, bytes)?;
+            return Ok(true);
+        }
+        let version = UpdateVersion {
+            e_tag: facts.e_tag.clone(),
+            version: None,
+        };
+        self.put_on_condition(key, bytes, PutMode::Update(version))
+    }
+
+    /// Waits for its turn among those who change a file of a directory. S3 needs none.
+    pub(super) fn lock_directory(&self) -> Result<Option<File>> {
+        match &self.directory {
+            Some(directory) => Ok(Some(directory.lock()?)),
+            None => Ok(None),
+        }
+    }
+
+    fn put_on_condition(&self, key: &Key, bytes: Vec<u8>, condition: PutMode) -> Result<bool> {
+        let put = self.backend.put_opts(key, bytes.into(), condition.into());
+        match request("conditional put", key, put) {
             Ok(_) => Ok(true),
             Err(RequestError::AlreadyExists { .. } | RequestError::Precondition { .. }) => {
                 Ok(false)

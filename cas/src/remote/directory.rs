@@ -13,6 +13,7 @@ use tempfile::NamedTempFile;
 
 use super::failure;
 use crate::durable::{self, ORDINARY_DIRECTORY, ORDINARY_FILE};
+use crate::lock::{self, Mode};
 use crate::{Error, Result};
 
 const BUFFER_BYTES: usize = 256 * 1024;
@@ -65,6 +66,18 @@ impl Directory {
             .is_ok()
     }
 
+    /// Takes the lock of those who read a file and then replace it.
+    pub(super) fn lock(&self) -> Result<File> {
+        let path = self.root.join("v1").join("index.lock");
+        let taken = lock::acquire(
+            &path,
+            Mode::Exclusive,
+            "another push",
+            lock::PATIENCE,
+            &|_| {},
+        );
+        taken.map_err(|error| self.explain(error))
+    }
     fn staging(&self) -> PathBuf {
         self.root.join("v1").join("tmp")
     }

@@ -3,7 +3,7 @@
 //! ```text
 //! v1/objects/<kind>/<id>-<checksum>.zst   a record's stored objects, then their index
 //! v1/records/<id[..8]>/<id>.<kind>.json   the record, by conditional put
-//! v1/index/…                              empty files whose names find records
+//! v1/index/…                              empty files whose names find records, and files that sum many up
 //! ```
 //!
 //! They are written in that order, so whatever can be found is whole. No record's objects lie in
@@ -13,6 +13,7 @@ mod bucket;
 mod directory;
 mod failure;
 mod file;
+mod index_file;
 mod offer;
 mod refusal;
 mod s3;

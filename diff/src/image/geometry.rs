@@ -15,15 +15,15 @@ pub struct Region {
 }
 
 impl Region {
-    pub(super) fn right(&self) -> u32 {
+    pub(crate) fn right(&self) -> u32 {
         self.x.saturating_add(self.width)
     }
 
-    pub(super) fn bottom(&self) -> u32 {
+    pub(crate) fn bottom(&self) -> u32 {
         self.y.saturating_add(self.height)
     }
 
-    pub(super) fn area(&self) -> u64 {
+    pub(crate) fn area(&self) -> u64 {
         u64::from(self.width) * u64::from(self.height)
     }
 
@@ -36,14 +36,14 @@ impl Region {
         self.contains(self.x, y)
     }
 
-    pub(super) fn overlaps(&self, other: &Self) -> bool {
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.x < other.right()
             && other.x < self.right()
             && self.y < other.bottom()
             && other.y < self.bottom()
     }
 
-    pub(super) fn union(self, other: Self) -> Self {
+    pub(crate) fn union(self, other: Self) -> Self {
         let x = self.x.min(other.x);
         let y = self.y.min(other.y);
         Self {

@@ -89,6 +89,13 @@ impl Image {
         }
     }
 
+    /// Whether all that it has of `region` is of one colour.
+    pub(crate) fn is_plain_in(&self, region: Region) -> bool {
+        let Some(part) = self.crop(region) else {
+            return true;
+        };
+        part.pixels.iter().all(|pixel| *pixel == part.pixels[0])
+    }
     /// The part of it inside `region`, if there is any.
     pub fn crop(&self, region: Region) -> Option<Self> {
         let columns = region.x..region.right().min(self.width);

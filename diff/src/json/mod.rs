@@ -27,6 +27,28 @@ pub struct JsonChange {
     pub pointer: String,
 }
 
+impl JsonChange {
+    /// Whether a value at `pointer`, where `*` is any one step, became another of its type.
+    #[doc(hidden)]
+    pub fn is_of_value_at(&self, pointer: &str) -> bool {
+        let (Some(base), Some(head)) = (&self.base, &self.head) else {
+            return false;
+        };
+        let mut steps = pointer.split('/').zip(self.pointer.split('/'));
+        type_of(base) == type_of(head)
+            && pointer.split('/').count() == self.pointer.split('/').count()
+            && steps.all(|(wanted, step)| wanted == "*" || wanted == step)
+    }
+}
+
+/// The same character for all JSON texts of one type.
+fn type_of(text: &str) -> Option<char> {
+    match text.chars().next()? {
+        '-' | '0'..='9' => Some('0'),
+        'f' => Some('t'),
+        other => Some(other),
+    }
+}
 /// The changes between two documents.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -52,8 +74,22 @@ pub fn compare_json_with(
     noise: &Noise,
     effort: Effort,
 ) -> Option<JsonChanges> {
+    compare_json_overlooking(base, head, noise, effort, &mut |_| false)
+}
+
+/// Says whether a change is left out.
+type Overlook<'a> = &'a mut dyn FnMut(&JsonChange) -> bool;
+
+/// As [`compare_json_with`], without the changes that `overlook` takes.
+pub fn compare_json_overlooking(
+    base: &str,
+    head: &str,
+    noise: &Noise,
+    effort: Effort,
+    overlook: Overlook,
+) -> Option<JsonChanges> {
     // With a random key, no document can be made whose values all collide and so are slow to tell apart.
-    compare_with_hasher(base, head, noise, effort, RandomState::new())
+    compare_with_hasher(base, head, noise, effort, overlook, RandomState::new())
 }
 
 /// The result is the same with any `hasher`.
@@ -62,6 +98,7 @@ fn compare_with_hasher(
     head: &str,
     noise: &Noise,
     effort: Effort,
+    overlook: Overlook,
     hasher: impl BuildHasher,
 ) -> Option<JsonChanges> {
     let parser = Parser { noise, hasher };
@@ -70,17 +107,19 @@ fn compare_with_hasher(
     let mut comparison = Comparison {
         effort,
         changes: JsonChanges::default(),
+        overlook,
     };
     comparison.compare(&base, &head, "");
     Some(comparison.changes)
 }
 
-struct Comparison {
+struct Comparison<'a> {
+    overlook: Overlook<'a>,
     effort: Effort,
     changes: JsonChanges,
 }
 
-impl Comparison {
+impl Comparison<'_> {
     fn compare(&mut self, base: &Node, head: &Node, pointer: &str) {
         if base == head {
             return;
@@ -121,15 +160,19 @@ impl Comparison {
     }
 
     fn record(&mut self, base: Option<&Node>, head: Option<&Node>, pointer: &str) {
-        if self.changes.listed.len() == MAX_CHANGES {
-            self.changes.omitted += 1;
-            return;
-        }
-        self.changes.listed.push(JsonChange {
+        let change = JsonChange {
             base: base.map(Node::compact),
             head: head.map(Node::compact),
             pointer: pointer.into(),
-        });
+        };
+        if (self.overlook)(&change) {
+            return;
+        }
+        if self.changes.listed.len() == MAX_CHANGES {
+            self.changes.omitted += 1;
+        } else {
+            self.changes.listed.push(change);
+        }
     }
 }
 
@@ -178,7 +221,14 @@ mod tests {
         for base in documents {
             for head in documents {
                 let colliding = BuildHasherDefault::<Colliding>::default();
-                let found = compare_with_hasher(base, head, &noise, Effort::Bounded, colliding);
+                let found = compare_with_hasher(
+                    base,
+                    head,
+                    &noise,
+                    Effort::Bounded,
+                    &mut |_| false,
+                    colliding,
+                );
                 assert_eq!(found, compare_json(base, head, &noise), "{base} to {head}");
             }
         }

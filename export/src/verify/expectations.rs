@@ -96,13 +96,18 @@ fn require_proof_of_sameness(findings: &Findings, found: &mut Verification) {
     if found.recomputed == Recomputed::All || found.signature == Signature::Verified {
         return;
     }
-    let Some(file) = findings.equivalent.first() else {
+    let equivalent = findings.equivalent.iter().map(|file| &file.name);
+    let noisy = findings
+        .files
+        .iter()
+        .filter(|file| file.noise)
+        .map(|file| &file.name);
+    let Some(name) = equivalent.chain(noisy).next() else {
         return;
     };
     let message = format!(
-        "the gate `changes` is closed: `{}` has other bytes, and only the originals, a verified \
-         signature or `--expect-selection` can show that its content is the same",
-        file.name
+        "the gate `changes` is closed: `{name}` has other bytes, and only the originals, a verified \
+         signature or `--expect-selection` can show that its content is the same"
     );
     found.problem(ProblemCode::GateClosed, message);
 }

@@ -58,6 +58,12 @@ fn is_uneventful(telling: &Telling) -> bool {
     let authored = &contents.review.selection().authored;
     contents.findings.ready
         && contents.findings.change_count() == 0
+        && contents.findings.durations.is_empty()
+        && contents
+            .findings
+            .cases
+            .iter()
+            .all(|case| case.excused.is_none() && case.failing_since.is_none())
         && authored.intent.is_empty()
         && authored.summary.is_empty()
         && contents.annotations.is_empty()

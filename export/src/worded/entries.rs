@@ -2,7 +2,7 @@
 
 use exhibit_diff::JsonChange;
 use exhibit_review::outline::{Detail, Entry, Phrase, Tone};
-use exhibit_review::{CaseFinding, Expectation, ExpectationChange, FileFinding};
+use exhibit_review::{CaseChange, CaseFinding, Expectation, ExpectationChange, FileFinding};
 
 use super::Telling;
 use super::gallery::Featured;
@@ -112,7 +112,9 @@ fn context(telling: &Telling, check: Option<&str>, projects: &[&str]) -> Option<
 /// What may go under an entry's line, if it is of a kind that has more to show.
 pub(super) fn details(telling: &Telling, entry: &Entry) -> Option<String> {
     match &entry.detail {
-        Detail::Cases(group) if entry.tone == Tone::Bad => Some(failure(telling, group[0])),
+        Detail::Cases(group) if entry.tone == Tone::Bad || is_by_chance(group[0]) => {
+            Some(failure(telling, group[0]))
+        }
         Detail::Expectations(group) if entry.tone == Tone::Warning => {
             let telling_one = group.iter().find(|one| !one.message.is_empty());
             Some(
@@ -121,7 +123,7 @@ pub(super) fn details(telling: &Telling, entry: &Entry) -> Option<String> {
                     .unwrap_or_default(),
             )
         }
-        Detail::Files(group) => changes(telling, group[0]),
+        Detail::Files(group) if !group[0].noise => changes(telling, group[0]),
         Detail::Gap(_) => match entry.quotation() {
             Some(quotation) => Some(block("text", quotation, MESSAGE_LINES)),
             None => Some(String::new()),
@@ -130,6 +132,14 @@ pub(super) fn details(telling: &Telling, entry: &Entry) -> Option<String> {
     }
 }
 
+/// Whether it is a new flake or an excused failure, whose message a reviewer must be able to judge.
+fn is_by_chance(case: &CaseFinding) -> bool {
+    match case.change {
+        CaseChange::Flaky => !case.known_flake,
+        CaseChange::StillFailing => false,
+        _ => case.failure.is_some(),
+    }
+}
 fn failure(telling: &Telling, case: &CaseFinding) -> String {
     let mut blocks = Vec::new();
     if let Some(step) = &case.step {

@@ -61,7 +61,7 @@ fn first_of_outline<'a>(outline: &Outline<'a>) -> Vec<Featured<'a>> {
             .entries()
             .filter_map(|entry| entry.files().first().copied());
         for file in leaders
-            .filter(|file| file.change == change && is_viewable(file))
+            .filter(|file| file.change == change && !file.noise && is_viewable(file))
             .take(most)
         {
             featured.push(Featured {

@@ -12,10 +12,12 @@ use exhibit_evidence::formats::READERS_VERSION;
 
 use super::change::{Change, Head};
 use super::cross::{self, CrossRunner};
-use super::options;
+use super::options::CompareOptions;
+use super::{fallback, options};
 use crate::fetch::Originals;
 use crate::publication::{Manifest, Publication};
 use crate::revision::{Purpose, Revisions};
+use crate::selection::Fallback;
 use crate::sides::{Side, Sides};
 use crate::{Error, Result};
 
@@ -37,12 +39,15 @@ pub(super) struct BranchRuns {
     /// Whether any of the base's runs was made before.
     pub is_base_recorded: bool,
     pub base: Base,
+    /// The true base, if `base` is an ancestor that stands in for it.
+    pub fallback: Option<Fallback>,
 }
 
 /// What to run at the base.
+#[derive(Clone)]
 pub(super) struct Base {
     commit: String,
-    config: Config,
+    pub config: Config,
     checks: Vec<String>,
 }
 
@@ -70,8 +75,13 @@ impl BranchRunner<'_> {
     }
 
     /// Gathers runs of the checkout, and of the commit where it left `base`.
-    pub(super) fn run(&self, base: Option<&str>, rerun_base: bool) -> Result<BranchRuns> {
-        let (_, base) = self.find_base(base)?;
+    pub(super) fn run(&self, base: Option<&str>, options: &CompareOptions) -> Result<BranchRuns> {
+        let rerun_base = options.rerun_base;
+        let (_, mut base) = self.find_base(base)?;
+        let mut fallback = None;
+        if !rerun_base && options.base_fallback > 0 {
+            fallback = self.fall_back(&mut base, options.base_fallback)?;
+        }
         if rerun_base {
             for check in &base.checks {
                 self.project.taint_at(self.store, check, &base.commit)?;
@@ -99,12 +109,60 @@ impl BranchRunner<'_> {
             shared_checks,
             is_base_recorded,
             base,
+            fallback,
         })
     }
 
+    /// If `base` lacks runs, moves it to the nearest of so many `ancestors` that has them all.
+    fn fall_back(&self, base: &mut Base, ancestors: u32) -> Result<Option<Fallback>> {
+        let Some(git) = self.project.git() else {
+            return Ok(None);
+        };
+        if self.has_all_runs(base)? {
+            return Ok(None);
+        }
+        for ancestor in fallback::ancestors(git, &base.commit, ancestors) {
+            let earlier = Base {
+                commit: ancestor.commit.clone(),
+                ..base.clone()
+            };
+            if self.has_all_runs(&earlier)? {
+                let fallback = ancestor.standing_in_for(git, &base.commit)?;
+                *base = earlier;
+                return Ok(Some(fallback));
+            }
+        }
+        Ok(None)
+    }
+
+    fn has_all_runs(&self, base: &Base) -> Result<bool> {
+        let (runs, _rejected) = self.recorded_runs(base)?;
+        let has_run = |check: &String| runs.iter().any(|run| run.manifest().check == *check);
+        Ok(base.checks.iter().all(has_run))
+    }
+
+    pub(super) fn has_commit(&self, base: &Base) -> bool {
+        self.project
+            .git()
+            .is_some_and(|git| git.commit(&base.commit).is_some())
+    }
+
+    /// A temporary copy of the base, which lasts as long as its directory.
+    pub(super) fn copy_of(&self, base: &Base) -> Result<(CopyDirectory, Project)> {
+        self.require_commit(base)?;
+        let directory = CopyDirectory::new(self.store, self.project.root())?;
+        let copy = self
+            .project
+            .copy(&base.commit, directory.path(), base.config.clone())?;
+        copy.take_ignored_files(self.store)?;
+        Ok((directory, copy))
+    }
+
     fn require_commit(&self, base: &Base) -> Result<()> {
-        let commit = self.project.git().and_then(|git| git.commit(&base.commit));
-        commit.map(drop).ok_or(Error::ShallowClone)
+        if !self.has_commit(base) {
+            return Err(Error::ShallowClone);
+        }
+        Ok(())
     }
 
     /// Those of the checks of both sides that are cross-run: all, none, or else those that either side declares so.
@@ -178,7 +236,7 @@ impl BranchRunner<'_> {
     }
 
     /// How to apply the checks of `side`. Where a person watches, their output says which side it is of.
-    fn options_for(&self, side: Side) -> ApplyOptions {
+    pub(super) fn options_for(&self, side: Side) -> ApplyOptions {
         let mut options = self.apply.clone();
         if options.announces
             && let Some(echo) = options.echo.take()
@@ -256,12 +314,7 @@ impl BranchRunner<'_> {
         if checks.is_empty() {
             return Ok(Vec::new());
         }
-        self.require_commit(base)?;
-        let directory = CopyDirectory::new(self.store, self.project.root())?;
-        let copy = self
-            .project
-            .copy(&base.commit, directory.path(), base.config.clone())?;
-        copy.take_ignored_files(self.store)?;
+        let (_directory, copy) = self.copy_of(base)?;
 
         let apply = options::in_copy(&self.options_for(Side::Base), checks.to_vec(), forced);
         let mut runs = apply_checks(self.store, &copy, &apply)?;
@@ -309,7 +362,7 @@ fn may_be_the_copys_fault(run: &Manifest) -> bool {
 }
 
 /// Applies a project's checks. A reused run is published as standing for the checkout as it is now.
-fn apply_checks(
+pub(super) fn apply_checks(
     store: &Store,
     project: &Project,
     apply: &ApplyOptions,

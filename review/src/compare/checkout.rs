@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use exhibit_capture::ApplyOptions;
 
-use super::branch::BranchRunner;
+use super::branch::{BranchRunner, BranchRuns};
 use super::change::{Change, Head};
+use super::confirm::Confirmer;
 use super::select::{SelectionInputs, SideOrigins};
 use super::{CompareOptions, Comparer};
 use crate::Result;
 use crate::publication::Publication;
 use crate::review::Review;
+use crate::sides::{Side, Sides};
 use crate::supplements::Supplements;
 
 impl Comparer {
@@ -31,7 +33,7 @@ impl Comparer {
             config: &config,
             apply,
         };
-        let mut runs = runner.run(base, options.rerun_base)?;
+        let mut runs = runner.run(base, options)?;
 
         let mut options = options.redacted(&project.secrets(&options.recording.redact_env)?);
         options.expected_checks.extend(runs.shared_checks.clone());
@@ -44,25 +46,43 @@ impl Comparer {
             supplements.snapshots =
                 self.snapshots(&project, change, &runs.publications, &options)?;
         }
-        let publish = |publications| {
-            self.publish(&SelectionInputs {
-                project: &project,
-                comparison: &comparison,
-                publications,
-                change: change.as_ref(),
-                supplements: supplements.clone(),
-                crossed_checks: crossed_checks.clone(),
-                options: &options,
-                origins: SideOrigins::default(),
-            })
+        let mut inputs = SelectionInputs {
+            project: &project,
+            comparison: &comparison,
+            publications: Sides::default(),
+            change: change.as_ref(),
+            supplements,
+            crossed_checks,
+            options: &options,
+            origins: SideOrigins::default(),
+            fallback: runs.fallback.clone(),
         };
+
         // Originals are read only now, so only now is it known that the base's have expired.
-        match publish(runs.publications.clone()) {
+        match self.confirm_and_publish(&runner, &runs, &mut inputs) {
             Err(error) if runs.is_base_recorded && error.is_lost() => {
                 runner.run_base_again(&mut runs)?;
-                publish(runs.publications)
+                self.confirm_and_publish(&runner, &runs, &mut inputs)
             }
             result => result,
+        }
+    }
+
+    fn confirm_and_publish(
+        &self,
+        runner: &BranchRunner,
+        runs: &BranchRuns,
+        inputs: &mut SelectionInputs,
+    ) -> Result<Arc<Review>> {
+        inputs.publications = runs.publications.clone();
+        let mut confirmer = Confirmer::new(runner, runs, inputs.options.confirm);
+        loop {
+            for side in [Side::Base, Side::Head] {
+                *inputs.supplements.repeats.get_mut(side) = self.repeats(inputs, side)?;
+            }
+            if !confirmer.has_rounds_left() || !confirmer.run_round(&self.rehearse(inputs)?)? {
+                return self.publish(inputs);
+            }
         }
     }
 

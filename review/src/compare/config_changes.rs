@@ -1,14 +1,14 @@
 //! What the head's `exhibit.toml` lets through that the base's did not.
 
-use exhibit_capture::Check;
+use exhibit_capture::{Check, Config};
 use exhibit_cas::{Digest, canonical};
 
 use super::change::Change;
 use crate::selection::{ConfigChange, ConfigChangeKind};
-use crate::sides::Sides;
 
-pub(super) fn of(change: &Change) -> Vec<ConfigChange> {
-    let Sides { base, head } = &change.configs;
+/// `base` is the true base's, which under a fallback is not that of `change`.
+pub(super) fn of(change: &Change, base: &Config) -> Vec<ConfigChange> {
+    let head = &change.configs.head;
     let mut changes = Vec::new();
     let mut add = |change, subject: String| changes.push(ConfigChange { change, subject });
 
@@ -39,6 +39,14 @@ pub(super) fn of(change: &Change) -> Vec<ConfigChange> {
     }
     if change.has_base_config && head.source != base.source {
         add(ConfigChangeKind::SourceChanged, "source".into());
+    }
+    for quarantine in &head.quarantine {
+        if !base.quarantine.contains(quarantine) {
+            add(ConfigChangeKind::QuarantineAdded, quarantine.test.clone());
+        }
+    }
+    if head.compare.excuse_flaky && !base.compare.excuse_flaky {
+        add(ConfigChangeKind::FlakesExcused, "excuse_flaky".into());
     }
     changes
 }

@@ -54,12 +54,12 @@ pub(super) fn recorded(
             Err(error) if error.is_lost() => Vec::new(),
             Err(error) => return Err(error),
         };
-        let is_tainted = project.taints(&revisions.store, &change.commits.base);
+        let taints = project.taints(&revisions.store)?;
         for run in runs {
             if let Some(check) = checks
                 .iter()
                 .find(|check| run.manifest().is_cross_run_of(check))
-                && !is_tainted(check, run.manifest().started_at)?
+                && !taints.cover(check, &change.commits.base, run.manifest().started_at)?
             {
                 found.get_mut(tests).push(run);
             }
@@ -150,7 +150,7 @@ impl CrossRunner<'_> {
     /// A failure is what a cross-run is there to show, so that is used again too.
     fn is_usable(&self, run: &Manifest, task: &Task) -> Result<bool> {
         let check = task.check;
-        let is_tainted = self.project.taints(self.store, &self.change.commits.base);
+        let taints = self.project.taints(self.store)?;
         let secrets = self.project.secrets(&[])?;
         let exposure = run.exposure(&secrets, &check.redact_env, &check.withhold)?;
         Ok(matches!(run.status, Status::Passed | Status::Failed)
@@ -159,7 +159,7 @@ impl CrossRunner<'_> {
             && run.observed.declaration == Some(check.declaration())
             && run.observed.copy == Some(check.preparation())
             && exposure.is_none()
-            && !is_tainted(task.name, run.started_at)?)
+            && !taints.cover(task.name, &self.change.commits.base, run.started_at)?)
     }
 
     fn run_in_copy(
@@ -277,7 +277,7 @@ impl CrossRunner<'_> {
             let mut check = declared.clone();
             if let Some(task) = tasks.iter().find(|task| task.name == name) {
                 let files: Vec<PathBuf> = task.files.iter().map(|file| root.join(file)).collect();
-                check = check.narrowed(layout.runner(name), &files);
+                check = check.narrowed(layout.runner(name), &files).unwrap_or(check);
             }
             for need in &mut check.needs {
                 *need = crossed_name(need, tests);

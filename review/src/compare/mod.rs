@@ -4,8 +4,11 @@ mod branch;
 mod change;
 mod checkout;
 mod config_changes;
+mod confirm;
 mod cross;
+mod fallback;
 mod options;
+mod repeats;
 mod request;
 mod select;
 mod side_source;
@@ -18,14 +21,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use exhibit_capture::{Collection, Comparison, Config, Project, RecordKind, record};
-use exhibit_cas::{ErrorCode, Id, Store};
+use exhibit_cas::{Digest, ErrorCode, Id, Store};
 
 pub use options::CompareOptions;
 pub use side_source::SideSource;
 
 use crate::catalog::Catalog;
+use crate::excuses::Excuses;
 use crate::find::Finder;
-use crate::findings::{CoverageFinding, coverage};
+use crate::findings::{CoverageFinding, Findings, coverage};
+use crate::history::History;
 use crate::publication::{Manifest, Publication};
 use crate::publish::Publisher;
 use crate::review::Review;
@@ -34,7 +39,7 @@ use crate::sides::{Side, Sides};
 use crate::supplements::Supplements;
 use crate::{Error, Result};
 use change::{Change, Head};
-use select::{SelectionInputs, SideOrigins};
+use select::{Selected, SelectionInputs, SideOrigins};
 
 /// How long a retry waits for the process that has the same request in hand.
 const RETRY_PATIENCE: Duration = Duration::from_secs(3600);
@@ -49,6 +54,7 @@ pub(crate) struct Comparer {
     pub catalog: Arc<Catalog>,
     pub finder: Arc<Finder>,
     pub revisions: Arc<Revisions>,
+    pub history: Arc<History>,
     pub publisher: Arc<Publisher>,
 }
 
@@ -114,27 +120,11 @@ impl Comparer {
         };
 
         let mut options = options.clone();
-        for (side, source) in sources.each() {
-            for id in &source.passed_over {
-                options.scope.exclusions.push(format!(
-                    "the {side}'s newer run `{}`, which is incomplete",
-                    id.short()
-                ));
-            }
-        }
-        let ids = publications.map(|side| {
-            side.iter()
-                .map(|run| run.manifest().id)
-                .collect::<BTreeSet<_>>()
-        });
-        if ids.base == ids.head
-            && let Some(id) = self.newer_dirty_run(&publications.head)?
-        {
-            options.scope.exclusions.push(format!(
-                "the newer run `{}`, which had uncommitted changes; give its id as the head to review those",
-                id.short()
-            ));
-        }
+        options
+            .scope
+            .exclusions
+            .extend(self.runs_left_out(sources, &publications)?);
+
         let head = if sources.head.path.is_some() {
             Head::Checkout
         } else {
@@ -150,7 +140,7 @@ impl Comparer {
             require_clean(supplements.all(), project, &options)?;
             supplements.snapshots = self.snapshots(project, change, &publications, &options)?;
         }
-        self.publish(&SelectionInputs {
+        let mut inputs = SelectionInputs {
             project,
             comparison,
             publications,
@@ -162,7 +152,71 @@ impl Comparer {
                 are_single_files: sources.base.is_file() && sources.head.is_file(),
                 are_revisions: sources.base.commit.is_some() && sources.head.commit.is_some(),
             },
-        })
+            fallback: sources.base.fallback.clone(),
+        };
+        for (side, source) in sources.each() {
+            // A run that was named by its id is all that was asked about.
+            if source.commit.is_some() {
+                *inputs.supplements.repeats.get_mut(side) = self.repeats(&inputs, side)?;
+            }
+        }
+        self.publish(&inputs)
+    }
+
+    /// In words, the newer runs that a reader might take the `publications` to be.
+    fn runs_left_out(
+        &self,
+        sources: &Sides<SideSource>,
+        publications: &Sides<Vec<Arc<Publication>>>,
+    ) -> Result<Vec<String>> {
+        let mut exclusions = Vec::new();
+        for (side, source) in sources.each() {
+            for id in &source.passed_over {
+                exclusions.push(format!(
+                    "the {side}'s newer run `{}`, which is incomplete",
+                    id.short()
+                ));
+            }
+        }
+        let ids = publications.map(|side| {
+            side.iter()
+                .map(|run| run.manifest().id)
+                .collect::<BTreeSet<_>>()
+        });
+        if ids.base == ids.head
+            && let Some(id) = self.newer_dirty_run(&publications.head)?
+        {
+            exclusions.push(format!(
+                "the newer run `{}`, which had uncommitted changes; give its id as the head to review those",
+                id.short()
+            ));
+        }
+        Ok(exclusions)
+    }
+
+    /// The repeats of one side's runs, but for any that may hold what those keep out.
+    fn repeats(&self, inputs: &SelectionInputs, side: Side) -> Result<Vec<Arc<Publication>>> {
+        let found = repeats::find(&self.revisions, &inputs.publications, side)?;
+        if found.is_empty() {
+            return Ok(found);
+        }
+        let mut recording = inputs.options.recording.clone();
+        let config = inputs.project.config()?;
+        let mut clean = Vec::new();
+        for publication in found {
+            let run = publication.manifest();
+            recording.check = Some(run.check.clone());
+            let mut kept_out = recording.clone();
+            kept_out.add_declared_secrets(&config);
+            let secrets = inputs.project.secrets(&kept_out.redact_env)?;
+            if run
+                .exposure(&secrets, &kept_out.redact_env, &kept_out.withhold)?
+                .is_none()
+            {
+                clean.push(publication);
+            }
+        }
+        Ok(clean)
     }
 
     fn snapshots(
@@ -248,8 +302,9 @@ impl Comparer {
             crossed_checks: Vec::new(),
             options: &CompareOptions::default(),
             origins: SideOrigins::default(),
+            fallback: None,
         };
-        let selected = inputs.select(&self.store, self.publisher.team())?;
+        let selected = inputs.select(&self.store, self.publisher.team(), Excuses::default())?;
         coverage::compare(&selected.review)
     }
 
@@ -257,8 +312,27 @@ impl Comparer {
         Ok(Project::open(&self.directory)?.with_collection(self.collection.clone()))
     }
 
+    fn select(&self, inputs: &SelectionInputs) -> Result<Selected> {
+        let runs = inputs.supplements.beside(&inputs.publications);
+        let excuses = Excuses::derive(
+            &self.history,
+            inputs.project,
+            &runs,
+            inputs.fallback.as_ref(),
+        )?;
+        inputs.select(&self.store, self.publisher.team(), excuses)
+    }
+
+    /// The findings that publishing would give. It keeps nothing.
+    fn rehearse(&self, inputs: &SelectionInputs) -> Result<Findings> {
+        let review = self.select(inputs)?.review;
+        Findings::compute(&review, &*self.store, &|picture| {
+            Ok(Digest::of(picture.png))
+        })
+    }
+
     fn publish(&self, inputs: &SelectionInputs) -> Result<Arc<Review>> {
-        let selected = inputs.select(&self.store, self.publisher.team())?;
+        let selected = self.select(inputs)?;
         let review = self
             .publisher
             .commit_selected(selected.review, &selected.documents)?;

@@ -37,6 +37,12 @@ pub struct CompareOptions {
     /// For a branch, whether its changed tests are cross-run, whatever its checks declare.
     #[serde(skip)]
     pub cross: Option<bool>,
+    /// For a branch, how many times a check may run again to confirm a finding, whatever it declares.
+    #[serde(skip)]
+    pub confirm: Option<u32>,
+    /// For a branch whose base lacks runs, among how many ancestors to look for some before running it.
+    #[serde(skip)]
+    pub base_fallback: u32,
     /// Only its secrets and patterns are used. A side that is already recorded must have kept them out.
     pub recording: exhibit_capture::Options,
 }

@@ -65,6 +65,8 @@ impl<'a> FrozenOptions<'a> {
             // Only the review of a branch has these, and it keeps no request.
             rerun_base: _,
             cross: _,
+            confirm: _,
+            base_fallback: _,
         } = options;
         Self {
             id: *id,

@@ -10,11 +10,12 @@ use super::change::Change;
 use super::config_changes;
 use super::options::CompareOptions;
 use crate::Result;
+use crate::excuses::Excuses;
 use crate::method::Method;
 use crate::publication::{Manifest, Publication, Trust, UNKNOWN};
 use crate::review::Review;
 use crate::selection::{
-    self, CompareSettings, ConfigChange, Kind, RunRef, Scope, Selection, SelectionSide,
+    self, CompareSettings, ConfigChange, Fallback, Kind, RunRef, Scope, Selection, SelectionSide,
 };
 use crate::sides::Sides;
 use crate::supplements::Supplements;
@@ -42,6 +43,7 @@ pub(super) struct SelectionInputs<'a> {
     pub crossed_checks: Vec<String>,
     pub options: &'a CompareOptions,
     pub origins: SideOrigins,
+    pub fallback: Option<Fallback>,
 }
 
 /// A review that is not yet published.
@@ -63,12 +65,13 @@ struct SourceChange {
 
 impl SelectionInputs<'_> {
     /// Writes the selection, and checks it as any other is checked.
-    pub(super) fn select(&self, store: &Store, team: &str) -> Result<Selected> {
+    pub(super) fn select(&self, store: &Store, team: &str, excuses: Excuses) -> Result<Selected> {
         let id = self.options.id.unwrap_or_else(Id::random);
         let first = stored_selection(store, id)?;
         let declared = self.publications.map(|side| declare_side(side));
         let change = self.source_change()?;
-        let compare = self.compare_settings(&change)?;
+        let mut compare = self.compare_settings(&change)?;
+        excuses.write_into(&mut compare);
         let labelled = self
             .manifests()
             .map(|manifest| &manifest.app_context)
@@ -103,7 +106,7 @@ impl SelectionInputs<'_> {
         if let Some(first) = &first {
             adopt_incidentals(&mut selection, first);
         }
-        let documents: Vec<_> = [change.line_map, change.changed_paths]
+        let documents: Vec<_> = [change.line_map, change.changed_paths, excuses.history]
             .into_iter()
             .flatten()
             .collect();
@@ -194,11 +197,13 @@ impl SelectionInputs<'_> {
             rules: self.comparison.rules.clone(),
             line_map: change.line_map.as_deref().map(Digest::of),
             source: change.changed_paths.as_deref().map(Digest::of),
-            contents: None,
+
             crossed_checks: self.crossed_checks.clone(),
             tests: self.test_patterns(),
             retried_checks: self.retried_checks()?,
             single_file: self.origins.are_single_files,
+            fallback: self.fallback.clone(),
+            ..CompareSettings::default()
         })
     }
 
@@ -242,13 +247,17 @@ impl SelectionInputs<'_> {
         } else {
             change.source.as_ref()
         };
+        let true_base = self
+            .fallback
+            .as_ref()
+            .and_then(|fallback| self.project.config_at(&fallback.base)?.ok());
         Ok(SourceChange {
             line_map: change
                 .line_map(&self.publications.head)?
                 .as_ref()
                 .map(canonical::to_vec),
             changed_paths: source.map(canonical::to_vec),
-            config_changes: config_changes::of(change),
+            config_changes: config_changes::of(change, true_base.as_ref().unwrap_or(&configs.base)),
             expected_checks,
         })
     }
@@ -270,7 +279,13 @@ fn adopt_incidentals(retry: &mut Selection, first: &Selection) {
     retry.compare.contents = first.compare.contents;
     // The first request may itself have added files to the checkout, such as its bundle.
     retry.compare.source = first.compare.source;
-    // Cross-runs may have arrived since.
+    // Cross-runs, repeats and history may have arrived since.
+    retry.compare.history = first.compare.history;
+    retry.compare.excuse_flaky = first.compare.excuse_flaky;
+    retry
+        .compare
+        .quarantine
+        .clone_from(&first.compare.quarantine);
     retry.supplements.clone_from(&first.supplements);
     // Runs that were made for the first request are found for its retry, and come in another order.
     retry

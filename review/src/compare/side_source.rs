@@ -8,10 +8,11 @@ use std::sync::Arc;
 use exhibit_capture::RunFilter;
 use exhibit_cas::{Id, IdPrefix};
 
-use super::Comparer;
+use super::{Comparer, fallback};
 use crate::fetch::Originals;
 use crate::publication::Publication;
 use crate::revision::Purpose;
+use crate::selection::Fallback;
 use crate::subject::Subject;
 use crate::{Error, Result};
 
@@ -27,6 +28,8 @@ pub struct SideSource {
     /// A revision's newer runs that were not chosen, since they are incomplete.
     pub(super) passed_over: Vec<Id>,
     pub(super) publications: Vec<Arc<Publication>>,
+    /// The revision that was asked for, if `commit` is an ancestor that stands in for it.
+    pub(super) fallback: Option<Fallback>,
 }
 
 impl SideSource {
@@ -64,6 +67,7 @@ impl Comparer {
             commit: None,
             passed_over: Vec::new(),
             publications: Vec::new(),
+            fallback: None,
         })
     }
 
@@ -99,7 +103,27 @@ impl Comparer {
             commit: Some(commit.to_owned()),
             passed_over: runs.passed_over,
             publications: runs.chosen,
+            fallback: None,
         })
+    }
+
+    /// The runs of the nearest of `ancestors` commits before the revision `given` that has any.
+    pub(crate) fn side_before(&self, given: &str, ancestors: u32) -> Result<SideSource> {
+        let project = self.project()?;
+        let (Some(git), Some(base)) = (project.git(), self.revisions.commit_of(given)?) else {
+            return Err(Error::NoRuns(given.into()));
+        };
+        for ancestor in fallback::ancestors(git, &base, ancestors) {
+            match self.side_of_commit(given, &ancestor.commit) {
+                Ok(mut side) => {
+                    side.fallback = Some(ancestor.standing_in_for(git, &base)?);
+                    return Ok(side);
+                }
+                Err(Error::NoRuns(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Err(Error::NoRuns(given.into()))
     }
 
     /// A side is found before it is known to be the head, where no older run stands in for one that failed.
@@ -152,6 +176,7 @@ impl Comparer {
             commit: None,
             passed_over: Vec::new(),
             publications,
+            fallback: None,
         })
     }
 }

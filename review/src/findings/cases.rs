@@ -1,45 +1,21 @@
 //! Says what became of each test.
 
-use std::sync::LazyLock;
-
 use exhibit_capture::{Case, CaseStatus, ReportSource, StepStatus};
 use exhibit_evidence::{Runner, text};
-use regex::Regex;
 
 use super::check::Check;
-use super::model::{CaseChange, CaseFinding};
+use super::model::{CaseChange, CaseFinding, Excuse, Tries};
 use super::pairing::CasePair;
 use crate::method::Method;
+use crate::reason::{self, INCIDENTAL, without_excerpt};
 use crate::sides::{Side, Sides};
-
-/// What differs between the messages of two runs of one failure.
-static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
-    let patterns = [
-        // Addresses and object ids.
-        r"0x[0-9a-fA-F]{8,}|@[0-9a-f]{6,8}\b|\bid='?\d{12,}",
-        // Thread and process ids.
-        r"(?i:thread '[^'\n]*' \(\d+\)|ThreadId\(\d+\)|\b(?:thread|goroutine|pid|tid)[ =:#-]*\d+)",
-        // Places in files. The file's own name is captured, and stays.
-        r"(?:[^\s:'(\[]*/)?(?<file>[^\s:'(\[/]+\.[A-Za-z]{1,5})(?::\d+)+|\bline \d+",
-        // Ports and temporary folders.
-        r"(?:localhost|127\.0\.0\.1|::1\]?):\d+|/(?:tmp|var/folders)/[^\s'\x22]+",
-        // UUIDs.
-        r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
-        // Times and durations.
-        r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?|\b(?:after|in|took) \d+(?:\.\d+)? ?m?s\b",
-    ];
-    Regex::new(&patterns.join("|")).expect("the pattern is valid")
-});
-
-/// The folders of a path from the root of a disk, which differ between machines.
-static FOLDERS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:~|[A-Z]:|\B)(?:[/\\][\w.@+-]+)+[/\\](?<file>[\w-]+(?:\.[A-Za-z]{1,5})+)")
-        .expect("the pattern is valid")
-});
 
 impl CasePair<'_> {
     pub(super) fn finding(&self, check: &Check) -> Option<CaseFinding> {
-        let statuses = self.sides.map(|case| case.map(|case| case.status));
+        let statuses = Sides {
+            base: self.status(Side::Base),
+            head: self.status(Side::Head),
+        };
         let change = match change_between(statuses, self.is_unrun) {
             None if self.is_moved => CaseChange::Moved,
             change => change?,
@@ -49,25 +25,33 @@ impl CasePair<'_> {
             base_message: None,
             change,
             check: check.name.into(),
+            excused: None,
             expected_failure: false,
+            failing_since: None,
             failure: None,
             file: self.telling_file.map(str::to_owned),
             from: None,
             from_file: self.former_file().map(str::to_owned),
             head: statuses.head,
+            history: None,
             id: self.id(check.name),
+            known_flake: false,
+            may_be_new: false,
             more_failed_subtests: 0,
             name: self.case.full_name(),
+            passed_alone: self
+                .repeated_at(Side::Head)
+                .is_some_and(|head| head.has_passed_alone),
             project: self.case.project.clone(),
+            quarantine: None,
             reason: None,
             reason_changed: None,
             repeat: self.repeat,
             step: self.sides.head.and_then(last_failed_step),
+            tries: self.tries(),
         };
-        if let Some(head) = self.sides.head
-            && matches!(head.status, CaseStatus::Failed | CaseStatus::Flaky)
-        {
-            finding.failure = head.failure.clone();
+        if matches!(statuses.head, Some(CaseStatus::Failed | CaseStatus::Flaky)) {
+            finding.failure = self.failure(Side::Head).cloned().map(Box::new);
         }
         if let Some(base) = self.sides.base
             && base.full_name() != finding.name
@@ -81,25 +65,36 @@ impl CasePair<'_> {
             finding.reason.clone_from(&head.note);
             finding.expected_failure = head.expected_failure;
         }
-        if change == CaseChange::StillFailing && self.is_moved {
-            let messages = self.sides.map(|case| failure_message(*case));
-            if self.is_same_reason_elsewhere(messages) {
-                finding.reason_changed = Some(false);
-            } else {
-                finding.change = CaseChange::NewlyFailing;
-                finding.base_message = Some(messages.base.to_owned());
-            }
-        } else if change == CaseChange::StillFailing {
-            let messages = self.sides.map(|case| failure_message(*case));
-            finding.more_failed_subtests = self.more_failed_subtests();
-            let reason_changed =
-                finding.more_failed_subtests > 0 || !is_same_reason(messages, check);
-            finding.reason_changed = Some(reason_changed);
-            if reason_changed {
-                finding.base_message = Some(messages.base.to_owned());
-            }
+        if change == CaseChange::StillFailing {
+            self.compare_reasons(check, &mut finding);
         }
         Some(finding)
+    }
+
+    /// Says in the `finding` of a test that fails on both sides whether it does so for one reason.
+    fn compare_reasons(&self, check: &Check, finding: &mut CaseFinding) {
+        let message_at = |side| self.failure(side).map_or("", |failure| &failure.message);
+        let messages = Sides {
+            base: message_at(Side::Base),
+            head: message_at(Side::Head),
+        };
+        if self.is_moved && !self.is_same_reason_elsewhere(messages) {
+            finding.change = CaseChange::NewlyFailing;
+            finding.base_message = Some(messages.base.to_owned());
+            return;
+        }
+        finding.more_failed_subtests = self.more_failed_subtests();
+        let is_same = self.is_moved || is_same_reason(messages, check);
+        let reason_changed = finding.more_failed_subtests > 0 || !is_same;
+        finding.reason_changed = Some(reason_changed);
+        if reason_changed {
+            finding.base_message = Some(messages.base.to_owned());
+        }
+    }
+
+    fn tries(&self) -> Option<Sides<Tries>> {
+        let repeated = self.repeated.as_ref()?;
+        Some(repeated.map(|side| side.as_ref().map(|side| side.tries).unwrap_or_default()))
     }
 
     fn former_file(&self) -> Option<&str> {
@@ -167,21 +162,6 @@ fn last_failed_step(case: &Case) -> Option<String> {
     Some(step.title.clone())
 }
 
-pub(super) fn failure_message(case: Option<&Case>) -> &str {
-    match case.and_then(|case| case.failure.as_ref()) {
-        Some(failure) => &failure.message,
-        None => "",
-    }
-}
-
-/// pytest starts with an excerpt of a long message, and where that is cut depends on the length of the checkout's path.
-fn without_excerpt(message: &str) -> &str {
-    match message.split_once("full report in element text]") {
-        Some((_, report)) if !report.trim().is_empty() => report,
-        _ => message,
-    }
-}
-
 /// Whether two failures' messages differ in nothing but what is incidental.
 fn is_same_reason(messages: Sides<&str>, check: &Check) -> bool {
     if messages.base == messages.head {
@@ -189,10 +169,7 @@ fn is_same_reason(messages: Sides<&str>, check: &Check) -> bool {
     }
     let essences = messages.map(|message| match check.method {
         Method::One => INCIDENTAL.replace_all(message, "$file").into_owned(),
-        Method::Two => {
-            let essence = INCIDENTAL.replace_all(without_excerpt(message), "$file");
-            FOLDERS.replace_all(&essence, "$file").into_owned()
-        }
+        Method::Two => reason::essence(message),
     });
     if check.has_older_base() {
         // The first readers kept less of a message, or another part of it.
@@ -211,18 +188,33 @@ pub(super) struct Rank {
 }
 
 impl CaseFinding {
-    /// Whether it fails at the head and did not at the base, which a new test may do too.
+    /// Whether it fails at the head and did not at the base, which a new test may do too, and is not excused.
     pub fn is_new_failure(&self) -> bool {
-        let has_failed_before =
-            self.base == Some(CaseStatus::Failed) && self.more_failed_subtests == 0;
+        self.fails_anew() && self.excused.is_none()
+    }
+
+    /// The same, excused or not.
+    pub(crate) fn fails_anew(&self) -> bool {
+        let has_failed_before = self.base == Some(CaseStatus::Failed)
+            && self.more_failed_subtests == 0
+            && !self.may_be_new;
         // A moved test that fails for another reason may as well be another test.
         self.change == CaseChange::NewlyFailing
             || (self.head == Some(CaseStatus::Failed) && !has_failed_before)
     }
 
+    /// Whether it both failed and passed at the head, and the base does not know it to.
+    pub(crate) fn is_new_flake(&self) -> bool {
+        self.head == Some(CaseStatus::Flaky) && !self.known_flake && self.excused.is_none()
+    }
+
+    pub(crate) fn is_quarantined(&self) -> bool {
+        self.excused == Some(Excuse::Quarantined)
+    }
+
     /// Whether it fails on both sides, and for the same reason.
     pub(super) fn fails_as_before(&self) -> bool {
-        self.reason_changed == Some(false)
+        self.reason_changed == Some(false) && !self.may_be_new
     }
 
     pub(super) fn rank(&self) -> Rank {

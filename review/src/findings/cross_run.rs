@@ -1,25 +1,15 @@
 //! How each of a check's tests did on the other side's code.
 
-use exhibit_capture::CaseStatus;
-
-use super::cases::failure_message;
 use super::check::Check;
-use super::leftovers;
-use super::pairing::{CasePair, PairedCases};
+use super::outcomes::Outcome;
+use super::pairing::PairedCases;
 use crate::publication::Manifest;
 use crate::review::Review;
-use crate::sides::{Side, Sides};
+use crate::sides::Side;
 use crate::source::SourceDocument;
 
 const NOT_RECORDED: &str =
     "no cross-run of these commits was recorded; `exhibit review` and `exhibit cross` make one";
-
-/// How one test did on the other side's code.
-#[derive(Clone)]
-pub(super) struct Outcome {
-    pub status: CaseStatus,
-    pub message: String,
-}
 
 /// One side's tests on the other side's code.
 pub(super) struct CrossRun<'a> {
@@ -43,20 +33,8 @@ impl<'a> CrossRun<'a> {
                 *outcome = Outcome::at(pair, tests);
             }
         } else if let Some(run) = run.filter(|run| is_sound(run)) {
-            // It has the very tests of one side, so it is paired with that side's runs.
-            let runs = Sides {
-                base: check.runs.get(tests).clone(),
-                head: vec![run],
-            };
-            let crossed = Check::new(check.name, check.method, runs, review);
-            let mut with_cross = PairedCases::exactly(&crossed);
-            leftovers::pair(&mut with_cross, &crossed);
-            let own_positions = paired.positions.get(tests).iter().flatten();
-            for (own, theirs) in own_positions.zip(with_cross.positions.base.iter().flatten()) {
-                if let (Some(own), Some(theirs)) = (own, theirs) {
-                    outcomes[*own] = Outcome::at(&with_cross.pairs[*theirs], Side::Head);
-                }
-            }
+            let crossed = check.against(tests, run, review);
+            outcomes = paired.outcomes_in(tests, &PairedCases::of_same_tests(&crossed));
         }
         Self { run, outcomes }
     }
@@ -80,16 +58,6 @@ impl<'a> CrossRun<'a> {
         quoting
             .or(messages.next())
             .unwrap_or("it is skipped or absent there")
-    }
-}
-
-impl Outcome {
-    fn at(pair: &CasePair, side: Side) -> Option<Self> {
-        let case = (*pair.sides.get(side))?;
-        Some(Self {
-            status: case.status,
-            message: failure_message(Some(case)).to_owned(),
-        })
     }
 }
 

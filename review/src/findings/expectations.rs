@@ -9,9 +9,10 @@ use exhibit_evidence::text::{counted, file_name};
 use regex::Regex;
 
 use super::check::Check;
-use super::cross_run::{CrossRun, Outcome};
+use super::cross_run::CrossRun;
 use super::key::stable_key;
 use super::model::{Expectation, ExpectationChange, Findings, Note};
+use super::outcomes::Outcome;
 use super::pairing::{CasePair, PairedCases};
 use crate::review::Review;
 use crate::sides::Side;
@@ -28,10 +29,6 @@ static MISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("^(?:{})", openings.join("|"))).expect("the pattern is valid")
 });
 
-fn status(pair: &CasePair, side: Side) -> Option<CaseStatus> {
-    pair.sides.get(side).map(|case| case.status)
-}
-
 /// The changed test file that holds a test on one side.
 fn test_file<'a>(pair: &CasePair<'a>, side: Side) -> Option<&'a str> {
     let file = (*pair.files.get(side))?;
@@ -44,14 +41,14 @@ fn of_old_test<'a>(
     outcome: Option<&'a Outcome>,
     cross: &'a CrossRun,
 ) -> Option<(ExpectationChange, &'a str)> {
-    let head = status(pair, Side::Head);
+    let head = pair.status(Side::Head);
     let is_reported_already =
         pair.is_unrun || matches!(head, Some(CaseStatus::Failed | CaseStatus::Flaky));
-    if status(pair, Side::Base) != Some(CaseStatus::Passed) || is_reported_already {
+    if pair.status(Side::Base) != Some(CaseStatus::Passed) || is_reported_already {
         return None;
     }
     let is_kept = head == Some(CaseStatus::Passed);
-    match outcome.map(|outcome| (outcome.status, outcome.message.as_str())) {
+    match outcome.map(|outcome| (outcome.status, outcome.message())) {
         Some((CaseStatus::Failed, message)) if is_kept => {
             Some((ExpectationChange::Rewritten, message))
         }
@@ -72,13 +69,13 @@ enum Showing<'a> {
 }
 
 fn of_new_test<'a>(pair: &CasePair, outcome: Option<&'a Outcome>, cross: &CrossRun) -> Showing<'a> {
-    let base = status(pair, Side::Base);
-    if status(pair, Side::Head) != Some(CaseStatus::Passed)
+    let base = pair.status(Side::Base);
+    if pair.status(Side::Head) != Some(CaseStatus::Passed)
         || matches!(base, Some(CaseStatus::Failed | CaseStatus::Flaky))
     {
         return Showing::Nothing;
     }
-    match outcome.map(|outcome| (outcome.status, outcome.message.as_str())) {
+    match outcome.map(|outcome| (outcome.status, outcome.message())) {
         Some((CaseStatus::Failed, message)) if MISSING_NAME.is_match(message) => Showing::Untried,
         Some((CaseStatus::Failed, message)) => Showing::Finding(ExpectationChange::Proves, message),
         Some((CaseStatus::Passed, _)) if base.is_none() => {

@@ -81,19 +81,23 @@ pub(super) fn pair(
             kind,
             masked_pixels: Vec::new(),
             name: identity.name,
+            noise: false,
+            other_versions: Sides::default(),
             pictures: None,
             project: test.and_then(|test| test.case.project.clone()),
             reason,
+            silencers: Vec::new(),
             snapshots: Vec::new(),
             text: None,
             uncompared: None,
+            versions: None,
         };
         findings.push(ScopedFinding { scope, file });
     }
     moves::join(findings)
 }
 
-fn compared_originals(run: &Manifest) -> impl Iterator<Item = &Original> {
+pub(super) fn compared_originals(run: &Manifest) -> impl Iterator<Item = &Original> {
     run.originals
         .iter()
         .filter(|original| original.role.makes_findings())

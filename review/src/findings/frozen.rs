@@ -23,6 +23,8 @@ impl Findings {
                 &file.snapshots,
                 &file.text,
                 &file.uncompared,
+                (file.noise, &file.silencers),
+                file.head.as_ref().map(|blob| blob.content_hash),
             );
             files.push(Fact {
                 compared: canonical::digest(&said),

@@ -12,6 +12,7 @@ pub(crate) mod conditions;
 mod contents;
 pub(crate) mod coverage;
 mod cross_run;
+pub(crate) mod durations;
 mod expectations;
 mod files;
 mod frozen;
@@ -23,15 +24,19 @@ mod masks;
 mod model;
 mod moved_tests;
 mod moves;
-mod notes;
+pub(crate) mod notes;
+mod outcomes;
 mod pages;
 mod pairing;
 mod parameters;
+mod precedents;
 mod reach;
+mod repeats;
 mod replay;
 mod snapshots;
 mod stable_names;
 mod unread;
+mod versions;
 
 use exhibit_capture::{Counts, RecordKind};
 use exhibit_cas::{Cancellation, Digest, Draft, Objects, RecordKey, canonical};
@@ -48,6 +53,7 @@ use check::Check;
 use contents::{ContentComparer, ContentVerdict};
 use masks::MaskTally;
 use pairing::PairedCases;
+use precedents::Precedents;
 use replay::Claims;
 
 /// Fills in how each file differs, and says for each whether it does.
@@ -98,22 +104,32 @@ impl Findings {
         })
     }
 
+    /// The findings that need no original. Every file with other bytes is taken to differ.
+    pub(crate) fn of_manifests(method: Method, review: &Review) -> Result<Self> {
+        Self::build(method, review, &|files| {
+            Ok(files.iter().map(|_| ContentVerdict::Differs).collect())
+        })
+    }
     fn build(method: Method, review: &Review, compare_contents: CompareContents) -> Result<Self> {
         let mut findings = Self::empty(method, review);
         let mut masks = MaskTally::new(&review.selection().compare.masks)?;
 
         findings.gaps = gaps::of_sides(review);
         let checks = check::group(method, review);
+        let precedents = Precedents::of(review)?;
+        findings.counts = Sides {
+            base: count_cases(&checks, Side::Base),
+            head: count_cases(&checks, Side::Head),
+        };
         let mut candidates = Vec::new();
         for check in &checks {
             Cancellation::current().check()?;
-            let paired = findings.add_cases(check, review);
-            candidates.extend(files::pair(
-                check,
-                &paired,
-                &review.selection().compare,
-                &mut masks,
-            ));
+            let paired = findings.add_cases(check, review, &precedents);
+            let mut files = files::pair(check, &paired, &review.selection().compare, &mut masks);
+            if method > Method::One {
+                versions::add(check, review, &mut files)?;
+            }
+            candidates.extend(files);
         }
         if method > Method::One {
             let snapshots = findings.add_snapshots(method, review, &candidates, &mut masks);
@@ -125,11 +141,6 @@ impl Findings {
             findings.add_file(file, verdict);
         }
         findings.sort_by_importance();
-
-        findings.counts = Sides {
-            base: count_cases(&checks, Side::Base),
-            head: count_cases(&checks, Side::Head),
-        };
         findings.coverage = coverage::compare(review)?;
         findings.knowledge = pages::compare(review);
         findings.masks = masks.into_uses();
@@ -141,6 +152,7 @@ impl Findings {
             findings
                 .notes
                 .extend(conditions::of_review(review, &findings.cases));
+            findings.notes.extend(precedents.notes(&findings.cases));
         }
         findings.ready = findings.gaps.is_empty();
         Ok(findings)
@@ -151,6 +163,7 @@ impl Findings {
             cases: Vec::new(),
             counts: Sides::default(),
             coverage: Vec::new(),
+            durations: Vec::new(),
             equivalent: Vec::new(),
             expectations: Vec::new(),
             files: Vec::new(),
@@ -168,7 +181,12 @@ impl Findings {
     }
 
     /// Adds the cases of `check`, with their gaps and notes.
-    fn add_cases<'a>(&mut self, check: &'a Check, review: &'a Review) -> PairedCases<'a> {
+    fn add_cases<'a>(
+        &mut self,
+        check: &'a Check,
+        review: &'a Review,
+        precedents: &Precedents,
+    ) -> PairedCases<'a> {
         let mut paired = PairedCases::exactly(check);
         if check.method > Method::One {
             leftovers::pair(&mut paired, check);
@@ -178,13 +196,28 @@ impl Findings {
             }
             paired.note_telling_files();
             self.notes.extend(notes::of_repeats(check, &paired.pairs));
+            self.notes.extend(paired.add_repeats(check, review));
+            paired.recount(&mut self.counts);
+            self.durations.extend(durations::slower_tests(
+                check.name,
+                &paired.pairs,
+                precedents,
+            ));
         }
         let doubts = absences::mark_unrun(&mut paired.pairs, check, review);
-        let cases: Vec<CaseFinding> = paired
-            .pairs
-            .iter()
-            .filter_map(|pair| pair.finding(check))
-            .collect();
+        let mut cases = Vec::new();
+        for pair in &paired.pairs {
+            let Some(mut finding) = pair.finding(check) else {
+                continue;
+            };
+            if check.method > Method::One
+                && let Some(note) = precedents.apply(pair.case, &mut finding)
+                && !self.notes.contains(&note)
+            {
+                self.notes.push(note);
+            }
+            cases.push(finding);
+        }
 
         let mut gaps = gaps::of_check(check, review.selection(), &cases, doubts);
         if check.method > Method::One {
@@ -217,6 +250,8 @@ impl Findings {
     fn sort_by_importance(&mut self) {
         self.cases.sort_by(|a, b| case_order(a).cmp(&case_order(b)));
         self.files.sort_by(|a, b| file_order(a).cmp(&file_order(b)));
+        self.durations
+            .sort_by_key(|test| std::cmp::Reverse(test.head_ms - test.base_ms));
         self.expectations
             .sort_by(|a, b| expectation_order(a).cmp(&expectation_order(b)));
     }
@@ -237,7 +272,7 @@ fn expectation_order(expectation: &Expectation) -> impl Ord {
 
 fn file_order(file: &FileFinding) -> impl Ord {
     let place = (&file.check, &file.case, &file.name, &file.project);
-    (file.change, file.kind, place)
+    (file.noise, file.change, file.kind, place)
 }
 
 fn count_cases(checks: &[Check], side: Side) -> Counts {
@@ -279,15 +314,19 @@ impl Findings {
                 .any(|expectation| expectation.key == key)
             || self.files.iter().any(|file| file.key == key)
             || self.coverage.iter().any(|file| file.key == key)
+            || self.durations.iter().any(|test| test.key == key)
             || self.knowledge.iter().any(|page| page.key == key)
     }
 
-    /// How many things differ. A test that fails as it did before is not one.
+    /// How many things differ. Noise is none of them, nor a test that is in quarantine or fails as it did before.
     pub fn change_count(&self) -> usize {
-        let cases = self.cases.iter().filter(|case| !case.fails_as_before());
+        let cases = self
+            .cases
+            .iter()
+            .filter(|case| !case.fails_as_before() && !case.is_quarantined());
         cases.count()
             + self.expectations.len()
-            + self.files.len()
+            + self.files.iter().filter(|file| !file.noise).count()
             + self.coverage.len()
             + self.knowledge.len()
     }

@@ -2,13 +2,14 @@
 
 use exhibit_capture::{CaseStatus, Counts, Failure, Kind, Original};
 use exhibit_cas::{Digest, Id};
-use exhibit_diff::{ImageDiff, JsonChange};
+use exhibit_diff::{ImageDiff, JsonChange, Silencer};
 use exhibit_evidence::{NameError, unknown_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::selection::is_default;
+use crate::past::FailingSince;
+use crate::selection::{Quarantined, is_default};
 use crate::sides::{Side, Sides};
 use crate::source::SourceChanges;
 
@@ -23,6 +24,9 @@ pub struct Findings {
     pub counts: Sides<Counts>,
     /// Source files whose coverage changed.
     pub coverage: Vec<CoverageFinding>,
+    /// Tests that take much longer, with the greatest increase first. They are advice.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub durations: Vec<SlowerTest>,
     /// Files whose bytes differ, and whose compared content does not.
     pub equivalent: Vec<Equivalent>,
     /// What running each side's changed tests on the other side's code showed.
@@ -92,9 +96,15 @@ pub struct CaseFinding {
     pub change: CaseChange,
     /// Its check.
     pub check: String,
+    /// Why its failure does not count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excused: Option<Excuse>,
     /// Whether it is skipped at the head as one that is known to fail.
     #[serde(default, skip_serializing_if = "is_default")]
     pub expected_failure: bool,
+    /// For a test that still fails, since when it has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failing_since: Option<FailingSince>,
     /// Why it fails at the head or, if it is flaky, why it last did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Box<Failure>>,
@@ -109,15 +119,30 @@ pub struct CaseFinding {
     pub from_file: Option<String>,
     /// Its status at the head.
     pub head: Option<CaseStatus>,
+    /// How it did in the base's last commits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<TestRecord>,
     /// Names it in every review.
     pub id: String,
+    /// Whether it has flaked often enough in those commits, and for the reason that it fails for now.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub known_flake: bool,
+    /// Whether it still fails, and may have been fixed between the base's runs and the true base. That is a new failure.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_be_new: bool,
     /// For a test that still fails, how many more of its subtests do. That is a new failure.
     #[serde(default, skip_serializing_if = "is_default")]
     pub more_failed_subtests: usize,
     /// Its suites and title.
     pub name: String,
+    /// Whether it failed among all the tests, and passed only when its file was run again by itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub passed_alone: bool,
     /// Its project.
     pub project: Option<String>,
+    /// The quarantine that excuses it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quarantine: Option<Quarantined>,
     /// Why it is skipped at the head.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -130,6 +155,62 @@ pub struct CaseFinding {
     /// The step that failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
+    /// How it did in each side's runs of the same inputs, if either had several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tries: Option<Sides<Tries>>,
+}
+
+/// Why a failure does not count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Excuse {
+    /// It is a known flake, and the base has `excuse_flaky`. It passes the gate `new-failures`.
+    KnownFlaky,
+    /// The base has it in quarantine. It passes every gate.
+    Quarantined,
+}
+
+/// A test's runs on one side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Tries {
+    /// Those in which it failed.
+    pub failed: u32,
+    /// All of them.
+    pub runs: u32,
+}
+
+/// How a test did in the window of the base's history.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TestRecord {
+    /// How many commits the window has.
+    pub commits: u64,
+    /// On how many inputs it both passed and failed.
+    pub flakes: u64,
+    /// How many runs had it.
+    pub runs: u64,
+}
+
+/// A test that takes much longer than it did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SlowerTest {
+    /// How long it took at the base.
+    pub base_ms: u64,
+    /// Its check.
+    pub check: String,
+    /// How long it took at the head.
+    pub head_ms: u64,
+    /// Names it in every review.
+    pub key: String,
+    /// Its suites and title.
+    pub name: String,
+    /// Its project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 /// What became of a test.
@@ -264,6 +345,12 @@ pub struct FileFinding {
     pub masked_pixels: Vec<u64>,
     /// The attachment's name, or the file's path.
     pub name: String,
+    /// Whether it differs only in what also differs between runs of the base.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub noise: bool,
+    /// The other contents that each side's repeats have for it.
+    #[serde(skip)]
+    pub(super) other_versions: Sides<Vec<BlobRef>>,
     /// The pictures of a changed image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pictures: Option<Pictures>,
@@ -272,6 +359,9 @@ pub struct FileFinding {
     /// Why one side lacks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// What would overlook its noise for good. Unless all of it is noise, its changes leave that out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub silencers: Vec<Silencer>,
     /// In a file of several snapshots, the first 100 that differ, with the changed ones first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub snapshots: Vec<SnapshotChange>,
@@ -281,6 +371,19 @@ pub struct FileFinding {
     /// Why an image was compared by hash alone. It is a gap too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uncompared: Option<Uncompared>,
+    /// What each side's runs of the same inputs had for it, if either had several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub versions: Option<Sides<Versions>>,
+}
+
+/// A file in one side's runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Versions {
+    /// How many contents they had for it, by their bytes.
+    pub distinct: u32,
+    /// How many runs had it.
+    pub runs: u32,
 }
 
 /// What became of a file.

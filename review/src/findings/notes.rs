@@ -116,8 +116,16 @@ impl Notes {
             ConfigChangeKind::RuleAdded => "adds the rule",
             ConfigChangeKind::ThresholdRaised => "raises the image threshold to",
             ConfigChangeKind::SourceChanged => "changes which files are tests or snapshots, in",
+            ConfigChangeKind::QuarantineAdded => "quarantines",
+            ConfigChangeKind::FlakesExcused => "turns on",
         };
-        let message = format!("this branch {action} `{}`", change.subject);
+        let mut message = format!("this branch {action} `{}`", change.subject);
+        if matches!(
+            change.change,
+            ConfigChangeKind::QuarantineAdded | ConfigChangeKind::FlakesExcused
+        ) {
+            message.push_str(", which counts only after the merge");
+        }
         self.add(&change.change.to_string(), message);
     }
 
@@ -194,7 +202,7 @@ impl Notes {
     }
 }
 
-fn short_commit(commit: &str) -> String {
+pub(crate) fn short_commit(commit: &str) -> String {
     commit.chars().take(SHORT_COMMIT_CHARS).collect()
 }
 

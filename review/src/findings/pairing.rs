@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::check::Check;
 use super::key::stable_key;
+use super::repeats::Repeated;
 use crate::method::Method;
 use crate::sides::{Side, Sides};
 use crate::source::{SourceDocument, SourceFile};
@@ -24,6 +25,8 @@ pub(super) struct CasePair<'a> {
     pub files: Sides<Option<&'a SourceFile>>,
     /// Whether Git's diff shows that it moved.
     pub is_moved: bool,
+    /// What each side's repeats show of it, if it failed in any run.
+    pub repeated: Option<Box<Sides<Option<Repeated>>>>,
 }
 
 /// The tests of one check: the base's in their order, and then those that only the head has.
@@ -213,6 +216,7 @@ impl<'a> Pairing<'a> {
                 is_unrun: false,
                 files: Sides::default(),
                 is_moved: false,
+                repeated: None,
             });
         }
         position

@@ -63,6 +63,15 @@ fn copy_content_details(claim: &FileFinding, file: &mut FileFinding) {
     if file.kind == Kind::Json && claim.text.is_some() {
         file.kind = Kind::Text;
     }
+    if let Some(version) = &claim.head
+        && file.other_versions.head.contains(version)
+    {
+        file.head = Some(version.clone());
+    }
+    if !file.other_versions.base.is_empty() {
+        file.noise = claim.noise;
+        file.silencers = claim.silencers.clone();
+    }
     file.image = claim.image.clone();
     file.json = claim.json.clone();
     file.json_omitted = claim.json_omitted;

@@ -1,7 +1,9 @@
 //! Tests in the outline.
 
+use exhibit_capture::CaseStatus;
 use exhibit_evidence::text::clip;
 
+use super::chance;
 use super::entry::{Detail, Entry, Tone, group_by};
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::{Phrase, Wording};
@@ -57,6 +59,29 @@ pub(super) const FLAKY: Topic = Topic {
     entries: |material| entries(material, Outcome::Flaky),
 };
 
+pub(super) const EXCUSED: Topic = Topic {
+    title: Phrase::TitleExcused,
+    family: Phrase::FamilyFailures,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Leading(75),
+        phrase: Phrase::CountExcused,
+        count: |findings| count(findings, Outcome::Excused),
+    }],
+    entries: |material| entries(material, Outcome::Excused),
+};
+
+pub(super) const KNOWN_FLAKES: Topic = Topic {
+    title: Phrase::TitleKnownFlakes,
+    family: Phrase::FamilyTests,
+    prominence: Prominence::Folded,
+    mentions: &[Mention {
+        place: Place::Trailing,
+        phrase: Phrase::CountKnownFlakes,
+        count: |findings| count(findings, Outcome::KnownFlake),
+    }],
+    entries: |material| entries(material, Outcome::KnownFlake),
+};
 pub(super) const NOT_RUN: Topic = Topic {
     title: Phrase::TitleNotRun,
     family: Phrase::FamilyTests,
@@ -147,7 +172,9 @@ enum Outcome {
     NewFailure,
     OtherReason,
     StillFailing,
+    Excused,
     Flaky,
+    KnownFlake,
     NotRun,
     NewlySkipped,
     Removed,
@@ -160,14 +187,17 @@ enum Outcome {
 impl Outcome {
     fn of(case: &CaseFinding) -> Self {
         match case.change {
-            CaseChange::NewlyFailing => Self::NewFailure,
-            CaseChange::Added | CaseChange::StillFailing if case.is_new_failure() => {
-                Self::NewFailure
+            _ if case.is_new_failure() => Self::NewFailure,
+            CaseChange::NewlyFailing => Self::Excused,
+            CaseChange::Added | CaseChange::StillFailing if case.fails_anew() => Self::Excused,
+            CaseChange::Added if case.tries.is_some() && case.head == Some(CaseStatus::Flaky) => {
+                Self::Flaky
             }
             CaseChange::Added => Self::Added,
             CaseChange::StillFailing if case.reason_changed == Some(true) => Self::OtherReason,
             CaseChange::StillFailing => Self::StillFailing,
-            CaseChange::Flaky => Self::Flaky,
+            CaseChange::Flaky if case.is_new_flake() => Self::Flaky,
+            CaseChange::Flaky => Self::KnownFlake,
             CaseChange::NotRun => Self::NotRun,
             CaseChange::NewlySkipped => Self::NewlySkipped,
             CaseChange::Removed => Self::Removed,
@@ -182,11 +212,12 @@ impl Outcome {
             Self::NewFailure | Self::OtherReason => Tone::Bad,
             Self::StillFailing
             | Self::Flaky
+            | Self::Excused
             | Self::NotRun
             | Self::NewlySkipped
             | Self::Removed => Tone::Warning,
             Self::Fixed | Self::Unskipped | Self::Added => Tone::Good,
-            Self::Moved => Tone::Plain,
+            Self::Moved | Self::KnownFlake => Tone::Plain,
         }
     }
 
@@ -195,6 +226,8 @@ impl Outcome {
             Self::NewFailure => Phrase::LabelNewFailure,
             Self::OtherReason | Self::StillFailing => Phrase::StillFailing,
             Self::Flaky => Phrase::Flaky,
+            Self::Excused => Phrase::LabelExcused,
+            Self::KnownFlake => Phrase::LabelKnownFlake,
             Self::NotRun => Phrase::NotRun,
             Self::NewlySkipped => Phrase::NewlySkipped,
             Self::Removed => Phrase::Removed,
@@ -234,6 +267,7 @@ pub(super) fn groups<'a>(
             case.change,
             Outcome::of(case),
             case.head,
+            (case.tries, case.history.map(|record| record.flakes)),
             first_line,
         )
     })
@@ -281,11 +315,15 @@ fn remarks(case: &CaseFinding, words: &Wording) -> String {
     } else if let Some(file) = &case.from_file {
         remarks.push(words.fill(Phrase::WasInFile, &[("file", file)]));
     }
+    remarks.extend(chance::remarks_on_case(case, words));
     remarks.join(", ")
 }
 
 fn qualifier(case: &CaseFinding) -> Option<Phrase> {
-    if case.change == CaseChange::Added && case.is_new_failure() {
+    if case.may_be_new {
+        return Some(Phrase::MayBeNew);
+    }
+    if case.change == CaseChange::Added && case.fails_anew() {
         return Some(Phrase::NewAndFailing);
     }
     if case.more_failed_subtests > 0 {

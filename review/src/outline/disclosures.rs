@@ -1,5 +1,6 @@
 //! What qualifies the findings: gaps, notes, and all that was overlooked or left out on purpose.
 
+use super::chance;
 use super::entry::{Detail, Entry, Tone};
 use super::topic::{Material, Prominence, Topic};
 use super::wording::Phrase;
@@ -111,6 +112,14 @@ fn overlooked(material: Material<'_>) -> Vec<Entry<'_>> {
     if let Some(threshold) = selection.compare.threshold {
         let text = words.fill(Phrase::Threshold, &[("threshold", &threshold.to_string())]);
         add(Phrase::LabelThreshold, text, Detail::Threshold(threshold));
+    }
+    let noisy = findings.files.iter().filter(|file| file.noise);
+    let noisy_count = noisy.clone().count() as u64;
+    if noisy_count > 0 {
+        let silencers = chance::silencers(noisy, words);
+        let text =
+            words.count_and_fill(Phrase::OnlyNoise, noisy_count, &[("silencers", &silencers)]);
+        add(Phrase::LabelNoise, text, Detail::Equivalent);
     }
     if !findings.equivalent.is_empty() {
         let text = words.count(Phrase::Equivalent, findings.equivalent.len() as u64);

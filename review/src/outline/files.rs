@@ -4,6 +4,7 @@ use exhibit_capture::Kind;
 use exhibit_diff::ImageDiff;
 use exhibit_evidence::text::grouped;
 
+use super::chance;
 use super::entry::{Detail, Entry, Tone, group_by};
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::{Phrase, Wording};
@@ -48,12 +49,20 @@ pub(super) const OTHER_FILES: Topic = Topic {
     entries: |material| entries(material, came_or_went),
 };
 
+pub(super) const NOISE: Topic = Topic {
+    title: Phrase::TitleNoise,
+    family: Phrase::FamilyFiles,
+    prominence: Prominence::Folded,
+    mentions: &[],
+    entries: |material| entries(material, |file| file.noise),
+};
+
 fn is_changed_image(file: &FileFinding) -> bool {
-    file.change == FileChange::Changed && file.kind == Kind::Image
+    file.change == FileChange::Changed && file.kind == Kind::Image && !file.noise
 }
 
 fn is_changed_value(file: &FileFinding) -> bool {
-    file.change == FileChange::Changed && file.kind != Kind::Image
+    file.change == FileChange::Changed && file.kind != Kind::Image && !file.noise
 }
 
 fn came_or_went(file: &FileFinding) -> bool {
@@ -101,13 +110,20 @@ fn entries(material: Material<'_>, is_wanted: fn(&FileFinding) -> bool) -> Vec<E
     ) {
         let file = group[0];
         let label = match file.change {
+            FileChange::Changed if file.noise => Phrase::LabelNoise,
             FileChange::Changed => Phrase::LabelFileChanged,
             FileChange::Added => Phrase::LabelFileAdded,
             FileChange::Removed => Phrase::LabelFileRemoved,
             FileChange::Moved => Phrase::LabelFileMoved,
         };
+        let mut parts = vec![describe_group(&group, words)];
+        parts.extend(chance::remarks_on_files(&group, words));
         entries.push(Entry {
-            tone: Tone::Change,
+            tone: if file.noise {
+                Tone::Plain
+            } else {
+                Tone::Change
+            },
             label: words.say(label),
             name: Some(&file.name),
             check: Some(&file.check),
@@ -115,7 +131,7 @@ fn entries(material: Material<'_>, is_wanted: fn(&FileFinding) -> bool) -> Vec<E
                 .iter()
                 .filter_map(|file| file.project.as_deref())
                 .collect(),
-            text: describe_group(&group, words),
+            text: parts.join("; "),
             detail: Detail::Files(group),
         });
     }

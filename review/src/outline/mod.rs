@@ -4,6 +4,7 @@
 //! and looks at the detail only to add something, such as a picture.
 
 mod cases;
+mod chance;
 mod coverage;
 mod disclosures;
 mod entry;
@@ -35,16 +36,20 @@ const TOPICS: &[Topic] = &[
     coverage::COVERAGE,
     cases::STILL_FAILING,
     cases::FLAKY,
+    cases::EXCUSED,
     cases::NOT_RUN,
     cases::NEWLY_SKIPPED,
     cases::REMOVED,
     cases::FIXED,
     expectations::PROVES,
+    chance::SLOWER,
+    cases::KNOWN_FLAKES,
     cases::UNSKIPPED,
     cases::ADDED,
     expectations::PASSES_BEFORE,
     cases::MOVED,
     files::OTHER_FILES,
+    files::NOISE,
     knowledge::PAGES,
     disclosures::OVERLOOKED,
     disclosures::EXCLUSIONS,

@@ -11,7 +11,7 @@ use exhibit_evidence::{GapCode, Runner};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Crossing;
+use super::{Crossing, rerun_address};
 use crate::candidate::{Candidate, hashed};
 use crate::versioned::parse_versioned;
 use crate::{Error, Result};
@@ -133,10 +133,19 @@ pub struct Observed {
     pub declaration: Option<Digest>,
     /// Whether the checkout differed from it.
     pub dirty: bool,
+    /// If it was planned, the digest of its declaration and its input files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Digest>,
     /// Where the run was made.
     pub origin: Origin,
+    /// The system and processor that it was recorded on, such as `linux-x86_64`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub platform: Option<String>,
     /// The head of the pull request, when the commit is the merge that CI made of it.
     pub pull_request_head: Option<String>,
+    /// If it was made only to confirm another run, the digest of that run's inputs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun_of: Option<Digest>,
     /// The commit that the run was made at, when it stands for another with the same inputs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reused_from: Option<String>,
@@ -261,6 +270,7 @@ impl Manifest {
         summary.commit = self.app_context.revision.commit.clone();
         summary.branch = self.observed.branch.clone();
         summary.dirty = self.observed.dirty;
+        summary.rerun_of = self.observed.rerun_of;
         summary
     }
 
@@ -277,7 +287,7 @@ impl Manifest {
         }
     }
 
-    /// The commits that it can be found by. A dirty checkout stands for none, and a cross-run has its address.
+    /// The commits that it can be found by. A dirty checkout stands for none, and a cross-run or a rerun has an address.
     pub(crate) fn commits(&self) -> Vec<String> {
         if let Some(crossing) = &self.observed.crossing {
             return Vec::from_iter(crossing.address());
@@ -286,6 +296,9 @@ impl Manifest {
             return Vec::new();
         }
         let declared = &self.app_context.revision.commit;
+        if self.is_rerun() {
+            return Vec::from_iter(declared.as_deref().map(rerun_address));
+        }
         declared
             .iter()
             .chain(&self.observed.pull_request_head)
@@ -337,6 +350,13 @@ impl Manifest {
         self.counts.failed > 0 || matches!(self.status, Status::Failed | Status::TimedOut)
     }
 
+    /// The name of its project, or `unknown`.
+    pub(crate) fn project_name(&self) -> &str {
+        match &self.collection {
+            Some(collection) => collection.as_str(),
+            None => &self.app_context.repository,
+        }
+    }
     pub(crate) fn readers_version(&self) -> u32 {
         self.readers.unwrap_or(1)
     }
@@ -405,8 +425,12 @@ impl Observed {
             crossing: None,
             declaration: run.declaration,
             dirty: git.dirty,
+            // The first release kept it out of manifests, and a run's manifest never changes.
+            fingerprint: run.platform.as_ref().and(run.fingerprint),
             origin: run.origin,
+            platform: run.platform.clone(),
             pull_request_head: git.pull_request_head.clone(),
+            rerun_of: run.rerun_of,
             reused_from: None,
             tools: run.tools.clone(),
         }

@@ -1,6 +1,7 @@
 //! A run, frozen for sharing.
 
 mod crossing;
+mod inputs;
 mod manifest;
 
 use std::sync::{Arc, OnceLock};
@@ -12,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use crossing::Crossing;
+pub(crate) use inputs::rerun_address;
 pub(crate) use manifest::UNKNOWN;
 pub use manifest::{AppContext, Manifest, Observed, Revision, TestSource, Trust};
 

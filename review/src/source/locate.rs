@@ -42,6 +42,13 @@ impl<'a> Place<'a> {
         self.may_be_module(path, &module_of(path))
     }
 
+    /// Whether the test file `path` may be it or, in Go, a part of it.
+    pub(crate) fn may_lie_in(self, path: &str) -> bool {
+        match self {
+            Self::Suite(package) if path.ends_with("_test.go") => may_be_in_package(path, package),
+            _ => self.may_be(path),
+        }
+    }
     fn may_be_module(self, path: &str, module: &str) -> bool {
         match self {
             Self::File(named) => ends_with_path(path, named) || ends_with_path(named, path),

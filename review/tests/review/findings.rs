@@ -105,7 +105,7 @@ fn shards_are_compared_as_one_and_what_did_not_run_is_a_gap() {
     record_shard("2/2", "a:failed");
     record_shard("1/2", "b:passed");
     let whole = scene.review(base, &commit);
-    assert_eq!(whole.changes(), ["a newly_failing"]);
+    assert_eq!(whole.changes(), ["a newly_failing", "b flaky"]);
     assert!(whole.findings.ready);
 
     let partial = scene.record_with(&[("a.xml", &junit("a:passed"))], |options| {

@@ -20,6 +20,7 @@ pub(super) const TOOLS: &[Entry] = &[
     entry::<tools::GetRunEvidence>(),
     entry::<tools::ManageExecution>(),
     entry::<tools::QueryCodeCoverage>(),
+    entry::<tools::QueryHistory>(),
     entry::<tools::SearchKb>(),
     entry::<tools::GetKbPage>(),
 ];

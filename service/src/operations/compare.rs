@@ -34,6 +34,8 @@ pub struct Description {
     pub expected_checks: Vec<String>,
     pub base_knowledge: Option<String>,
     pub head_knowledge: Option<String>,
+    /// If the base has no runs, among how many of its ancestors to look for some.
+    pub base_fallback: u32,
 }
 
 impl Description {
@@ -46,6 +48,7 @@ impl Description {
         options.scope.exclusions = self.exclusions;
         options.masks = self.masks;
         options.threshold = self.threshold;
+        options.base_fallback = self.base_fallback;
         options.expected_checks = self.expected_checks;
         options.knowledge.base = knowledge_ref(workspace, self.base_knowledge)?;
         options.knowledge.head = knowledge_ref(workspace, self.head_knowledge)?;
@@ -160,7 +163,12 @@ impl Operation for Compare {
         options.recording.redact_env = self.secrets.redact_env;
         options.recording.withhold = self.secrets.withhold;
 
-        let base = find_side(call, &workspace, &self.base)?;
+        let base = match find_side(call, &workspace, &self.base) {
+            Err(failure) if failure.code == ErrorCode::NoRuns && options.base_fallback > 0 => {
+                workspace.side_before(&self.base.to_string_lossy(), options.base_fallback)?
+            }
+            found => found?,
+        };
         let head = find_side(call, &workspace, &self.head)?;
         let review = workspace.compare(base, head, &options)?;
         self.then.finish(&workspace, review, &export_options)
@@ -186,6 +194,8 @@ pub struct ReviewBranch {
     pub rerun_base: bool,
     /// Whether changed tests are cross-run, whatever the checks declare.
     pub cross: Option<bool>,
+    /// How many times a check may run again to confirm a finding, whatever it declares.
+    pub confirm: Option<u32>,
     pub choice: CheckChoice,
     pub description: Description,
     pub then: ExportAndGates,
@@ -202,6 +212,7 @@ impl Operation for ReviewBranch {
         let mut options = self.description.into_options(&workspace)?;
         options.rerun_base = self.rerun_base;
         options.cross = self.cross;
+        options.confirm = self.confirm;
         let apply = self.choice.into_options(call);
         let review = workspace.review_branch(self.base.as_deref(), &apply, &options)?;
         self.then.finish(&workspace, review, &export_options)

@@ -5,6 +5,7 @@ mod checks;
 mod compare;
 mod cross;
 mod export;
+mod history;
 mod keys;
 mod knowledge;
 mod originals;
@@ -26,9 +27,9 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 pub use {
-    annotate::*, checks::*, compare::*, cross::*, export::*, keys::*, knowledge::*, originals::*,
-    picture::*, project::*, publications::*, record::*, reviews::*, runs::*, search::*, share::*,
-    show::*, store::*, verify::*,
+    annotate::*, checks::*, compare::*, cross::*, export::*, history::*, keys::*, knowledge::*,
+    originals::*, picture::*, project::*, publications::*, record::*, reviews::*, runs::*,
+    search::*, share::*, show::*, store::*, verify::*,
 };
 
 use crate::{Access, Operation};
@@ -67,6 +68,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<PublishSelection>(),
     entry::<Pull>(),
     entry::<Push>(),
+    entry::<QueryHistory>(),
     entry::<ReadDiff>(),
     entry::<ReadKnowledge>(),
     entry::<ReadPage>(),

@@ -2,10 +2,10 @@
 
 use exhibit_capture::{CaseStatus, Kind};
 use exhibit_cas::Id;
-use exhibit_diff::{JsonChange, Region, Shift};
+use exhibit_diff::{JsonChange, Region, Shift, Silencer};
 use exhibit_review::outline::{Detail, Entry, Outline, Tone};
 use exhibit_review::{
-    BlobRef, CaseChange, CaseFinding, FileChange, FileFinding, Reason, Review, Side,
+    BlobRef, CaseChange, CaseFinding, Excuse, FileChange, FileFinding, Reason, Review, Side,
 };
 use exhibit_service::ResolvedFrom;
 use exhibit_service::operations::ReviewDetails;
@@ -109,7 +109,7 @@ fn item<'a>(review: &Review, slot: Slot<'a>, urgent_message_bytes: usize) -> Ite
             } else {
                 120
             };
-            case_item(review, group[slot.position], message_bytes)
+            case_item(review, group[slot.position], &entry.text, message_bytes)
         }
         Detail::Files(group) => file_item(group[slot.position]),
         Detail::Expectations(group) => Item::new("expectation", group[slot.position], 400),
@@ -187,6 +187,9 @@ struct CaseFacts<'a> {
     head: Option<CaseStatus>,
     reason_changed: Option<bool>,
     step: Option<&'a str>,
+    excused: Option<Excuse>,
+    /// What its other runs, its history and its quarantine say.
+    summary: Option<&'a str>,
     source_id: Option<Id>,
     at: Option<String>,
 }
@@ -198,7 +201,17 @@ struct Messages<'a> {
     base_message: Option<&'a str>,
 }
 
-fn case_item<'a>(review: &Review, case: &CaseFinding, message_bytes: usize) -> Item<'a> {
+fn case_item<'a>(
+    review: &Review,
+    case: &CaseFinding,
+    remarks: &str,
+    message_bytes: usize,
+) -> Item<'a> {
+    let has_context = !remarks.is_empty()
+        && (case.tries.is_some()
+            || case.history.is_some()
+            || case.excused.is_some()
+            || case.may_be_new);
     let failure = case.failure.as_deref();
     let location = failure.and_then(|failure| failure.location.as_ref());
     let facts = CaseFacts {
@@ -211,6 +224,8 @@ fn case_item<'a>(review: &Review, case: &CaseFinding, message_bytes: usize) -> I
         head: case.head,
         reason_changed: case.reason_changed,
         step: case.step.as_deref(),
+        excused: case.excused,
+        summary: has_context.then_some(remarks),
         source_id: failure.and(only_head_run(review, &case.check)),
         at: location.map(ToString::to_string),
     };
@@ -251,6 +266,9 @@ struct FileFacts<'a> {
     summary: Option<String>,
     image: Option<ImageFacts<'a>>,
     json: Option<&'a [JsonChange]>,
+    noise: Option<bool>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    silencers: &'a [Silencer],
 }
 
 #[derive(Serialize)]
@@ -280,6 +298,8 @@ fn file_item(file: &FileFinding) -> Item<'_> {
         summary: None,
         image: None,
         json: None,
+        noise: file.noise.then_some(true),
+        silencers: &file.silencers,
     };
     if file.change == FileChange::Changed {
         facts.summary = Some(file.describe());
