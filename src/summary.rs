@@ -169,7 +169,7 @@ fn entry_line(entry: &Entry, length: Length) -> String {
 
 /// Where one JSON value changed, the value fits on the line and says more than a count.
 fn only_changed_value(file: &FileFinding) -> Option<String> {
-    if file.noise {
+    if file.noise || file.reordered {
         return None;
     }
     let [change] = file.json.as_deref()? else {
@@ -177,7 +177,7 @@ fn only_changed_value(file: &FileFinding) -> Option<String> {
     };
     let base = clip(change.base.as_deref().unwrap_or("absent"), 40);
     let head = clip(change.head.as_deref().unwrap_or("absent"), 40);
-    Some(format!("{} {base} → {head}", change.pointer))
+    Some(format!("{} {base} → {head}", file.place_of(change)))
 }
 
 pub(crate) fn bundle(text: &mut Text, bundle: &WrittenBundle) {

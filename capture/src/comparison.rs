@@ -44,6 +44,40 @@ pub struct Comparison {
     pub threshold: Option<f64>,
     /// Whether a known flake passes the gate `new-failures`. Only the base's word counts.
     pub excuse_flaky: bool,
+    /// How much metrics may change. The first whose pattern matches holds.
+    pub metrics: Vec<Tolerance>,
+}
+
+/// The smallest change of some metrics that counts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Tolerance {
+    /// A pattern for a metric's name.
+    pub glob: String,
+    /// A fraction of the base's value. Without one it is 0.05.
+    pub tolerance: f64,
+}
+
+impl Tolerance {
+    fn validate(&self) -> Result<(), String> {
+        if let Err(error) = self.glob.parse::<NamePattern>() {
+            return Err(error.to_string());
+        }
+        if !self.tolerance.is_finite() || self.tolerance < 0.0 {
+            return Err(format!(
+                "the tolerance {} is not a fraction such as 0.05",
+                self.tolerance
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Tolerance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.glob, self.tolerance)
+    }
 }
 
 impl Comparison {
@@ -54,6 +88,9 @@ impl Comparison {
         }
         for rule in &self.rules {
             rule.validate()?;
+        }
+        for tolerance in &self.metrics {
+            tolerance.validate()?;
         }
         if let Some(threshold) = self.threshold
             && !(0.0..=1.0).contains(&threshold)

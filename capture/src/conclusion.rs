@@ -42,6 +42,7 @@ pub(crate) fn conclude(evidence: &mut Evidence, ending: Ending) -> Status {
     let outer_failure = failure_outside_reports(ending);
     if let Some(failure) = &outer_failure
         && counts.failed == 0
+        && !is_for_lints(evidence, ending)
     {
         let message = format!("{failure}, and no test is reported as failing");
         evidence
@@ -85,9 +86,16 @@ fn failure_outside_reports(ending: Ending) -> Option<String> {
     None
 }
 
+/// Whether the command failed as a linter does that has complaints, and not as one that crashed.
+fn is_for_lints(evidence: &Evidence, ending: Ending) -> bool {
+    let is_their_code = ending
+        .exit_code
+        .is_none_or(|code| code == 1 || evidence.exit_codes_of_lints.contains(&code));
+    is_their_code && evidence.lints.iter().any(|lint| !lint.suppressed)
+}
 /// Whether the run shows nothing. Where no report promises tests, a command or a file is enough.
 fn is_empty(evidence: &Evidence, ending: Ending) -> bool {
-    if evidence.counts.total > 0 {
+    if evidence.counts.total > 0 || !evidence.metrics.is_empty() {
         return false;
     }
     if !evidence.reports.is_empty() {

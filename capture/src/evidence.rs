@@ -4,7 +4,9 @@
 //! canonical as it is written. See `exhibit_cas::canonical::to_vec_presorted`.
 
 use exhibit_cas::Digest;
-use exhibit_evidence::{Case, Counts, FileCoverage, Gap, Kind, MaskMatch, ReportSource, Role};
+use exhibit_evidence::{
+    Case, Counts, FileCoverage, Gap, Kind, Lint, MaskMatch, Metric, ReportSource, Role,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +20,23 @@ pub struct Evidence {
     pub counts: Counts,
     /// Line coverage, merged over its coverage reports.
     pub coverage: Vec<FileCoverage>,
+    /// What its linters exit with for its lints, other than 1.
+    #[serde(skip)]
+    pub(crate) exit_codes_of_lints: Vec<i32>,
     /// What is missing or incomplete.
     pub gaps: Vec<Gap>,
+    /// The linters that ran, whether or not they complained.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub linters: Vec<String>,
+    /// What they complained of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lints: Vec<Lint>,
+    /// If it timed anything, a hash that tells its machine from others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
+    /// What it measured.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Metric>,
     /// Its files and attachments.
     pub originals: Vec<Original>,
     /// What was kept out.

@@ -94,6 +94,8 @@ pub(crate) struct ActiveRun {
     pub run: Run,
     /// Where its command runs.
     pub directory: PathBuf,
+    /// The files to take the sizes of.
+    pub sizes: Vec<PathPattern>,
     execution: Execution,
     options: Options,
     outputs: Vec<PathPattern>,
@@ -171,6 +173,7 @@ impl ActiveRun {
         Ok(Self {
             run,
             directory,
+            sizes: Vec::new(),
             execution,
             options,
             outputs,
@@ -340,6 +343,7 @@ impl ActiveRun {
                     .push(Gap::of(GapCode::NothingCollected, message));
             }
         }
+        crate::sizes::measure(&self.sizes, &self.root, &mut collected);
         if let Some(error) = outcome.start_error {
             let program = self.execution.command[0].display();
             let message = format!("cannot start `{program}`: {error}");

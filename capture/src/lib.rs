@@ -38,6 +38,7 @@ mod record_kind;
 mod recorder;
 mod request;
 mod runs;
+mod sizes;
 mod tools;
 
 use exhibit_evidence::formats::NativeReport;
@@ -52,15 +53,15 @@ pub use checks::{
 pub use checks::{Quarantine, Rerun, Secrets, Taints, is_code};
 #[doc(hidden)]
 pub use collection::Collection;
-pub use comparison::{Comparison, Mask, Rule};
+pub use comparison::{Comparison, Mask, Rule, Tolerance};
 #[doc(hidden)]
 pub use environment::Environment;
 pub use error::{Error, Problem, Result};
 pub use evidence::{Evidence, Original, Privacy, Redaction, Withheld, WithheldReason};
 pub use execution::{Execution, run};
 pub use exhibit_evidence::{
-    Attempt, Case, CaseStatus, Counts, Failure, FailureKind, FileCoverage, Gap, Kind, Location,
-    MaskMatch, Repeats, ReportSource, Role, Step, StepStatus,
+    Attempt, Better, Case, CaseStatus, Counts, Failure, FailureKind, FileCoverage, Gap, Kind, Lint,
+    Location, MaskMatch, Metric, Repeats, ReportSource, Role, Step, StepStatus,
 };
 #[doc(hidden)]
 pub use git::{FileEdit, Overlay};

@@ -36,6 +36,15 @@ pub fn to_vec_presorted(value: &impl Serialize) -> Vec<u8> {
     text
 }
 
+/// The RFC 8785 text of a value whose fields are declared in sorted order, by the quicker way unless it `has_floats`.
+#[doc(hidden)]
+pub fn to_vec_quickly(value: &impl Serialize, has_floats: bool) -> Vec<u8> {
+    if has_floats {
+        to_vec(value)
+    } else {
+        to_vec_presorted(value)
+    }
+}
 /// The digest of the RFC 8785 text of `value`.
 pub fn digest(value: &impl Serialize) -> Digest {
     Digest::of(&to_vec(value))

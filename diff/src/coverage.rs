@@ -1,5 +1,7 @@
 //! Which lines lost coverage, followed through the edits to their file.
 
+use std::ops::RangeInclusive;
+
 use crate::Edit;
 
 /// What became of a file's coverage, in the head's line numbers.
@@ -33,7 +35,7 @@ pub fn compare_coverage(
 }
 
 /// The number that a line of the head had in the base, unless an edit made it.
-fn line_in_base(head_line: u32, edits: &[Edit]) -> Option<u64> {
+pub fn line_in_base(head_line: u32, edits: &[Edit]) -> Option<u64> {
     // Edits count from 0.
     let index = u64::from(head_line.saturating_sub(1));
     let started = edits.partition_point(|edit| edit.head_start <= index);
@@ -47,6 +49,22 @@ fn line_in_base(head_line: u32, edits: &[Edit]) -> Option<u64> {
     Some(edit.base_end().saturating_add(lines_after_edit))
 }
 
+/// The lines of the head, one of which a line of the base became. There are none if it was only removed.
+pub fn lines_in_head(base_line: u32, edits: &[Edit]) -> RangeInclusive<u64> {
+    let index = u64::from(base_line.saturating_sub(1));
+    let started = edits.partition_point(|edit| edit.base_start <= index);
+    let line = match edits[..started].last() {
+        None => base_line.into(),
+        Some(edit) if index >= edit.base_end() => {
+            edit.head_end().saturating_add(index - edit.base_end() + 1)
+        }
+        Some(edit) if edit.added == edit.removed => {
+            edit.head_start.saturating_add(index - edit.base_start + 1)
+        }
+        Some(edit) => return edit.head_start.saturating_add(1)..=edit.head_end(),
+    };
+    line..=line
+}
 fn is_in_ranges(line: u64, ranges: &[(u32, u32)]) -> bool {
     let ended = ranges.partition_point(|&(_, last)| u64::from(last) < line);
     ranges

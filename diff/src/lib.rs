@@ -1,4 +1,4 @@
-//! Bytes in, differences out: images, text, JSON and line coverage. It touches no store and no file.
+//! Bytes in, differences out: images, text, data, samples and line coverage. It touches no store and no file.
 //!
 //! Each result depends on its inputs alone, so it is the same on every machine.
 //!
@@ -11,16 +11,21 @@
 //! ```
 
 mod coverage;
+mod data;
 mod image;
 mod json;
 mod noise;
+#[doc(hidden)]
+pub mod samples;
 mod sequence;
 mod text;
 mod unsteady;
 
 pub use coverage::{CoverageChange, compare_coverage};
+pub use data::DataFormat;
 pub use image::{
-    Image, ImageComparison, ImageDiff, ImageError, Region, Shift, Size, compare_images,
+    ColourChange, Image, ImageComparison, ImageDiff, ImageError, Move, Region, Shift, Size,
+    compare_images,
 };
 pub use json::{JsonChange, JsonChanges, compare_json};
 pub use noise::Noise;
@@ -28,6 +33,9 @@ pub use text::{Edit, LineEndings, TextDiff, compare_text};
 pub use unsteady::Silencer;
 #[doc(hidden)]
 pub use {
+    coverage::{line_in_base, lines_in_head},
+    data::{Converted, is_har},
+    image::{Sight, compare_images_with},
     json::{compare_json_overlooking, compare_json_with},
     sequence::Effort,
     text::compare_text_with,

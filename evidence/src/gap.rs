@@ -43,6 +43,8 @@ pub enum GapCode {
     TruncatedReport,
     BrokenReport,
     BrokenCoverage,
+    BrokenMetrics,
+    LinterFailed,
     HiddenFailures,
     MissingCases,
     RunnerError,
@@ -79,6 +81,8 @@ pub enum GapCode {
     NotRun,
     MissingReport,
     MissingCoverage,
+    MissingMetrics,
+    MissingLints,
     UndecodableImage,
     LimitExceeded,
 }
@@ -126,7 +130,10 @@ impl GapCode {
             | Self::UnreadReport
             | Self::WithheldReport
             | Self::LimitExceeded => Doubt::LostCasesMayFail,
-            Self::HiddenFailures | Self::ReportsDisagree => Doubt::HiddenFailure,
+            Self::HiddenFailures
+            | Self::ReportsDisagree
+            | Self::BrokenMetrics
+            | Self::LinterFailed => Doubt::HiddenFailure,
             Self::EmptyRun | Self::NothingCollected | Self::UnexplainedFailure => Doubt::LostCases,
             Self::BrokenCoverage
             | Self::NothingRan
@@ -155,6 +162,8 @@ impl GapCode {
             | Self::NotRun
             | Self::MissingReport
             | Self::MissingCoverage
+            | Self::MissingMetrics
+            | Self::MissingLints
             | Self::UndecodableImage => Doubt::None,
         }
     }

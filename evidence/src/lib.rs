@@ -20,6 +20,7 @@ pub mod formats;
 mod gap;
 #[doc(hidden)]
 pub mod limits;
+mod measures;
 mod model;
 mod names;
 mod runner;
@@ -33,6 +34,7 @@ pub use content_type::Kind;
 pub use gap::Gap;
 #[doc(hidden)]
 pub use gap::GapCode;
+pub use measures::{Better, Lint, Metric};
 pub use model::{
     Attempt, Case, CaseStatus, Counts, Failure, FailureKind, FileCoverage, Location, MaskMatch,
     ReportSource, Role, Step, StepStatus,

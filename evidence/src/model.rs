@@ -12,7 +12,7 @@ use strum::{Display, EnumString, VariantNames};
 use crate::names::{NameError, unknown_name};
 use crate::{Runner, text};
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -255,6 +255,10 @@ pub enum Role {
     Log,
     /// What a runner adds by itself, and what earlier attempts attached.
     Diagnostic,
+    /// A report of benchmarks, and what its tool keeps beside it.
+    Metrics,
+    /// A linter's report.
+    Lints,
 }
 
 impl Role {
@@ -284,6 +288,9 @@ pub struct MaskMatch {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FileCoverage {
+    /// Each line that branches, with a `1` for each way that was taken and a `0` for each that was not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub branches: Vec<(u32, String)>,
     /// Lines that ran.
     pub covered: Vec<(u32, u32)>,
     /// The source file.
@@ -296,6 +303,7 @@ impl FileCoverage {
     #[doc(hidden)]
     pub fn new(path: String, covered: Vec<(u32, u32)>, uncovered: Vec<(u32, u32)>) -> Self {
         Self {
+            branches: Vec::new(),
             covered,
             path,
             uncovered,

@@ -213,3 +213,13 @@ impl Read for Transcoder {
         self.transcoded.read(buffer)
     }
 }
+
+/// Whether `object` is meant to be a log of requests, whose lines may have credentials.
+pub(crate) fn starts_like_har(object: &Object) -> Result<bool> {
+    const OPENING_BYTES: usize = 8192;
+
+    let opening = object.read_at(0, OPENING_BYTES)?;
+    Ok(exhibit_diff::is_har(&exhibit_evidence::text::decode(
+        &opening,
+    )))
+}

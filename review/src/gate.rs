@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::findings::ExpectationChange::{Dropped, Rewritten, Unverified};
-use crate::findings::{CaseChange, Findings};
+use crate::findings::{CaseChange, Findings, LintChange, MetricVerdict};
 
 /// What to fail on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +29,10 @@ pub enum Gate {
     LostTests,
     /// A test of the base fails on the head's code, or could not be tried on it, and the head changed that test.
     RewrittenTests,
+    /// A benchmark or a size is worse.
+    Regressions,
+    /// A lint is new.
+    NewLints,
 }
 
 impl Gate {
@@ -65,6 +69,8 @@ impl Gate {
             }
             Self::Changes => (findings.change_count(), "change"),
             Self::Gaps => return None,
+            Self::Regressions => (findings.count_metrics(MetricVerdict::Worse), "worse metric"),
+            Self::NewLints => (findings.count_lints(LintChange::New), "new lint"),
             Self::LostTests => {
                 let changes = findings.cases.iter().map(|case| case.change);
                 let lost = changes.filter(|change| {

@@ -55,6 +55,7 @@ mod sides;
 mod source;
 mod subject;
 mod supplements;
+mod suppressions;
 mod versioned;
 mod workspace;
 
@@ -63,9 +64,10 @@ pub use compare::{CompareOptions, SideSource};
 pub use error::{Error, Result};
 pub use findings::{
     BlobRef, CaseChange, CaseFinding, CoverageFinding, Equivalent, Excuse, Expectation,
-    ExpectationChange, FileChange, FileFinding, Findings, LineTotals, MaskUse, Note, PageFinding,
-    Picture, Pictures, Reach, Reason, ReviewGap, SlowerTest, SnapshotChange, TestRecord,
-    TextChange, Tries, Uncompared, Versions,
+    ExpectationChange, FileChange, FileFinding, Findings, LineTotals, LintChange, LintFinding,
+    MaskUse, MetricFinding, MetricVerdict, Note, PageFinding, Picture, Pictures, Reach, Reason,
+    ReviewGap, SlowerTest, SnapshotChange, TestRecord, TextChange, Tries, Uncertainty, Uncompared,
+    Versions,
 };
 pub use foreign::check_pack;
 pub use gate::Gate;

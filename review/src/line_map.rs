@@ -11,15 +11,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::path_matcher::{PathMatcher, ends_with_path};
+use crate::suppressions;
 use crate::versioned::parse_versioned;
 
-/// The edits to each source file that the head's coverage names.
+/// The edits to each source file that the head's coverage or a lint names.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct LineMap {
     #[schemars(range(min = 1, max = 1))]
     format_version: u64,
-    /// The files that changed, by their paths in the head's coverage.
+    /// The files that changed, by the paths that the head's reports give them.
     pub changed: BTreeMap<String, FileEdits>,
     /// The files that the repository does not have.
     pub unknown: BTreeSet<String>,
@@ -31,6 +32,9 @@ pub(crate) struct FileEdits {
     /// The file's path at the base, unless it is new.
     pub base_path: Option<String>,
     pub edits: Vec<Edit>,
+    /// If it has lints, the first and last line that each of its new suppressions may reach.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suppressions: Vec<(u32, u32)>,
 }
 
 /// Where the head's source is.
@@ -55,12 +59,13 @@ impl LineMap {
         parse_versioned(bytes, "the line map", |map: &Self| map.format_version)
     }
 
-    /// Maps the files `covered` from the commit `base` to the `head`.
+    /// Maps the files `covered`, some of which are `linted`, from the commit `base` to the `head`.
     pub(crate) fn between(
         git: &Git,
         base: &str,
         head: HeadSource,
         covered: &BTreeSet<&str>,
+        linted: &BTreeSet<&str>,
     ) -> Result<Self> {
         let head_commit = head.commit();
         let files = git.files_at(head_commit)?;
@@ -85,7 +90,7 @@ impl LineMap {
             .collect();
         let edits: Vec<Option<FileEdits>> = covered
             .par_iter()
-            .map(|path| sources.edits(path))
+            .map(|path| sources.edits(path, linted.contains(path)))
             .collect::<Result<_>>()?;
         let mut changed = BTreeMap::new();
         for (path, edits) in covered.iter().zip(edits) {
@@ -121,7 +126,7 @@ impl Sources<'_> {
     }
 
     /// How the file that the coverage calls `covered` was edited or renamed, if it was.
-    fn edits(&self, covered: &str) -> Result<Option<FileEdits>> {
+    fn edits(&self, covered: &str, is_linted: bool) -> Result<Option<FileEdits>> {
         let Some(path) = self.locate(covered) else {
             return Ok(None);
         };
@@ -159,8 +164,13 @@ impl Sources<'_> {
         if diff.edits.is_empty() && base_path.as_deref() == Some(covered) {
             return Ok(None);
         }
+        let mut suppressions = Vec::new();
+        if is_linted {
+            suppressions = suppressions::added(&head_source, &diff.edits);
+        }
         Ok(Some(FileEdits {
             base_path,
+            suppressions,
             edits: diff.edits,
         }))
     }

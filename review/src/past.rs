@@ -2,6 +2,7 @@
 
 use exhibit_capture::Case;
 use exhibit_cas::Id;
+use exhibit_evidence::Metric;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,10 +24,43 @@ pub(crate) struct Past {
     /// Whether the remote's part could not be read.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lacks_remote: bool,
+    /// The timings of which a side has only one sample.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<MetricPast>,
     /// The tests that fail at the head or are much slower there, and that ran in the window.
     pub tests: Vec<TestPast>,
 }
 
+/// One metric within the window.
+#[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MetricPast {
+    pub check: String,
+    pub metric: MetricName,
+    /// Its median in the newest run of each commit that has it, the oldest commit first.
+    pub medians: Vec<f64>,
+}
+
+/// What tells a metric from the others of its check.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MetricName {
+    pub group: Option<String>,
+    pub name: String,
+    pub unit: String,
+}
+
+impl MetricName {
+    pub(crate) fn of(metric: &Metric) -> Self {
+        Self {
+            group: metric.group.clone(),
+            name: metric.name.clone(),
+            unit: metric.unit.clone(),
+        }
+    }
+}
 /// One test within the window.
 #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use exhibit_capture::{RecordKind, Run, Status};
-use exhibit_cas::{Digest, Id, Objects, Store, canonical};
+use exhibit_cas::{Digest, Id, Objects, Store};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,7 +58,7 @@ impl Expected {
         Self {
             run_id,
             status: manifest.status,
-            digest: Digest::of(&canonical::to_vec_presorted(manifest)),
+            digest: Digest::of(&manifest.to_bytes()),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The document that names a base and a head by hash.
 
-use exhibit_capture::{Comparison, Mask, NamePattern, Quarantine, Rule};
+use exhibit_capture::{Comparison, Mask, NamePattern, Quarantine, Rule, Tolerance};
 use exhibit_cas::{Digest, Id, Timestamp, canonical};
 use exhibit_evidence::{NameError, text, unknown_name};
 use schemars::JsonSchema;
@@ -194,6 +194,9 @@ pub struct CompareSettings {
     /// Text to overlook.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,
+    /// How much metrics may change. The first whose pattern matches holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Tolerance>,
     /// The object that maps the base's line numbers to the head's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line_map: Option<Digest>,
@@ -295,6 +298,7 @@ pub enum ConfigChangeKind {
     SourceChanged,
     QuarantineAdded,
     FlakesExcused,
+    TolerancesChanged,
 }
 
 /// A selection as it was read.
@@ -381,6 +385,7 @@ impl CompareSettings {
         comparison.masks = self.masks.clone();
         comparison.rules = self.rules.clone();
         comparison.threshold = self.threshold;
+        comparison.metrics = self.metrics.clone();
         comparison
             .validate()
             .map_err(|reason| Error::InvalidSelection(format!("`compare`: {reason}")))

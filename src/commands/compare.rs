@@ -79,7 +79,7 @@ struct ExportAndGateOptions {
     export: Option<PathBuf>,
     #[command(flatten)]
     exporting: Exporting,
-    /// Exit 1 on `new-failures`, `failures`, `lost-tests`, `rewritten-tests`, `changes` or `gaps`. Repeatable
+    /// Exit 1 on `new-failures`, `failures`, `lost-tests`, `rewritten-tests`, `regressions`, `new-lints`, `changes` or `gaps`. Repeatable
     #[arg(long, value_name = "G")]
     fail_on: Vec<Gate>,
 }

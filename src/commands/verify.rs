@@ -37,7 +37,7 @@ pub(crate) struct Verify {
     /// Fail unless its findings are of this method, or of a newer one
     #[arg(long, value_name = "N")]
     require_method: Option<u64>,
-    /// Fail on `new-failures`, `failures`, `lost-tests`, `rewritten-tests`, `changes` or `gaps`. Repeatable
+    /// Fail on `new-failures`, `failures`, `lost-tests`, `rewritten-tests`, `regressions`, `new-lints`, `changes` or `gaps`. Repeatable
     #[arg(long, value_name = "G")]
     fail_on: Vec<Gate>,
 }

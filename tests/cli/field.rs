@@ -50,6 +50,15 @@ fn each_field_case_gives_its_right_result() {
                 assert_eq!(&found[key], right, "{name}: {key} in {findings}");
             }
         }
+        for key in ["files", "coverage"] {
+            if let Some(right) = expected.get(key) {
+                assert_eq!(
+                    list(&findings[key]).len(),
+                    *right,
+                    "{name}: {key} in {findings}"
+                );
+            }
+        }
         for (count, right) in expected["head"].as_object().into_iter().flatten() {
             assert_eq!(&findings["counts"]["head"][count], right, "{name}: {count}");
         }
@@ -73,7 +82,10 @@ fn a_base_that_the_first_release_recorded_pairs_with_a_new_head() {
         &source("tests/fixtures/format-1/field-bases.tar.zst"),
     ]);
     let runs = sandbox.ok(&["runs", "--published", "--limit", "50"]);
-    let cases = cases();
+    let mut cases = cases();
+    cases.retain(|_, expected| {
+        expected.get("files").is_none() && expected.get("coverage").is_none()
+    });
     assert_eq!(list(&runs["runs"]).len(), cases.len());
 
     for run in list(&runs["runs"]) {

@@ -14,6 +14,7 @@ mod field;
 mod loss;
 mod manual;
 mod mcp;
+mod measures;
 mod moved;
 mod operations;
 mod projects;

@@ -33,7 +33,7 @@ fn it_says_how_far_the_tests_reach_into_the_change() {
         ),
         (
             r"printf '# unused\n# unused\n' >> src/shop.sh",
-            ". 1 source file changed; 2 changed lines run in no test",
+            ". 1 source file changed; 2 of 2 changed lines are untested",
         ),
         (
             "echo : | tee -a src/shop.sh > src/new.sh",

@@ -4,10 +4,12 @@
 
 tools="$PWD/target/tools"
 lacking=()
-for pair in b3sum bats chromium ctest:cmake curl git-lfs gotestsum jq man:man-db openssl patch rspec:ruby-rspec \
-  shellcheck strace zstd; do
+for pair in b3sum bats checkstyle chromium ctest:cmake curl g++ git-lfs gotestsum hyperfine javac:default-jdk-headless \
+  jq man:man-db openssl patch rspec:ruby-rspec shellcheck strace zstd; do
   command -v "${pair%:*}" >/dev/null || lacking+=("${pair#*:}")
 done
+[[ -f /usr/include/benchmark/benchmark.h ]] || lacking+=(libbenchmark-dev)
+[[ -f /usr/share/java/org.jacoco.core.jar ]] || lacking+=(libjacoco-java)
 if ((${#lacking[@]})); then
   as_root=(env DEBIAN_FRONTEND=noninteractive)
   ((EUID == 0)) || as_root=(sudo "${as_root[@]}")

@@ -13,6 +13,7 @@ use super::planner::PlanWithInputs;
 use super::task::{self, Task};
 use super::{Application, Check, CommandLine, Decision, PlannedCheck, Project};
 use crate::execution::{ActiveRun, CommandSource, LEASE_TIMEOUT};
+use crate::pattern::PathPattern;
 use crate::{Echo, Error, Execution, Options, RecordKind, Result};
 
 /// How to apply a plan.
@@ -137,6 +138,7 @@ impl Project {
                     announces: options.announces,
                 },
             )?;
+            active.sizes = PathPattern::all(&check.sizes, &active.directory)?;
             active.run.fingerprint = Some(planned.fingerprint);
             active.run.declaration = Some(check.declaration());
             if self.copy_of.is_some() {

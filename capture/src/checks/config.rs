@@ -43,6 +43,9 @@ pub struct Check {
     /// Paths or patterns, from its directory, of the files that its result depends on. By default,
     /// every file of the project that Git does not ignore.
     pub inputs: Vec<String>,
+    /// Paths or patterns, from its directory, of the files whose sizes are metrics. They are not stored.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sizes: Vec<String>,
     /// The checks that must pass first.
     pub needs: Vec<String>,
     /// When to stop it, such as `10m`.
@@ -108,7 +111,13 @@ impl Check {
     /// A digest of what it runs and collects. A run stands for it only if it has the same.
     #[doc(hidden)]
     pub fn declaration(&self) -> Digest {
-        canonical::digest(&(&self.command, &self.directory, &self.collect, &self.env))
+        canonical::digest(&(
+            &self.command,
+            &self.directory,
+            &self.collect,
+            &self.env,
+            &self.sizes,
+        ))
     }
 
     /// A digest of how it has a copy of the base prepared.
@@ -169,6 +178,7 @@ impl Check {
         pattern::for_paths(&self.collect)?;
         pattern::for_paths(&self.inputs)?;
         pattern::for_paths(&self.copy)?;
+        pattern::for_paths(&self.sizes)?;
         pattern::for_names(&self.withhold)?;
         if let Some(path) = self.path_outside_project() {
             return Err(format!("`{path}` is not a path inside the project"));
@@ -181,7 +191,13 @@ impl Check {
         if is_absolute(directory) {
             return Some(directory);
         }
-        for path in self.collect.iter().chain(&self.inputs).chain(&self.copy) {
+        for path in self
+            .collect
+            .iter()
+            .chain(&self.inputs)
+            .chain(&self.copy)
+            .chain(&self.sizes)
+        {
             if is_absolute(path) {
                 return Some(path);
             }

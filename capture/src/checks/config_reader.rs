@@ -118,7 +118,7 @@ impl Reader<'_> {
         }
         if !fields.contains_key("command") {
             self.report(span, &format!("the check `{name}` has no `command`"));
-        } else if !fields.contains_key("collect") {
+        } else if !fields.contains_key("collect") && !fields.contains_key("sizes") {
             let message =
                 format!("the check `{name}` has no `collect`, so only its output is kept");
             self.warnings.push(self.problem_at(span, &message));

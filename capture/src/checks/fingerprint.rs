@@ -54,6 +54,8 @@ struct HashedCheck<'a> {
     #[serde(skip_serializing_if = "Repeats::is_separate")]
     repeats: Repeats,
     setup: Option<HashedCommand<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    sizes: &'a [String],
     timeout: Option<&'a str>,
     withhold: &'a [String],
 }
@@ -66,6 +68,7 @@ impl<'a> HashedCheck<'a> {
             directory,
             collect,
             inputs,
+            sizes,
             needs,
             timeout,
             setup,
@@ -89,6 +92,7 @@ impl<'a> HashedCheck<'a> {
             redact_env,
             repeats: *repeats,
             setup: setup.as_ref().map(HashedCommand::of),
+            sizes,
             timeout: timeout.as_deref(),
             withhold,
         }

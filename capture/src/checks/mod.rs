@@ -16,7 +16,7 @@ mod taint;
 mod task;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
 use exhibit_cas::Store;
@@ -47,6 +47,8 @@ pub struct Project {
     environment: Environment,
     /// The project that its runs join, if that is not its checkout's own.
     named_collection: Option<Collection>,
+    /// Its checkout's own, once that has been asked. Finding it may walk all of history.
+    own_collection: Arc<OnceLock<Option<Collection>>>,
     /// Set for a temporary copy of a commit.
     copy_of: Option<Box<CopySource>>,
 }
@@ -87,6 +89,7 @@ impl Project {
             refusal,
             environment: environment.clone(),
             named_collection: None,
+            own_collection: Arc::default(),
             copy_of: None,
         })
     }
@@ -104,7 +107,9 @@ impl Project {
         if self.named_collection.is_some() {
             return self.named_collection.clone();
         }
-        self.git()?.collection()
+        self.own_collection
+            .get_or_init(|| self.git()?.collection())
+            .clone()
     }
 
     /// Its top directory.
@@ -178,6 +183,7 @@ impl Project {
             refusal: None,
             environment: self.environment.clone(),
             named_collection: self.collection(),
+            own_collection: Arc::default(),
             copy_of: Some(Box::new(CopySource {
                 project: self.clone(),
                 config,

@@ -206,9 +206,9 @@ impl Ingester<'_> {
         if self.policy.withholds(name) {
             ingested.outcome = Some(StoreOutcome::Withheld(WithheldReason::Pattern));
             // A report that is withheld is not read either, or its messages would stay in the manifest.
-            if report_start.is_some_and(|start| start.format.role() == Role::Report) {
+            if report_start.is_some_and(|start| start.format.role() != Role::Coverage) {
                 let message =
-                    format!("`{name}` is a report and is withheld, so its cases are unknown");
+                    format!("`{name}` is a report and is withheld, so what it says is unknown");
                 ingested
                     .gaps
                     .push(Gap::of(GapCode::WithheldReport, message));

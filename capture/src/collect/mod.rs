@@ -7,11 +7,13 @@ mod coverage;
 mod ingest;
 mod inventory;
 mod locate;
+mod measures;
 mod merge;
 mod originals;
 pub(crate) mod plain;
 mod report_paths;
 mod roles;
+mod source_names;
 mod tidy;
 mod unread;
 mod walk;
@@ -23,7 +25,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use exhibit_cas::Writer;
-use exhibit_evidence::{fold_repeats, limits};
+use exhibit_evidence::{Metric, fold_repeats, limits};
 use rayon::prelude::*;
 
 pub(crate) use ingest::is_report;
@@ -35,6 +37,7 @@ use crate::{Error, Evidence, Gap, Repeats, Result};
 use ingest::Ingester;
 use inventory::{Inventory, NamedReport};
 use originals::Attachment;
+use source_names::Roots;
 
 /// What a run left behind, before any of it is read.
 #[derive(Default)]
@@ -45,6 +48,8 @@ pub(crate) struct CollectedFiles {
     pub stale: HashSet<String>,
     pub gaps: Vec<Gap>,
     pub command_failed: bool,
+    /// The sizes of the files that are measured, and not stored.
+    pub sizes: Vec<Metric>,
 }
 
 /// One stream of a command's output.
@@ -99,10 +104,21 @@ pub(crate) fn collect(
     if repeats == Repeats::Retries {
         make_repeats_attempts(&mut evidence, &mut attachments);
     }
-    evidence.coverage = coverage::merge(&inventory.reports, places.root);
+    let roots = Roots {
+        run: places.root,
+        checkout: places.checkout,
+    };
+    evidence.coverage = coverage::merge(&inventory.reports, roots);
 
     let tidier = tidier_for(&inventory.reports, policy, places);
     tidy_cases_and_paths(&mut evidence, &tidier);
+    measures::take_metrics(
+        &mut inventory.reports,
+        &collected.sizes,
+        &tidier,
+        &mut evidence,
+    );
+    measures::take_lints(&inventory.reports, roots, &tidier, &mut evidence);
     evidence.counts = evidence.cases.iter().collect();
 
     originals::list(

@@ -38,6 +38,9 @@ impl RunnerFolders {
             if named.report.is_by(Runner::Playwright) {
                 found.add_playwright_outputs(named);
             }
+            if named.format.name() == "criterion" {
+                found.add_criterion_outputs(&named.name);
+            }
         }
         for file in &inventory.files {
             if file.name.rsplit('/').next() == Some(PLAYWRIGHT_MARKER) {
@@ -55,6 +58,20 @@ impl RunnerFolders {
         found
     }
 
+    /// Criterion keeps estimates, earlier runs and plots beside its samples, and all of them differ each time.
+    fn add_criterion_outputs(&mut self, sample: &str) {
+        match sample.split_once("criterion/") {
+            Some((above, _)) => self.add(above, "criterion", Role::Metrics),
+            None => {
+                self.add(
+                    "",
+                    sample.split('/').next().unwrap_or_default(),
+                    Role::Metrics,
+                );
+                self.add("", "report", Role::Metrics);
+            }
+        }
+    }
     fn add_playwright_outputs(&mut self, named: &NamedReport) {
         // The report names them as another machine did, so any end of such a path may be meant.
         for directory in &named.report.output_directories {

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use exhibit_evidence::text;
+use exhibit_cas::Digest;
+use exhibit_evidence::{Lint, text};
 use foldhash::{HashMap, HashMapExt};
 
 use crate::privacy::Redactor;
@@ -133,6 +134,21 @@ impl<'a> Tidier<'a> {
         }
     }
 
+    pub(super) fn tidy_lint(&self, lint: &mut Lint) {
+        for text in [
+            &mut lint.path,
+            &mut lint.rule,
+            &mut lint.tool,
+            &mut lint.message,
+        ] {
+            self.tidy_message(text);
+        }
+        // It may be a piece of the source.
+        if let Some(fingerprint) = &mut lint.fingerprint {
+            self.tidy_name(fingerprint);
+            *fingerprint = Digest::of(fingerprint.as_bytes()).short();
+        }
+    }
     fn tidy_failure(&self, failure: &mut Failure) {
         self.tidy_message(&mut failure.message);
         if let Some(location) = &mut failure.location {

@@ -264,12 +264,16 @@ impl Run {
 
     /// What its start and its end have in common.
     fn draft_as(&self, kind: RecordKind) -> Draft {
-        Draft::new(kind.key(self.id), canonical::to_vec_presorted(self))
-            .labelled("check", [&self.check])
-            .labelled("commit", &self.git.commit)
-            .labelled("commit", &self.git.pull_request_head)
-            .labelled("origin", [self.origin])
-            .summarised(&self.summary())
+        let has_floats = !self.evidence.metrics.is_empty();
+        Draft::new(
+            kind.key(self.id),
+            canonical::to_vec_quickly(self, has_floats),
+        )
+        .labelled("check", [&self.check])
+        .labelled("commit", &self.git.commit)
+        .labelled("commit", &self.git.pull_request_head)
+        .labelled("origin", [self.origin])
+        .summarised(&self.summary())
     }
 }
 

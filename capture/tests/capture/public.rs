@@ -32,6 +32,40 @@ fn every_public_report_gives_its_expected_counts() {
 
 #[test]
 #[ignore = "needs the public corpus: set EXHIBIT_PUBLIC_CORPUS to its folder"]
+fn the_public_report_of_jacoco_gives_its_own_totals() {
+    let corpus = PathBuf::from(std::env::var_os("EXHIBIT_PUBLIC_CORPUS").unwrap());
+    let scene = Scene::new(&[]);
+    let run = record(
+        &scene.store,
+        &[corpus.join("other/jacoco.xml")],
+        &Options::default(),
+    )
+    .unwrap();
+    let files = &run.evidence.coverage;
+    let count = |ranges: &[(u32, u32)]| {
+        ranges
+            .iter()
+            .map(|(first, last)| last - first + 1)
+            .sum::<u32>()
+    };
+    assert_eq!(
+        files.iter().map(|file| count(&file.covered)).sum::<u32>(),
+        294
+    );
+    assert_eq!(
+        files.iter().map(|file| count(&file.uncovered)).sum::<u32>(),
+        29
+    );
+    let ways: String = files
+        .iter()
+        .flat_map(|file| &file.branches)
+        .map(|(_, ways)| ways.as_str())
+        .collect();
+    assert_eq!((ways.matches('1').count(), ways.len()), (109, 116));
+}
+
+#[test]
+#[ignore = "needs the public corpus: set EXHIBIT_PUBLIC_CORPUS to its folder"]
 fn the_public_reports_of_nunit_and_xunit_are_read_whole() {
     let corpus = PathBuf::from(std::env::var_os("EXHIBIT_PUBLIC_CORPUS").unwrap());
     let scene = Scene::new(&[]);

@@ -123,6 +123,7 @@ impl ImageComparison<'_> {
     /// The bounds of the largest change, and of each other that fits in a panel beside it.
     fn main_change(&self) -> Region {
         let mut changes = self.diff.regions.clone();
+        changes.extend(self.diff.moves.iter().map(|moved| moved.area));
         for removal in self.diff.shifts.iter().filter(|shift| shift.is_removal()) {
             changes.push(Region {
                 x: 0,

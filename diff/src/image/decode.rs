@@ -9,6 +9,7 @@ use image::metadata::Orientation;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use memchr::memmem;
 
+use super::colour_space::ColourSpace;
 use super::pixels::{ALPHA, Image, OPAQUE, Pixel};
 
 const MAX_PIXELS: u64 = 256_000_000;
@@ -64,7 +65,9 @@ impl Image {
                 if decoder.is_apng().map_err(undecodable)? {
                     return Err(ImageError::Animated);
                 }
-                read(decoder)
+                let mut image = read(decoder)?;
+                image.space = ColourSpace::of_png(file);
+                Ok(image)
             }
             ImageFormat::WebP => {
                 let decoder = WebPDecoder::new(input).map_err(undecodable)?;
@@ -106,13 +109,16 @@ fn read(mut decoder: impl ImageDecoder) -> Result<Image, ImageError> {
     let colour = decoder.color_type();
     // A picture that its metadata turns is seen turned.
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let profile = decoder.icc_profile().unwrap_or_default();
     let mut decoded = DynamicImage::from_decoder(decoder).map_err(undecodable)?;
     decoded.apply_orientation(orientation);
-    if colour.bytes_per_pixel() > colour.channel_count() {
-        Ok(from_16_bit(&decoded, colour))
+    let mut image = if colour.bytes_per_pixel() > colour.channel_count() {
+        from_16_bit(&decoded, colour)
     } else {
-        Ok(from_8_bit(&decoded, colour))
-    }
+        from_8_bit(&decoded, colour)
+    };
+    image.space = profile.map(ColourSpace::Profile).unwrap_or_default();
+    Ok(image)
 }
 
 fn from_8_bit(decoded: &DynamicImage, colour: ColorType) -> Image {

@@ -1,10 +1,10 @@
 //! A picture of the whole head, with its differences marked.
 
-use super::ImageComparison;
 use super::colour::{CHANGED, Rgb, mix};
-use super::geometry::Size;
+use super::geometry::{Region, Size};
 use super::pixels::{Pixel, encode_png};
 use super::rows::Row;
+use super::{ImageComparison, Sight};
 
 /// The head is drawn in this many shades of a tint, from dark to light.
 const SHADES: u8 = 16;
@@ -27,6 +27,10 @@ const MASKED: Tint = Tint {
     dark: [110, 140, 200],
     light: [205, 222, 255],
 };
+const MOVED: Tint = Tint {
+    dark: [130, 90, 190],
+    light: [235, 220, 255],
+};
 const REMOVED: Rgb = [255, 140, 0];
 
 // Where each tint starts in the palette, and where the two plain colours are.
@@ -35,12 +39,14 @@ const INSERTED_INDEX: u8 = SHADES;
 const MASKED_INDEX: u8 = 2 * SHADES;
 const CHANGED_INDEX: u8 = 3 * SHADES;
 const REMOVED_INDEX: u8 = CHANGED_INDEX + 1;
+/// Only a picture with a move has this tint, so that any other keeps the bytes that it has always had.
+const MOVED_INDEX: u8 = 4 * SHADES;
 
 /// The line that marks removed rows is this thick. Its last row is the one that followed them.
 const REMOVAL_LINE_ROWS: usize = 3;
 
 impl ImageComparison<'_> {
-    /// The head, faded, as a PNG file. Changed pixels are red, inserted rows green and masks blue, and
+    /// The head, faded, as a PNG file. Changed pixels are red, inserted rows green, masks blue and what moved violet, and
     /// an orange line shows where rows were removed.
     pub fn diff_picture(&self) -> Vec<u8> {
         let size = Size {
@@ -58,7 +64,12 @@ impl ImageComparison<'_> {
                 line.fill(REMOVED_INDEX);
             }
         }
-        encode_png(size, Some(palette().as_flattened()), &indices)
+        let mut palette = palette();
+        if !self.diff.moves.is_empty() {
+            palette.resize(MOVED_INDEX.into(), REMOVED);
+            palette.extend(shades_of(&MOVED));
+        }
+        encode_png(size, Some(palette.as_flattened()), &indices)
     }
 
     fn draw_row(&self, y: u32, row: &Row, line: &mut [u8]) {
@@ -68,17 +79,17 @@ impl ImageComparison<'_> {
             return;
         };
         draw_faded(pixels, UNCHANGED_INDEX, line);
+        for moved in self
+            .diff
+            .moves
+            .iter()
+            .filter(|moved| moved.area.crosses_row(y))
+        {
+            retint(line, &moved.area, MOVED_INDEX);
+        }
         for mask in self.masks {
-            if !mask.crosses_row(y) && !mask.crosses_row(base_y) {
-                continue;
-            }
-            for index in line
-                .iter_mut()
-                .take(mask.right() as usize)
-                .skip(mask.x as usize)
-            {
-                let shade = *index % SHADES;
-                *index = MASKED_INDEX + shade;
+            if mask.crosses_row(base_y) || (self.sight == Sight::First && mask.crosses_row(y)) {
+                retint(line, mask, MASKED_INDEX);
             }
         }
         for run in &row.runs {
@@ -87,18 +98,26 @@ impl ImageComparison<'_> {
     }
 }
 
-fn palette() -> Vec<Rgb> {
-    let mut palette = Vec::new();
-    for tint in [UNCHANGED, INSERTED, MASKED] {
-        for shade in 0..SHADES {
-            palette.push(mix(
-                tint.dark,
-                tint.light,
-                shade.into(),
-                LIGHTEST_SHADE.into(),
-            ));
-        }
+/// Gives the columns of `region` another tint.
+fn retint(line: &mut [u8], region: &Region, tint_index: u8) {
+    for index in line
+        .iter_mut()
+        .take(region.right() as usize)
+        .skip(region.x as usize)
+    {
+        *index = tint_index + *index % SHADES;
     }
+}
+
+fn shades_of(tint: &Tint) -> impl Iterator<Item = Rgb> {
+    (0..SHADES).map(|shade| mix(tint.dark, tint.light, shade.into(), LIGHTEST_SHADE.into()))
+}
+
+fn palette() -> Vec<Rgb> {
+    let mut palette: Vec<Rgb> = [UNCHANGED, INSERTED, MASKED]
+        .iter()
+        .flat_map(shades_of)
+        .collect();
     palette.extend([CHANGED, REMOVED]);
     palette
 }

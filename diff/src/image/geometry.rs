@@ -75,6 +75,47 @@ pub struct Size {
     pub width: u32,
 }
 
+/// Content that moved sideways, or up or down in only some columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Move {
+    /// The part of the head that has it, and the room that it left.
+    pub area: Region,
+    /// How far to the right or, if negative, to the left.
+    pub dx: i64,
+    /// How far down or, if negative, up.
+    pub dy: i64,
+}
+
+impl Move {
+    /// Where the head's pixel was in a base of this `size`, if it was in it.
+    pub(super) fn source_of(&self, x: u32, y: u32, size: Size) -> Option<(u32, u32)> {
+        let from_x = u32::try_from(i64::from(x) - self.dx).ok()?;
+        let from_y = u32::try_from(i64::from(y) - self.dy).ok()?;
+        (from_x < size.width && from_y < size.height).then_some((from_x, from_y))
+    }
+
+    /// Where its area was.
+    pub(super) fn source(&self) -> Region {
+        Region {
+            x: (i64::from(self.area.x) - self.dx).max(0) as u32,
+            y: (i64::from(self.area.y) - self.dy).max(0) as u32,
+            ..self.area
+        }
+    }
+
+    /// The part of its area that came from inside it, if there is one.
+    pub(super) fn arrival(&self) -> Option<Region> {
+        let remaining =
+            |length: u32, distance: i64| u32::try_from(i64::from(length) - distance.abs()).ok();
+        Some(Region {
+            width: remaining(self.area.width, self.dx)?,
+            height: remaining(self.area.height, self.dy)?,
+            x: self.area.x + self.dx.max(0) as u32,
+            y: self.area.y + self.dy.max(0) as u32,
+        })
+    }
+}
 /// Rows that moved all below them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Shift {

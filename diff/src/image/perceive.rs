@@ -1,12 +1,13 @@
 //! Whether the eye would notice that a pixel changed.
 //!
-//! The distance is from Kotsarenko and Ramos, "Measuring perceived color difference using YIQ NTSC
+//! The distance is OKLab's or, in the first edition, that of Kotsarenko and Ramos, "Measuring perceived color difference using YIQ NTSC
 //! transmission color space in mobile applications" (2010). The test for anti-aliasing is from
 //! Vyšniauskas, "Anti-aliased pixel and intensity slope detector" (2009).
 
 use std::array;
 
 use super::pixels::{ALPHA, Image, Pixel};
+use super::{Sight, oklab};
 
 /// What red, green and blue each add to Y, to I and to Q.
 const YIQ: [[f64; 3]; 3] = [
@@ -38,16 +39,24 @@ pub(super) struct Spot<'a> {
     pub y: u32,
 }
 
-pub(super) fn is_visible(base: Spot, head: Spot, threshold: f64) -> bool {
-    let difference = yiq_difference(base.pixel(), head.pixel(), head.index());
+pub(super) fn is_visible(base: Spot, head: Spot, threshold: f64, sight: Sight) -> bool {
+    is_past(threshold, base.pixel(), head.pixel(), head.index(), sight)
+        && !is_smoothing(base, head)
+        && !is_smoothing(head, base)
+}
+
+fn is_past(threshold: f64, a: Pixel, b: Pixel, index: usize, sight: Sight) -> bool {
+    if sight == Sight::Second {
+        let seen = |pixel| array::from_fn(|channel| over_backdrop(pixel, channel, index));
+        return oklab::distance(seen(a), seen(b)) > threshold;
+    }
+    let difference = yiq_difference(a, b, index);
     let squared_distance: f64 = difference
         .iter()
         .zip(WEIGHTS)
         .map(|(axis, weight)| weight * axis * axis)
         .sum();
     squared_distance > FARTHEST * threshold * threshold
-        && !is_smoothing(base, head)
-        && !is_smoothing(head, base)
 }
 
 /// How two pixels differ when each is seen over the backdrop at the pixel `index`.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::colour_space::ColourSpace;
 use super::geometry::{Region, Size};
 
 /// Red, green, blue and alpha.
@@ -19,6 +20,7 @@ pub struct Image {
     pub(super) pixels: Vec<Pixel>,
     /// The low bytes of 16-bit samples. Those of 8-bit samples equal their high bytes.
     pub(super) low: Option<Vec<Pixel>>,
+    pub(super) space: ColourSpace,
 }
 
 /// Part of a row.
@@ -38,6 +40,7 @@ impl Image {
             height,
             pixels,
             low: None,
+            space: ColourSpace::Srgb,
         }
     }
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::geometry::Region;
+use super::Sight;
+use super::geometry::{Move, Region};
 use super::perceive::{self, Spot};
 use super::pixels::Image;
 
@@ -16,6 +17,17 @@ pub(super) struct Row {
 }
 
 impl Row {
+    /// The same row, with nothing differing if it was inserted.
+    pub(super) fn if_paired(&self) -> Self {
+        Self {
+            base_y: self.base_y,
+            runs: if self.base_y.is_some() {
+                self.runs.clone()
+            } else {
+                Vec::new()
+            },
+        }
+    }
     pub(super) fn differing_pixels(&self) -> u64 {
         self.runs
             .iter()
@@ -29,6 +41,9 @@ pub(super) struct RowComparer<'a> {
     pub head: &'a Image,
     pub masks: &'a [Region],
     pub threshold: Option<f64>,
+    pub sight: Sight,
+    /// The areas whose pixels are compared with where they came from.
+    pub moves: &'a [Move],
     /// For each mask, how many differing pixels it has hidden so far.
     pub hidden_pixels: Vec<u64>,
 }
@@ -57,15 +72,24 @@ impl RowComparer<'_> {
 
     fn differing_runs(&mut self, y: u32, base_y: u32, width: u32) -> Vec<Range<u32>> {
         let mut runs: Vec<Range<u32>> = Vec::new();
-        if self.base.planes(base_y, width) == self.head.planes(y, width) {
+        let moves: Vec<&Move> = self
+            .moves
+            .iter()
+            .filter(|moved| moved.area.crosses_row(y))
+            .collect();
+        if moves.is_empty() && self.base.planes(base_y, width) == self.head.planes(y, width) {
             return runs;
         }
         for x in 0..width {
-            if !self.differs(x, y, base_y) {
+            let moved = moves.iter().find(|moved| moved.area.contains(x, y));
+            let (from_x, from_y) = self.source_of(x, y, base_y, moved.copied());
+            if !self.differs(x, y, from_x, from_y) {
                 continue;
             }
-            // A mask stays on what it covers when rows above it come or go.
-            let covers = |mask: &Region| mask.contains(x, y) || mask.contains(x, base_y);
+            // A mask stays on what it covers when that moves.
+            let covers = |mask: &Region| {
+                mask.contains(from_x, from_y) || (self.sight == Sight::First && mask.contains(x, y))
+            };
             if let Some(mask) = self.masks.iter().position(covers) {
                 self.hidden_pixels[mask] += 1;
                 continue;
@@ -78,8 +102,24 @@ impl RowComparer<'_> {
         runs
     }
 
-    fn differs(&self, x: u32, y: u32, base_y: u32) -> bool {
-        if self.base.precise(x, base_y) == self.head.precise(x, y) {
+    /// The pixel of the base to compare with. In the room that a move left, what stayed as it was has not moved.
+    fn source_of(&self, x: u32, y: u32, base_y: u32, moved: Option<&Move>) -> (u32, u32) {
+        let Some(moved) = moved else {
+            return (x, base_y);
+        };
+        let has_arrived = moved
+            .arrival()
+            .is_some_and(|arrival| arrival.contains(x, y));
+        if !has_arrived && !self.differs(x, y, x, base_y) {
+            return (x, base_y);
+        }
+        moved
+            .source_of(x, y, self.base.size())
+            .unwrap_or((x, base_y))
+    }
+
+    fn differs(&self, x: u32, y: u32, base_x: u32, base_y: u32) -> bool {
+        if self.base.precise(base_x, base_y) == self.head.precise(x, y) {
             return false;
         }
         let Some(threshold) = self.threshold else {
@@ -87,7 +127,7 @@ impl RowComparer<'_> {
         };
         let base = Spot {
             image: self.base,
-            x,
+            x: base_x,
             y: base_y,
         };
         let head = Spot {
@@ -95,6 +135,6 @@ impl RowComparer<'_> {
             x,
             y,
         };
-        perceive::is_visible(base, head, threshold)
+        perceive::is_visible(base, head, threshold, self.sight)
     }
 }

@@ -92,6 +92,30 @@ pub fn compare_json_overlooking(
     compare_with_hasher(base, head, noise, effort, overlook, RandomState::new())
 }
 
+/// If two arrays have the same elements, whether those are in another order.
+#[expect(
+    clippy::mutable_key_type,
+    reason = "what a node keeps for later is no part of its hash"
+)]
+pub(crate) fn have_same_elements(base: &str, head: &str) -> Option<bool> {
+    let parser = Parser {
+        noise: &Noise::default(),
+        hasher: RandomState::new(),
+    };
+    let base = parser.parse(base)?;
+    let head = parser.parse(head)?;
+    let mut surplus = foldhash::HashMap::<&Node, i64>::default();
+    for (array, count) in [(&base, 1), (&head, -1)] {
+        for element in &array.children {
+            *surplus.entry(&element.value).or_default() += count;
+        }
+    }
+    surplus
+        .values()
+        .all(|count| *count == 0)
+        .then(|| base != head)
+}
+
 /// The result is the same with any `hasher`.
 fn compare_with_hasher(
     base: &str,

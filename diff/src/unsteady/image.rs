@@ -1,6 +1,6 @@
 //! The unsteady regions of an image.
 
-use crate::{Image, Region, compare_images};
+use crate::{Image, Region, Sight, compare_images_with};
 
 const PADDING_COLUMNS: u32 = 8;
 const PADDING_ROWS: u32 = 4;
@@ -31,11 +31,15 @@ impl<'a> UnsteadyRegions<'a> {
         if variant.size() != self.base.size() {
             return;
         }
-        let diff = compare_images(self.base, variant, masks, threshold).diff;
+        let diff = compare_images_with(self.base, variant, masks, threshold, Sight::Second).diff;
         if !diff.shifts.is_empty() {
             return;
         }
-        for region in diff.regions {
+        for region in diff
+            .regions
+            .into_iter()
+            .chain(diff.moves.iter().map(|moved| moved.area))
+        {
             let mut region = self.padded(region);
             while let Some(position) = self
                 .regions

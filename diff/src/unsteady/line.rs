@@ -55,7 +55,7 @@ pub(super) fn explain(base: &str, variants: &[String], head: &str) -> Option<Vec
     variants.retain(|variant| variant.len() == old.len());
 
     let mut silencers = Vec::new();
-        let mut steady_since = 0;
+    let mut steady_since = 0;
     for position in 0..old.len() {
         let mut seen: Vec<&str> = variants.iter().map(|variant| variant[position]).collect();
         seen.retain(|word| *word != old[position]);
@@ -69,7 +69,7 @@ pub(super) fn explain(base: &str, variants: &[String], head: &str) -> Option<Vec
         if !is_like(new[position], &seen) {
             return None;
         }
-                silencers.push(silencer(&old[steady_since..position], &seen));
+        silencers.push(silencer(&old[steady_since..position], &seen));
         steady_since = position + 1;
     }
     Some(silencers)
@@ -110,7 +110,7 @@ fn silencer(before: &[&str], seen: &[&str]) -> Silencer {
     }
     let mut context = String::new();
     for word in before.iter().rev() {
-                if context.len() + word.len() > CONTEXT_BYTES {
+        if context.len() + word.len() > CONTEXT_BYTES {
             break;
         }
         context.insert_str(0, word);

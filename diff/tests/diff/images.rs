@@ -2,7 +2,9 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use exhibit_diff::{Image, ImageDiff, ImageError, Region, Shift, compare_images};
+use exhibit_diff::{
+    Image, ImageDiff, ImageError, Region, Shift, Sight, compare_images, compare_images_with,
+};
 use fastrand::Rng;
 use image::codecs::webp::WebPEncoder;
 use image::{
@@ -13,13 +15,13 @@ use serde_json::Value;
 /// EXIF data whose one entry says that the picture is upside down.
 const EXIF_UPSIDE_DOWN: &[u8] = b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x03\0\0\0\0\0\0\0";
 
-fn encoded(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
+pub(crate) fn encoded(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
     image.into().write_to(&mut file, format).unwrap();
     file.into_inner()
 }
 
-fn decoded(image: impl Into<DynamicImage>) -> Image {
+pub(crate) fn decoded(image: impl Into<DynamicImage>) -> Image {
     Image::decode(&encoded(image, ImageFormat::Png)).unwrap()
 }
 
@@ -31,7 +33,7 @@ fn diff(base: &Image, head: &Image) -> ImageDiff {
     comparison.diff
 }
 
-fn region(x: u32, y: u32, width: u32, height: u32) -> Region {
+pub(crate) fn region(x: u32, y: u32, width: u32, height: u32) -> Region {
     Region {
         height,
         width,
@@ -232,6 +234,13 @@ fn thresholds_count_what_pixelmatch_counts() {
             .differing_pixels;
         let theirs = pair["differing_pixels"].as_u64().unwrap();
         println!("{}: {ours} against {theirs}", pair["name"]);
+        assert!(ours.abs_diff(theirs) <= (theirs / 50).max(10));
+
+        // That commit of pixelmatch measures in OKLab.
+        let comparison = compare_images_with(&base, &head, &[], threshold, Sight::Second);
+        let ours = comparison.diff.differing_pixels;
+        let theirs = pair["other_versions"]["c6fee35"].as_u64().unwrap();
+        println!("{}: {ours} against {theirs} in OKLab", pair["name"]);
         assert!(ours.abs_diff(theirs) <= (theirs / 50).max(10));
     }
 }

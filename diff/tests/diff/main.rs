@@ -4,4 +4,5 @@ mod collisions;
 mod images;
 mod json;
 mod repeats;
+mod sight;
 mod text;

@@ -123,7 +123,9 @@ pub(super) const READER: Reader = Reader {
 };
 
 fn recognises(start: &Start) -> bool {
-    start.first_key() == Some("results")
+    // Other tools have a list of that name, where CTRF has an object.
+    let after_first_key = start.text.split_once(':').unwrap_or_default().1;
+    (start.first_key() == Some("results") && !after_first_key.trim_start().starts_with('['))
         || start.has_key("CTRF")
         || (start.has_key("results") && has_usual_keys(start.text))
 }

@@ -3,8 +3,8 @@
 use super::reader::{Reader, Start};
 use super::report::Report;
 use super::{
-    broken, cargo, coverage, ctrf, go, jest, junit, mocha, native, nunit, playwright, rspec, tap,
-    trx, unread, unrun, xunit,
+    broken, cargo, coverage, ctrf, go, jest, junit, lints, metrics, mocha, native, nunit,
+    playwright, rspec, tap, trx, unread, unrun, xunit,
 };
 use crate::limits::{self, Limit};
 use crate::{ReportSource, Role};
@@ -30,9 +30,24 @@ const READERS: &[Reader] = &[
     rspec::READER,
     cargo::READER,
     unread::READER,
-    coverage::LCOV,
-    coverage::COBERTURA,
-    go::coverage::READER,
+    coverage::istanbul::READER,
+    coverage::python::READER,
+    coverage::lcov::READER,
+    coverage::cobertura::READER,
+    coverage::jacoco::READER,
+    coverage::clover::READER,
+    coverage::go::READER,
+    metrics::go::READER,
+    metrics::criterion::SAMPLES,
+    metrics::criterion::MESSAGES,
+    metrics::pytest::READER,
+    metrics::hyperfine::READER,
+    metrics::google::READER,
+    metrics::jmh::READER,
+    metrics::vitest::READER,
+    lints::sarif::READER,
+    lints::checkstyle::READER,
+    lints::cargo::READER,
     broken::READER,
 ];
 
@@ -91,6 +106,7 @@ impl Format {
         if report.is_something_else {
             return Ok(None);
         }
+        report.settle_gaps_as(self.role());
         unrun::note(&mut report);
         for reported in &mut report.cases {
             reported.attached.retain(|item| !item.is_link());

@@ -11,6 +11,8 @@ mod go;
 mod jest;
 mod json;
 mod junit;
+mod lints;
+mod metrics;
 mod mocha;
 mod native;
 mod nunit;

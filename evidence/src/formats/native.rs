@@ -11,7 +11,10 @@ use super::reader::{Reader, Start};
 use super::report::{Attached, Content, Report, Reported, duration_ms};
 use super::{failure, json};
 use crate::limits::Limit;
-use crate::{Case, CaseStatus, FailureKind, GapCode, Location, MaskMatch, Role, Step, StepStatus};
+use crate::{
+    Better, Case, CaseStatus, FailureKind, GapCode, Location, MaskMatch, Metric, Role, Step,
+    StepStatus,
+};
 
 /// A test report that `exhibit` reads.
 #[derive(Deserialize, JsonSchema)]
@@ -25,7 +28,11 @@ pub struct NativeReport {
     format: Marker,
     #[schemars(range(min = 1, max = 1))]
     format_version: u32,
+    #[serde(default)]
     cases: Vec<NativeCase>,
+    /// What it measured.
+    #[serde(default)]
+    metrics: Vec<NativeMetric>,
     /// What went wrong outside any case. Each is a gap.
     #[serde(default)]
     errors: Vec<String>,
@@ -66,6 +73,18 @@ struct NativeCase {
     attachments: Vec<NativeAttachment>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NativeMetric {
+    name: String,
+    unit: String,
+    /// By default a rate is better higher, and a time or a size lower.
+    better: Option<Better>,
+    /// At least one.
+    samples: Vec<f64>,
+    /// Whether the same code always gives the same value. By default only a size, allocations and instructions do.
+    exact: Option<bool>,
+}
 /// Give one of `path`, `body` and `text`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -89,7 +108,7 @@ struct NativeAttachment {
 pub(super) const READER: Reader = Reader::of_tests("exhibit", recognises, read);
 
 fn recognises(start: &Start) -> bool {
-    start.has_key("exhibit-report") || start.first_key() == Some("cases")
+    start.has_key("exhibit-report") || matches!(start.first_key(), Some("cases" | "metrics"))
 }
 
 fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
@@ -115,6 +134,12 @@ fn read_report(native: NativeReport, report: &mut Report) {
     }
     for error in &native.errors {
         report.error_outside_tests("", error);
+    }
+    for given in native.metrics {
+        let mut metric = Metric::new(given.name, given.unit, given.samples);
+        metric.better = given.better.or(metric.better);
+        metric.exact = given.exact.unwrap_or(metric.exact);
+        report.add_metric(metric);
     }
     for case in native.cases {
         read_case(case, report);

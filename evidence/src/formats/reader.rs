@@ -19,6 +19,18 @@ pub(super) struct Reader {
 }
 
 impl Reader {
+    /// The reader of one document that holds no tests.
+    pub(super) const fn of(
+        role: Role,
+        name: &'static str,
+        recognises: fn(&Start) -> bool,
+        read: fn(&str, &mut Report) -> Result<(), Limit>,
+    ) -> Self {
+        Self {
+            role,
+            ..Self::of_tests(name, recognises, read)
+        }
+    }
     /// The reader of a test report that is one document.
     pub(super) const fn of_tests(
         name: &'static str,

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use crate::{Case, CaseStatus, Gap, GapCode, MaskMatch, Role, Runner, text};
+use crate::{Case, CaseStatus, Gap, GapCode, Lint, MaskMatch, Metric, Role, Runner, text};
 
 /// A duration beyond this, some 30,000 years, is no measurement.
 const MAX_DURATION_MS: f64 = 1e15;
@@ -14,6 +14,15 @@ pub struct Report {
     /// What belongs to no one case.
     pub attached: Vec<Attached>,
     pub coverage: Vec<SourceLines>,
+    /// One with no name is Criterion's, and is named by its folder.
+    pub metrics: Vec<Metric>,
+    /// What the report says of the machine that its metrics were measured on.
+    pub machine: Option<String>,
+    /// The linters that ran, whether or not they complained.
+    pub linters: Vec<String>,
+    pub lints: Vec<Lint>,
+    /// What its linter exits with for these lints, if that is not 1.
+    pub exit_code_of_lints: Option<i32>,
     /// Each message continues a sentence that starts with the report's path.
     pub gaps: Vec<Gap>,
     pub overclaim: Option<Overclaim>,
@@ -85,6 +94,27 @@ pub struct SourceLines {
     pub directories: Vec<String>,
     /// Each line, and whether it ran.
     pub lines: Vec<(u32, bool)>,
+    /// Each way that a line can branch, and whether it was taken. Those of one line are in their order.
+    pub branches: Vec<(u32, bool)>,
+}
+
+impl SourceLines {
+    /// No line branches in so many ways, and a count does not bound the document's size by itself.
+    const MAX_WAYS: u32 = 256;
+
+    pub(super) fn at(path: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds the branches of a line of which only the counts are known.
+    pub(super) fn add_branches(&mut self, line: u32, taken: u32, total: u32) {
+        for way in 0..total.min(Self::MAX_WAYS) {
+            self.branches.push((line, way < taken));
+        }
+    }
 }
 
 /// A case, and what is attached to it.
@@ -219,6 +249,37 @@ impl Report {
         self.gaps.push(Gap::of(code, message.trim_end()));
     }
 
+    /// JSON and XML are read alike for every format, and their faults are at first taken for a test report's.
+    pub(super) fn settle_gaps_as(&mut self, role: Role) {
+        let code = match role {
+            Role::Coverage => GapCode::BrokenCoverage,
+            Role::Metrics => GapCode::BrokenMetrics,
+            Role::Lints => GapCode::LinterFailed,
+            _ => return,
+        };
+        for gap in &mut self.gaps {
+            if gap.known_code() == Some(GapCode::TruncatedReport) {
+                "is cut short".clone_into(&mut gap.message);
+            }
+            gap.code = code.to_string();
+        }
+    }
+
+    /// Adds a metric, unless its samples are no measurements, which is a gap.
+    pub(super) fn add_metric(&mut self, metric: Metric) {
+        if metric.samples.is_empty() || !metric.samples.iter().all(|sample| sample.is_finite()) {
+            self.failed_benchmark(&metric.name, "it has no sound samples");
+        } else {
+            self.metrics.push(metric);
+        }
+    }
+
+    pub(super) fn failed_benchmark(&mut self, name: &str, reason: &str) {
+        self.gap(
+            GapCode::BrokenMetrics,
+            format!("has no result for `{name}`: {reason}"),
+        );
+    }
     pub(super) fn has_gap(&self, code: GapCode) -> bool {
         self.gaps.iter().any(|gap| gap.known_code() == Some(code))
     }

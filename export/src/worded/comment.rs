@@ -2,7 +2,7 @@
 
 use exhibit_evidence::text::clip;
 use exhibit_review::outline::{Phrase, Prominence};
-use exhibit_review::{CaseFinding, Findings, Side};
+use exhibit_review::{Findings, Gate, Side};
 
 use super::{Telling, entries, sections};
 use crate::budget::{self, length};
@@ -41,11 +41,18 @@ pub(super) fn render(telling: &Telling) -> String {
 }
 
 fn sign(findings: &Findings) -> &'static str {
+    const BREAKAGES: [Gate; 3] = [Gate::NewFailures, Gate::Regressions, Gate::NewLints];
     if !findings.ready {
         "⚠️"
-    } else if findings.cases.iter().any(CaseFinding::is_new_failure) {
+    } else if BREAKAGES
+        .iter()
+        .any(|gate| gate.objection(findings).is_some())
+    {
         "❌"
-    } else if findings.change_count() == 0 && findings.counts.head.failed == 0 {
+    } else if findings.change_count() == 0
+        && findings.counts.head.failed == 0
+        && findings.metrics.is_empty()
+    {
         "✅"
     } else {
         "🔎"
@@ -59,6 +66,7 @@ fn is_uneventful(telling: &Telling) -> bool {
     contents.findings.ready
         && contents.findings.change_count() == 0
         && contents.findings.durations.is_empty()
+        && contents.findings.metrics.is_empty()
         && contents
             .findings
             .cases
@@ -78,6 +86,8 @@ fn brief_facts(telling: &Telling) -> String {
             counts.total,
             &[("counts", &counts.to_string())],
         )
+    } else if telling.contents.findings.unchanged_metrics > 0 || telling.contents.findings.linted {
+        telling.words.say(Phrase::NothingElse).to_owned()
     } else {
         telling.words.say(Phrase::SameFiles).to_owned()
     };

@@ -179,7 +179,7 @@ fn changes(telling: &Telling, file: &FileFinding) -> Option<String> {
     let mut lines: Vec<String> = listed
         .iter()
         .take(MAX_VALUES)
-        .map(|change| value_change(telling, change))
+        .map(|change| value_change(telling, file, change))
         .collect();
     let unlisted = file
         .json_omitted
@@ -193,15 +193,16 @@ fn changes(telling: &Telling, file: &FileFinding) -> Option<String> {
     Some(lines.join("\n"))
 }
 
-fn value_change(telling: &Telling, change: &JsonChange) -> String {
+fn value_change(telling: &Telling, file: &FileFinding, change: &JsonChange) -> String {
     let value = |value: &Option<String>| match value {
         Some(text) => code_within(text, MAX_VALUE_BYTES),
         None => telling.words.say(Phrase::Absent).to_owned(),
     };
-    let pointer = if change.pointer.is_empty() {
+    let place = file.place_of(change);
+    let pointer = if place.is_empty() {
         telling.words.say(Phrase::Root)
     } else {
-        &change.pointer
+        &place
     };
     format!(
         "- {}: {} → {}",

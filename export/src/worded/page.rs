@@ -68,38 +68,40 @@ fn item<'a>(
     }
 }
 
+fn labelled(entry: &Entry) -> String {
+    match entry.text.as_str() {
+        "" => entry.label.to_owned(),
+        remarks => format!("{}: {remarks}", entry.label),
+    }
+}
+fn tone_of(entry: &Entry) -> Tone {
+    match entry.tone {
+        outline::Tone::Bad => Tone::Bad,
+        outline::Tone::Warning => Tone::Warn,
+        outline::Tone::Good => Tone::Good,
+        outline::Tone::Change => Tone::Info,
+        outline::Tone::Plain => Tone::Plain,
+    }
+}
 fn add_entry<'a>(
     telling: &'a Telling,
     family: &'static str,
     entry: &Entry<'a>,
     items: &mut Vec<Item<'a>>,
 ) {
-    let tone = match entry.tone {
-        outline::Tone::Bad => Tone::Bad,
-        outline::Tone::Warning => Tone::Warn,
-        outline::Tone::Good => Tone::Good,
-        outline::Tone::Change => Tone::Info,
-        outline::Tone::Plain => Tone::Plain,
-    };
+    let tone = tone_of(entry);
     let label = if entry.text.is_empty() {
         entry.label
     } else {
         &entry.text
     };
-    let labelled = match entry.text.as_str() {
-        "" => entry.label.to_owned(),
-        remarks => format!("{}: {remarks}", entry.label),
-    };
+
     match (&entry.detail, entry.name) {
         (Detail::Cases(group), _) => {
+            let labelled = labelled(entry);
             for case in group {
-                let mut item = item(
-                    family,
-                    tone,
-                    &case.name,
-                    &[case.project.as_deref(), entry.check],
-                    &labelled,
-                );
+                let context = [case.project.as_deref(), entry.check];
+                let mut item = item(family, tone, &case.name, &context, &labelled);
                 item.blocks = case_blocks(telling, case);
                 items.push(item);
             }
@@ -133,6 +135,18 @@ fn add_entry<'a>(
                 };
                 let item = item(family, tone, &file.name, &context, label);
                 items.push(with_file(telling, item, file));
+            }
+        }
+        (Detail::Lints(group), Some(rule)) => {
+            for lint in group {
+                let label = format!("{}: {}", entry.label, lint.message);
+                items.push(item(
+                    family,
+                    tone,
+                    &lint.place(),
+                    &[Some(rule), entry.check],
+                    &label,
+                ));
             }
         }
         (_, Some(name)) => items.push(item(family, tone, name, &[entry.check], label)),
@@ -186,7 +200,7 @@ fn with_file<'a>(telling: &'a Telling, mut item: Item<'a>, file: &'a FileFinding
     item.diff = file.text.as_ref().map(|text| visible(&text.preview, true));
     for change in file.json.as_deref().unwrap_or_default() {
         item.values.push(ValueChange {
-            pointer: visible(&change.pointer, false),
+            pointer: visible(&file.place_of(change), false),
             base: change.base.as_ref().map(|value| visible(value, false)),
             head: change.head.as_ref().map(|value| visible(value, false)),
         });

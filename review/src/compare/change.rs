@@ -273,14 +273,24 @@ impl<'a> Change<'a> {
         Ok(files)
     }
 
-    /// The map of the lines of the files that the `head`'s coverage has, if it has any and the source is known.
-    pub(super) fn line_map(&self, head: &[Arc<Publication>]) -> Result<Option<LineMap>> {
-        let files = head.iter().flat_map(|run| &run.manifest().coverage);
-        let covered: BTreeSet<&str> = files.map(|file| file.path.as_str()).collect();
-        if covered.is_empty() || self.source.is_none() {
+    /// The map of the lines of the files that have coverage at the head or lints, if any do and the source is known.
+    pub(super) fn line_map(&self, runs: &Sides<Vec<Arc<Publication>>>) -> Result<Option<LineMap>> {
+        let files = runs.head.iter().flat_map(|run| &run.manifest().coverage);
+        let mut paths: BTreeSet<&str> = files.map(|file| file.path.as_str()).collect();
+        let lints = runs.items().flat_map(|(_, run)| &run.manifest().lints);
+        let linted: BTreeSet<&str> = lints.map(|lint| lint.path.as_str()).collect();
+        paths.extend(&linted);
+        if paths.is_empty() || self.source.is_none() {
             return Ok(None);
         }
-        LineMap::between(self.git, &self.commits.base, self.head_source(), &covered).map(Some)
+        LineMap::between(
+            self.git,
+            &self.commits.base,
+            self.head_source(),
+            &paths,
+            &linted,
+        )
+        .map(Some)
     }
 }
 

@@ -31,6 +31,19 @@ pub(super) fn of(change: &Change, base: &Config) -> Vec<ConfigChange> {
             add(ConfigChangeKind::RuleAdded, rule.to_string());
         }
     }
+    // The first that matches holds, so a new order, or one fewer, may let more through as well.
+    if head.compare.metrics != base.compare.metrics {
+        let tolerances: Vec<String> = head
+            .compare
+            .metrics
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        add(
+            ConfigChangeKind::TolerancesChanged,
+            format!("[{}]", tolerances.join(", ")),
+        );
+    }
     // Without a threshold images are compared exactly, so any threshold is higher than none.
     if let Some(threshold) = head.compare.threshold
         && base.compare.threshold.is_none_or(|was| threshold > was)
@@ -61,5 +74,6 @@ fn evidence_settings(check: &Check) -> Digest {
         &check.withhold,
         check.repeats,
         &check.copy,
+        &check.sizes,
     ))
 }

@@ -1,4 +1,4 @@
-//! Runs a check again on both sides, to tell a new failure or a changed file from chance.
+//! Runs a check again on both sides, to tell a new failure, a changed file or a changed timing from chance.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ use crate::source::Place;
 struct Doubts<'a> {
     /// Full names.
     tests: HashSet<&'a str>,
-    /// Whether a file is in doubt that belongs to no test.
+    /// Whether a timing is in doubt, or a file that belongs to no test.
     needs_all: bool,
 }
 
@@ -154,6 +154,15 @@ fn doubts_in<'a>(findings: &'a Findings, check: &str, wanted_runs: u32) -> Sides
             doubts.tests.extend(file.case.as_deref());
             doubts.needs_all |= file.case.is_none();
         }
+    }
+    // Each round times both sides, so that whatever slows the machine slows both.
+    if findings
+        .metrics
+        .iter()
+        .any(|metric| metric.check == check && !metric.exact)
+    {
+        doubts.base.needs_all = true;
+        doubts.head.needs_all = true;
     }
     doubts
 }

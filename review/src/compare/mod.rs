@@ -31,6 +31,7 @@ use crate::excuses::Excuses;
 use crate::find::Finder;
 use crate::findings::{CoverageFinding, Findings, coverage};
 use crate::history::History;
+use crate::method::Method;
 use crate::publication::{Manifest, Publication};
 use crate::publish::Publisher;
 use crate::review::Review;
@@ -292,6 +293,13 @@ impl Comparer {
             base: sources.base.publications,
             head: sources.head.publications,
         };
+        for (side, runs) in publications.each() {
+            if runs.iter().all(|run| run.manifest().coverage.is_empty()) {
+                return Err(Error::NotFound(format!(
+                    "the {side} has no coverage, so what was lost is not known"
+                )));
+            }
+        }
         let change = Change::between(&self.store, &project, &publications, Head::Recorded)?;
         let inputs = SelectionInputs {
             project: &project,
@@ -305,7 +313,7 @@ impl Comparer {
             fallback: None,
         };
         let selected = inputs.select(&self.store, self.publisher.team(), Excuses::default())?;
-        coverage::compare(&selected.review)
+        coverage::compare(Method::NEWEST, &selected.review)
     }
 
     pub(crate) fn project(&self) -> Result<Project> {

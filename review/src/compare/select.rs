@@ -195,6 +195,7 @@ impl SelectionInputs<'_> {
             masks: self.comparison.masks.clone(),
             threshold: self.comparison.threshold,
             rules: self.comparison.rules.clone(),
+            metrics: self.comparison.metrics.clone(),
             line_map: change.line_map.as_deref().map(Digest::of),
             source: change.changed_paths.as_deref().map(Digest::of),
 
@@ -253,7 +254,7 @@ impl SelectionInputs<'_> {
             .and_then(|fallback| self.project.config_at(&fallback.base)?.ok());
         Ok(SourceChange {
             line_map: change
-                .line_map(&self.publications.head)?
+                .line_map(&self.publications)?
                 .as_ref()
                 .map(canonical::to_vec),
             changed_paths: source.map(canonical::to_vec),

@@ -23,13 +23,6 @@ const PYTHON_DEPENDENCIES: [&str; 5] = [
     "constraints",
 ];
 
-fn note(code: &str, message: String) -> Note {
-    Note {
-        code: code.into(),
-        message,
-    }
-}
-
 pub(super) fn of_review(review: &Review, cases: &[CaseFinding]) -> Vec<Note> {
     let mut notes = Vec::new();
     let ids = review.publications.map(|side| {
@@ -38,14 +31,16 @@ pub(super) fn of_review(review: &Review, cases: &[CaseFinding]) -> Vec<Note> {
             .collect::<BTreeSet<_>>()
     });
     if ids.base == ids.head {
-        notes.push(note(
+        notes.push(Note::new(
             SAME_RUN,
             "the base and the head are the same run, so nothing can differ".into(),
         ));
     }
     notes.extend(unknown_source(review));
-    let has_flipped =
-        |case: &CaseFinding| matches!(case.change, CaseChange::Fixed | CaseChange::NewlyFailing);
+    let has_flipped = |case: &CaseFinding| {
+        let is_explained = case.known_flake || case.excused.is_some();
+        matches!(case.change, CaseChange::Fixed | CaseChange::NewlyFailing) && !is_explained
+    };
     if let Some(source) = &review.source
         && source
             .files
@@ -55,7 +50,7 @@ pub(super) fn of_review(review: &Review, cases: &[CaseFinding]) -> Vec<Note> {
     {
         let message = "this change touches no source or test, yet tests were fixed or broken; they may be flaky, \
                        or need an ignored file such as `.env` that the check does not `copy` to the base";
-        notes.push(note("no_source_changed", message.into()));
+        notes.push(Note::new("no_source_changed", message.into()));
     }
     notes
 }
@@ -69,7 +64,7 @@ fn unknown_source(review: &Review) -> Option<Note> {
     }
     let message = "Git did not have the source of both sides, as in a shallow clone, so rewritten or moved tests \
                    and updated snapshots cannot show; fetch both commits before comparing";
-    Some(note("no_source", message.into()))
+    Some(Note::new("no_source", message.into()))
 }
 
 pub(super) fn of_check(check: &Check, review: &Review, cases: &[CaseFinding]) -> Vec<Note> {
@@ -104,7 +99,7 @@ fn commands(check: &Check, review: &Review) -> Option<Note> {
         clip(base, MAX_COMMAND_BYTES),
         clip(head, MAX_COMMAND_BYTES)
     );
-    Some(note("commands_differ", message))
+    Some(Note::new("commands_differ", message))
 }
 
 fn tools(check: &Check) -> Option<Note> {
@@ -124,7 +119,7 @@ fn tools(check: &Check) -> Option<Note> {
         check.name,
         differences.join(", ")
     );
-    Some(note("tools_differ", message))
+    Some(Note::new("tools_differ", message))
 }
 
 /// A copy that runs pytest in the head's environment has the head's packages, and whatever they break.
@@ -152,5 +147,5 @@ fn shared_packages(check: &Check, review: &Review, cases: &[CaseFinding]) -> Opt
         "`{}` changed, and the base of `{}` may have run with the head's packages, so what still fails may be new",
         changed.path, check.name
     );
-    Some(note("shared_packages", message))
+    Some(Note::new("shared_packages", message))
 }

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use exhibit_capture::NamePattern;
-use exhibit_diff::compare_coverage;
+use exhibit_diff::{Edit, compare_coverage, line_in_base};
 
 use super::key::stable_key;
 use super::model::{CoverageFinding, LineTotals};
 use crate::Result;
 use crate::line_map::FileEdits;
+use crate::method::Method;
 use crate::path_matcher::PathMatcher;
 use crate::publication::Publication;
 use crate::review::Review;
@@ -26,6 +27,8 @@ enum LineState {
 #[derive(Default)]
 struct Lines {
     states: BTreeMap<u32, LineState>,
+    /// For each line that branches, whether each way was taken.
+    branches: BTreeMap<u32, Vec<bool>>,
 }
 
 impl Lines {
@@ -41,6 +44,18 @@ impl Lines {
         }
     }
 
+    /// Adds the `ways` of a line, as a manifest writes them. One that was taken once stays taken.
+    fn add_branches(&mut self, line: u32, ways: &str) {
+        let known = self.branches.entry(line).or_default();
+        known.resize(known.len().max(ways.len()), false);
+        for (is_taken, way) in known.iter_mut().zip(ways.bytes()) {
+            *is_taken |= way == b'1';
+        }
+    }
+
+    fn branch_totals(&self) -> LineTotals {
+        count_taken(self.branches.values().flatten())
+    }
     /// The lines in the state `wanted`, each as a range of its own.
     fn ranges(&self, wanted: LineState) -> Vec<(u32, u32)> {
         self.states
@@ -60,8 +75,34 @@ impl Lines {
     }
 }
 
+fn count_taken<'a>(ways: impl Iterator<Item = &'a bool> + Clone) -> LineTotals {
+    LineTotals {
+        total: ways.clone().count() as u64,
+        covered: ways.filter(|is_taken| **is_taken).count() as u64,
+    }
+}
+
+/// How many of the lines that the head's coverage counts are new or changed.
+pub(super) fn count_changed_lines(review: &Review) -> Result<u64> {
+    let tests = NamePattern::any_of(&review.selection().compare.tests)?;
+    let mut count = 0;
+    for (path, lines) in merge(&review.publications.head, &tests) {
+        if let Some(file) = review
+            .line_map
+            .as_ref()
+            .and_then(|map| map.changed.get(path))
+        {
+            let counted = lines.states.keys();
+            count += counted
+                .filter(|line| line_in_base(**line, &file.edits).is_none())
+                .count() as u64;
+        }
+    }
+    Ok(count)
+}
+
 /// The source files whose coverage changed, those that lost lines first.
-pub(crate) fn compare(review: &Review) -> Result<Vec<CoverageFinding>> {
+pub(crate) fn compare(method: Method, review: &Review) -> Result<Vec<CoverageFinding>> {
     let tests = NamePattern::any_of(&review.selection().compare.tests)?;
     let files = review.publications.map(|side| merge(side, &tests));
     if files.head.is_empty() {
@@ -86,11 +127,16 @@ pub(crate) fn compare(review: &Review) -> Result<Vec<CoverageFinding>> {
             Some(map) => !map.unknown.contains(path),
             None => is_same_source,
         };
-        let has_changed = if can_follow_lines {
+        let do_lines_agree = method > Method::One
+            && base.is_some_and(|base| base.states.keys().eq(head.states.keys()));
+        let has_changed = if can_follow_lines || do_lines_agree {
             follow_lines(&mut finding, base, head, edits);
-            !finding.lost.is_empty() || !finding.new_uncovered.is_empty()
+            !finding.lost.is_empty()
+                || !finding.new_uncovered.is_empty()
+                || !finding.lost_branches.is_empty()
         } else {
-            !files.base.is_empty() && finding.base != finding.head
+            finding.branches = base.and_then(|base| differing_branches(base, head));
+            (!files.base.is_empty() && finding.base != finding.head) || finding.branches.is_some()
         };
         if has_changed {
             findings.push(finding);
@@ -120,6 +166,9 @@ fn merge<'a>(
             let lines = merged.entry(&file.path).or_default();
             lines.add(&file.covered, LineState::Covered);
             lines.add(&file.uncovered, LineState::Uncovered);
+            for (line, ways) in &file.branches {
+                lines.add_branches(*line, ways);
+            }
         }
     }
     merged
@@ -157,9 +206,11 @@ fn find_base_path<'a>(
 fn totals_finding(path: &str, base: Option<&Lines>, head: Option<&Lines>) -> CoverageFinding {
     CoverageFinding {
         base: base.map(Lines::totals),
+        branches: None,
         head: head.map(Lines::totals),
         key: stable_key(&("coverage", path)),
         lost: Vec::new(),
+        lost_branches: Vec::new(),
         mapped: false,
         new_uncovered: Vec::new(),
         path: path.into(),
@@ -183,4 +234,37 @@ fn follow_lines(
     finding.mapped = true;
     finding.lost = change.lost;
     finding.new_uncovered = change.new_uncovered;
+    if let Some(base) = base {
+        finding.lost_branches = lost_branches(base, head, edits);
+    }
+}
+
+/// The head's lines that run, and take fewer ways than they did. One that has fewer ways to take lost none.
+fn lost_branches(base: &Lines, head: &Lines, edits: &[Edit]) -> Vec<u32> {
+    let mut lost = Vec::new();
+    for (line, ways) in &head.branches {
+        let former_line = line_in_base(*line, edits).and_then(|line| u32::try_from(line).ok());
+        let Some(former_ways) = former_line.and_then(|line| base.branches.get(&line)) else {
+            continue;
+        };
+        let before = count_taken(former_ways.iter());
+        let now = count_taken(ways.iter());
+        let misses_more = now.total - now.covered > before.total - before.covered;
+        if now.covered < before.covered
+            && misses_more
+            && head.states.get(line) != Some(&LineState::Uncovered)
+        {
+            lost.push(*line);
+        }
+    }
+    lost
+}
+
+/// `None` too where only one side measured them.
+fn differing_branches(base: &Lines, head: &Lines) -> Option<Sides<LineTotals>> {
+    let totals = Sides {
+        base: base.branch_totals(),
+        head: head.branch_totals(),
+    };
+    (totals.base != totals.head && totals.base.total > 0 && totals.head.total > 0).then_some(totals)
 }

@@ -68,6 +68,8 @@ pub(super) fn pair(
         let scope = move_scope(&identity, test);
         let test_id = test.map(|test| test.id(check.name));
         let file = FileFinding {
+            format: None,
+            reordered: false,
             base: blobs.base,
             case: test.map(|test| test.case.full_name()),
             change,

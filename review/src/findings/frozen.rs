@@ -24,6 +24,7 @@ impl Findings {
                 &file.text,
                 &file.uncompared,
                 (file.noise, &file.silencers),
+                (file.format, file.reordered),
                 file.head.as_ref().map(|blob| blob.content_hash),
             );
             files.push(Fact {

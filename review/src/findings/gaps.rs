@@ -18,7 +18,7 @@ use crate::sides::Side;
 const MAX_MISSING_SHARDS: usize = 100;
 
 impl ReviewGap {
-    fn new(side: Side, check: Option<&str>, gap: Gap) -> Self {
+    pub(super) fn new(side: Side, check: Option<&str>, gap: Gap) -> Self {
         Self {
             check: check.map(str::to_owned),
             code: gap.code,
@@ -106,8 +106,8 @@ fn of_run(run: &Manifest) -> Vec<Gap> {
 
     // Our recorder gives each of these a gap. A manifest from elsewhere might not.
     let status = run.status;
-    let is_explained =
-        status == Status::Passed || (status == Status::Failed && run.counts.failed > 0);
+    let has_cause = run.counts.failed > 0 || run.has_complaints();
+    let is_explained = status == Status::Passed || (status == Status::Failed && has_cause);
     if !is_explained && gaps.is_empty() {
         let message = format!("{prefix}the run ended as {status}, and no test says why");
         gaps.push(Gap::of(GapCode::UnexplainedFailure, message));

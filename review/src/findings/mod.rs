@@ -19,8 +19,10 @@ mod frozen;
 mod gaps;
 mod key;
 mod leftovers;
+mod lints;
 mod listing;
 mod masks;
+mod metrics;
 mod model;
 mod moved_tests;
 mod moves;
@@ -42,6 +44,8 @@ use exhibit_capture::{Counts, RecordKind};
 use exhibit_cas::{Cancellation, Digest, Draft, Objects, RecordKey, canonical};
 
 pub use contents::Picture;
+pub use lints::{LintChange, LintFinding};
+pub use metrics::{MetricFinding, MetricVerdict, Uncertainty};
 pub use model::*;
 
 use crate::Result;
@@ -98,7 +102,7 @@ impl Findings {
     /// As [`replay`](Self::replay), by the given method. They may [contradict](Self::contradict) the selection.
     #[doc(hidden)]
     pub fn replay_by(method: Method, review: &Review, claimed: &Self) -> Result<Self> {
-        let claims = Claims::new(review, claimed);
+        let claims = Claims::new(method, review, claimed);
         Self::build(method, review, &|files| {
             Ok(files.iter_mut().map(|file| claims.apply(file)).collect())
         })
@@ -128,12 +132,14 @@ impl Findings {
             let mut files = files::pair(check, &paired, &review.selection().compare, &mut masks);
             if method > Method::One {
                 versions::add(check, review, &mut files)?;
+                findings.add_lints(check, review.line_map.as_ref());
             }
             candidates.extend(files);
         }
         if method > Method::One {
             let snapshots = findings.add_snapshots(method, review, &candidates, &mut masks);
             candidates.extend(snapshots);
+            findings.add_metrics(&checks, review)?;
         }
         let verdicts = compare_contents(&mut candidates)?;
         for (file, verdict) in candidates.into_iter().zip(verdicts) {
@@ -141,14 +147,14 @@ impl Findings {
             findings.add_file(file, verdict);
         }
         findings.sort_by_importance();
-        findings.coverage = coverage::compare(review)?;
+        findings.coverage = coverage::compare(method, review)?;
         findings.knowledge = pages::compare(review);
         findings.masks = masks.into_uses();
         findings
             .notes
             .extend(notes::of(review, &findings.masks, &findings.coverage));
         if method > Method::One {
-            findings.reach = reach::of(review, &findings.coverage);
+            findings.reach = reach::of(review, &findings.coverage)?;
             findings
                 .notes
                 .extend(conditions::of_review(review, &findings.cases));
@@ -170,13 +176,17 @@ impl Findings {
             format_version: 1,
             gaps: Vec::new(),
             knowledge: Vec::new(),
+            linted: false,
+            lints: Vec::new(),
             masks: Vec::new(),
             method_version: method.version(),
+            metrics: Vec::new(),
             notes: Vec::new(),
             reach: None,
             ready: false,
             selection_hash: review.hash(),
             source: review.source.as_ref().map(SourceDocument::changes),
+            unchanged_metrics: 0,
         }
     }
 
@@ -250,6 +260,7 @@ impl Findings {
     fn sort_by_importance(&mut self) {
         self.cases.sort_by(|a, b| case_order(a).cmp(&case_order(b)));
         self.files.sort_by(|a, b| file_order(a).cmp(&file_order(b)));
+        self.lints.sort_by_key(|lint| lint.change);
         self.durations
             .sort_by_key(|test| std::cmp::Reverse(test.head_ms - test.base_ms));
         self.expectations
@@ -284,7 +295,7 @@ fn count_cases(checks: &[Check], side: Side) -> Counts {
 impl Findings {
     /// Their RFC 8785 text.
     pub fn to_bytes(&self) -> Vec<u8> {
-        canonical::to_vec_presorted(self)
+        canonical::to_vec_quickly(self, !self.metrics.is_empty())
     }
 
     /// The key of the record of a review's findings by one method.
@@ -316,9 +327,12 @@ impl Findings {
             || self.coverage.iter().any(|file| file.key == key)
             || self.durations.iter().any(|test| test.key == key)
             || self.knowledge.iter().any(|page| page.key == key)
+            || self.metrics.iter().any(|metric| metric.key == key)
+            || self.lints.iter().any(|lint| lint.key == key)
     }
 
-    /// How many things differ. Noise is none of them, nor a test that is in quarantine or fails as it did before.
+    /// How many things differ. Noise is none of them, nor an inconclusive metric, nor a test that is in quarantine or
+    /// fails as it did before.
     pub fn change_count(&self) -> usize {
         let cases = self
             .cases
@@ -329,5 +343,7 @@ impl Findings {
             + self.files.iter().filter(|file| !file.noise).count()
             + self.coverage.len()
             + self.knowledge.len()
+            + self.lints.len()
+            + (self.metrics.len() - self.count_metrics(MetricVerdict::Inconclusive))
     }
 }

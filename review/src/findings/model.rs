@@ -2,12 +2,14 @@
 
 use exhibit_capture::{CaseStatus, Counts, Failure, Kind, Original};
 use exhibit_cas::{Digest, Id};
-use exhibit_diff::{ImageDiff, JsonChange, Silencer};
+use exhibit_diff::{DataFormat, ImageDiff, JsonChange, Silencer};
 use exhibit_evidence::{NameError, unknown_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
+use super::lints::LintFinding;
+use super::metrics::MetricFinding;
 use crate::past::FailingSince;
 use crate::selection::{Quarantined, is_default};
 use crate::sides::{Side, Sides};
@@ -40,10 +42,19 @@ pub struct Findings {
     pub gaps: Vec<ReviewGap>,
     /// Knowledge pages that differ.
     pub knowledge: Vec<PageFinding>,
+    /// Whether the head has a linter's report.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub linted: bool,
+    /// Lints that are new, newly suppressed or fixed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lints: Vec<LintFinding>,
     /// What each mask did.
     pub masks: Vec<MaskUse>,
     /// The version of the method that made them.
     pub method_version: u64,
+    /// Benchmarks and sizes that changed, the worst first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<MetricFinding>,
     /// What a reviewer should know in order to weigh them.
     pub notes: Vec<Note>,
     /// How far the head's tests reach into the source that changed, if any did.
@@ -56,6 +67,9 @@ pub struct Findings {
     /// The files of the repository that differ, where Git had both sides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceChanges>,
+    /// How many metrics both sides have that did not change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unchanged_metrics: u64,
 }
 
 /// Evidence that one side lacks.
@@ -290,7 +304,9 @@ pub enum ExpectationChange {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Reach {
-    /// How many of those that the head still has are in its coverage.
+    /// How many of their new or changed lines coverage counts.
+    pub changed_lines: u64,
+    /// How many of the files that the head still has are in its coverage.
     pub measured_files: u64,
     /// How many are not.
     pub unmeasured_files: u64,
@@ -322,6 +338,9 @@ pub struct FileFinding {
     pub change: FileChange,
     /// Its check.
     pub check: String,
+    /// The form of data that it was read as, unless that is JSON.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<DataFormat>,
     /// The name that a moved file had.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
@@ -330,7 +349,7 @@ pub struct FileFinding {
     /// How an image changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<ImageDiff>,
-    /// How a JSON document changed.
+    /// How a JSON document or other data changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub json: Option<Vec<JsonChange>>,
     /// How many changes `json` leaves out.
@@ -359,6 +378,9 @@ pub struct FileFinding {
     /// Why one side lacks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// Whether the rows that both sides have are in another order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reordered: bool,
     /// What would overlook its noise for good. Unless all of it is noise, its changes leave that out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub silencers: Vec<Silencer>,
@@ -539,13 +561,19 @@ pub struct MaskUse {
 pub struct CoverageFinding {
     /// Its totals at the base.
     pub base: Option<LineTotals>,
+    /// Where its lines could not be followed, each side's branches, if those differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branches: Option<Sides<LineTotals>>,
     /// Its totals at the head.
     pub head: Option<LineTotals>,
     /// Names it in every review.
     pub key: String,
     /// The head's lines that ran at the base and no longer do.
     pub lost: Vec<u32>,
-    /// Whether its lines were followed through the source diff. If not, only the totals say anything.
+    /// The head's lines that still run, and take fewer of their branches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost_branches: Vec<u32>,
+    /// Whether its lines were followed from the base to the head. If not, only the totals say anything.
     pub mapped: bool,
     /// The head's lines that are new or changed, and do not run.
     pub new_uncovered: Vec<u32>,
@@ -553,7 +581,7 @@ pub struct CoverageFinding {
     pub path: String,
 }
 
-/// A file's lines, counted.
+/// A file's lines or branches, counted.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LineTotals {
     /// Those that ran.

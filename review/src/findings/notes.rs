@@ -20,6 +20,12 @@ const MAX_WITHHELD_NAMES: usize = 5;
 const SHORT_COMMIT_CHARS: usize = 12;
 
 impl Note {
+    pub(super) fn new(code: &str, message: String) -> Self {
+        Self {
+            code: code.into(),
+            message,
+        }
+    }
     /// Whether it only says what a report's format cannot show, and nothing of this change.
     pub fn is_about_format(&self) -> bool {
         matches!(self.code.as_str(), FLAKINESS_UNKNOWN | SKIPS_UNKNOWN)
@@ -118,6 +124,7 @@ impl Notes {
             ConfigChangeKind::SourceChanged => "changes which files are tests or snapshots, in",
             ConfigChangeKind::QuarantineAdded => "quarantines",
             ConfigChangeKind::FlakesExcused => "turns on",
+            ConfigChangeKind::TolerancesChanged => "changes how much metrics may differ to",
         };
         let mut message = format!("this branch {action} `{}`", change.subject);
         if matches!(

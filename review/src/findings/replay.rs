@@ -6,17 +6,19 @@ use exhibit_capture::Kind;
 
 use super::contents::{ContentVerdict, has_contents_to_read};
 use super::model::{Equivalent, FileChange, FileFinding, Findings};
+use crate::method::Method;
 use crate::review::Review;
 
 /// What findings claim of each file, by its key.
 pub(super) struct Claims<'a> {
     differing: HashMap<&'a str, &'a FileFinding>,
     equivalent: HashMap<&'a str, &'a Equivalent>,
-    has_rules: bool,
+    /// Whether a text may be quieted by a rule, or read as data.
+    may_texts_be_same: bool,
 }
 
 impl<'a> Claims<'a> {
-    pub(super) fn new(review: &Review, claimed: &'a Findings) -> Self {
+    pub(super) fn new(method: Method, review: &Review, claimed: &'a Findings) -> Self {
         let differing = claimed.files.iter().map(|file| (file.key.as_str(), file));
         let equivalent = claimed
             .equivalent
@@ -25,7 +27,7 @@ impl<'a> Claims<'a> {
         Self {
             differing: differing.collect(),
             equivalent: equivalent.collect(),
-            has_rules: !review.selection().compare.rules.is_empty(),
+            may_texts_be_same: method > Method::One || !review.selection().compare.rules.is_empty(),
         }
     }
 
@@ -52,7 +54,7 @@ impl<'a> Claims<'a> {
         }
         match file.kind {
             Kind::Image | Kind::Json => true,
-            Kind::Text => self.has_rules,
+            Kind::Text => self.may_texts_be_same,
             _ => false,
         }
     }
@@ -72,6 +74,8 @@ fn copy_content_details(claim: &FileFinding, file: &mut FileFinding) {
         file.noise = claim.noise;
         file.silencers = claim.silencers.clone();
     }
+    file.format = claim.format;
+    file.reordered = claim.reordered;
     file.image = claim.image.clone();
     file.json = claim.json.clone();
     file.json_omitted = claim.json_omitted;

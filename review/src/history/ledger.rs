@@ -1,4 +1,4 @@
-//! The outcomes and durations of one check's tests, in many runs.
+//! The outcomes and durations of one check's tests, and the timings of its benchmarks, in many runs.
 //!
 //! It names each test once, so a run takes a few ranges of numbers, and a byte for each duration.
 //! The store's index and the remote's both have this form.
@@ -7,12 +7,14 @@ use std::hash::Hash;
 
 use exhibit_capture::{Case, CaseStatus};
 use exhibit_cas::{Id, Timestamp, canonical};
+use exhibit_diff::samples::median;
 use exhibit_evidence::text::clip;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::duration;
 use super::numbers::Numbers;
+use crate::past::MetricName;
 use crate::publication::Manifest;
 use crate::reason;
 
@@ -25,6 +27,7 @@ const MAX_MESSAGE_BYTES: usize = 300;
 pub(super) struct Ledger {
     pub tests: Vec<TestName>,
     pub reasons: Vec<Reason>,
+    pub metrics: Vec<MetricName>,
     /// Oldest first.
     pub runs: Vec<Entry>,
 }
@@ -62,6 +65,8 @@ pub(super) struct Entry {
     /// By the number of each test that passed.
     #[serde(with = "serde_bytes")]
     pub durations: Vec<u8>,
+    /// The number of each timing, and its median.
+    pub medians: Vec<(u32, f64)>,
 }
 
 impl TestName {
@@ -103,7 +108,8 @@ impl Ledger {
             .iter()
             .filter(|case| !case.placeholder && case.status != CaseStatus::Skipped)
             .collect();
-        if cases.is_empty() {
+        let timings: Vec<_> = run.metrics.iter().filter(|metric| !metric.exact).collect();
+        if cases.is_empty() && timings.is_empty() {
             return None;
         }
         let numbered = || (0..).zip(&cases);
@@ -113,6 +119,10 @@ impl Ledger {
         };
         let mut ledger = Self {
             tests: cases.iter().map(|case| TestName::of(case)).collect(),
+            metrics: timings
+                .iter()
+                .map(|metric| MetricName::of(metric))
+                .collect(),
             ..Self::default()
         };
         let mut entry = Entry {
@@ -130,6 +140,9 @@ impl Ledger {
             retried: with_status(CaseStatus::Flaky),
             reasons: Vec::new(),
             durations: Vec::new(),
+            medians: (0..)
+                .zip(timings.iter().map(|metric| median(&metric.samples)))
+                .collect(),
         };
         if !entry.is_narrowed && !entry.is_outage {
             entry.durations = cases.iter().map(|case| duration_byte(case)).collect();
@@ -157,7 +170,11 @@ impl Ledger {
 
         let mut used_tests = vec![false; other.tests.len()];
         let mut used_reasons = vec![false; other.reasons.len()];
+        let mut used_metrics = vec![false; other.metrics.len()];
         for run in &new_runs {
+            for (metric, _) in &run.medians {
+                used_metrics[*metric as usize] = true;
+            }
             for range in run.ran.ranges() {
                 used_tests[range.start as usize..range.end as usize].fill(true);
             }
@@ -167,8 +184,9 @@ impl Ledger {
         }
         let tests = add_used(&mut self.tests, &other.tests, &used_tests);
         let reasons = add_used(&mut self.reasons, &other.reasons, &used_reasons);
+        let metrics = add_used(&mut self.metrics, &other.metrics, &used_metrics);
         for run in new_runs {
-            self.runs.push(renumbered(run, &tests, &reasons));
+            self.runs.push(renumbered(run, &tests, &reasons, &metrics));
         }
 
         self.runs.sort_by_key(|run| (run.started_at, run.id));
@@ -202,6 +220,9 @@ impl Ledger {
             sets.iter().all(|set| set.is_within(self.tests.len()))
                 && run.reasons.iter().all(is_named)
                 && run.durations.len() <= self.tests.len()
+                && run.medians.iter().all(|(metric, median)| {
+                    (*metric as usize) < self.metrics.len() && median.is_finite()
+                })
         })
     }
 }
@@ -240,7 +261,7 @@ fn add_used<T: Clone + Eq + Hash>(own: &mut Vec<T>, theirs: &[T], used: &[bool])
     numbers
 }
 
-fn renumbered(run: &Entry, tests: &[u32], reasons: &[u32]) -> Entry {
+fn renumbered(run: &Entry, tests: &[u32], reasons: &[u32], metrics: &[u32]) -> Entry {
     let new_number = |old: u32| tests[old as usize];
     let mut entry = Entry {
         ran: run.ran.iter().map(new_number).collect(),
@@ -252,6 +273,9 @@ fn renumbered(run: &Entry, tests: &[u32], reasons: &[u32]) -> Entry {
     for (test, reason) in &mut entry.reasons {
         *test = new_number(*test);
         *reason = reasons[*reason as usize];
+    }
+    for (metric, _) in &mut entry.medians {
+        *metric = metrics[*metric as usize];
     }
     for (byte, test) in run.durations.iter().zip(tests) {
         if *byte != duration::UNKNOWN {

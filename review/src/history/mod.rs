@@ -83,8 +83,11 @@ impl History {
         subjects: &Subjects,
     ) -> Result<Past> {
         let collection = project.collection();
-        let mut book = self.local(collection.as_ref())?;
-        let mut lineage = lineage(project, base);
+        let (book, mut lineage) = rayon::join(
+            || self.local(collection.as_ref()),
+            || lineage(project, base),
+        );
+        let mut book = book?;
         if lineage.is_empty() {
             lineage.push(base.to_owned());
         }
@@ -116,10 +119,17 @@ impl History {
 
         let taints = project.taints(&self.revisions.store)?;
         let mut tests = Vec::new();
+        let mut metrics = Vec::new();
         for (check, names) in &subjects.0 {
             if let Some(ledger) = book.ledgers.get(*check) {
                 let reading = read(check, ledger, &taints, is_in_window)?;
-                tests.extend(window::pasts(check, names, &reading, &commits));
+                tests.extend(window::pasts(check, &names.tests, &reading, &commits));
+                metrics.extend(window::metric_pasts(
+                    check,
+                    &names.metrics,
+                    &reading,
+                    &commits,
+                ));
             }
         }
         Ok(Past {
@@ -128,6 +138,7 @@ impl History {
             is_shallow: !window::is_full(&commits)
                 && project.git().is_some_and(|git| git.is_shallow()),
             lacks_remote,
+            metrics,
             tests,
         })
     }

@@ -8,28 +8,43 @@ use foldhash::{HashMap, HashSet};
 use super::ledger::TestName;
 use super::reading::Reading;
 use crate::findings::durations::is_much_slower;
-use crate::past::{FailingSince, PastFlake, TestPast};
+use crate::past::{FailingSince, MetricName, MetricPast, PastFlake, TestPast};
 use crate::publication::Manifest;
 use crate::sides::Sides;
 
 /// How many commits with runs a window has.
 const WINDOW_COMMITS: usize = 100;
 
-/// The tests whose history a review needs, by their checks.
-pub(crate) struct Subjects<'a>(pub(super) BTreeMap<&'a str, BTreeSet<TestName>>);
+/// What a review needs the history of, by check.
+#[derive(Default)]
+pub(crate) struct Subjects<'a>(pub(super) BTreeMap<&'a str, CheckSubjects>);
+
+#[derive(Default)]
+pub(super) struct CheckSubjects {
+    pub tests: BTreeSet<TestName>,
+    pub metrics: BTreeSet<MetricName>,
+}
 
 impl<'a> Subjects<'a> {
-    /// The tests that failed in any of the head's `runs`, or took much longer there than in the base's.
+    /// The tests that failed in any of the head's `runs` or took much longer there, and the timings with one sample.
     pub(crate) fn of(runs: &Sides<Vec<&'a Manifest>>) -> Self {
-        let mut subjects = BTreeMap::<&str, BTreeSet<TestName>>::new();
+        let mut subjects = Self::default();
+        for (_, run) in runs.items() {
+            for metric in &run.metrics {
+                if !metric.exact && metric.samples.len() == 1 {
+                    subjects
+                        .of_check(run)
+                        .metrics
+                        .insert(MetricName::of(metric));
+                }
+            }
+        }
+
         let mut long = HashMap::default();
         for run in &runs.head {
             for case in &run.cases {
                 if matches!(case.status, CaseStatus::Failed | CaseStatus::Flaky) {
-                    subjects
-                        .entry(&run.check)
-                        .or_default()
-                        .insert(TestName::of(case));
+                    subjects.of_check(run).tests.insert(TestName::of(case));
                 } else if let Some(head_ms) = case.duration_ms
                     && is_much_slower(0, head_ms)
                 {
@@ -38,22 +53,24 @@ impl<'a> Subjects<'a> {
             }
         }
         if long.is_empty() {
-            return Self(subjects);
+            return subjects;
         }
+
         for run in &runs.base {
             for case in &run.cases {
                 if let (Some(base_ms), Some(head_ms)) =
                     (case.duration_ms, long.get(&identity(run, case)))
                     && is_much_slower(base_ms, *head_ms)
                 {
-                    subjects
-                        .entry(&run.check)
-                        .or_default()
-                        .insert(TestName::of(case));
+                    subjects.of_check(run).tests.insert(TestName::of(case));
                 }
             }
         }
-        Self(subjects)
+        subjects
+    }
+
+    fn of_check(&mut self, run: &'a Manifest) -> &mut CheckSubjects {
+        self.0.entry(&run.check).or_default()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -122,6 +139,37 @@ pub(super) fn pasts(
     pasts
 }
 
+/// As [`pasts`], for metrics.
+pub(super) fn metric_pasts(
+    check: &str,
+    names: &BTreeSet<MetricName>,
+    reading: &Reading,
+    commits: &[&str],
+) -> Vec<MetricPast> {
+    let mut newest = HashMap::default();
+    for run in reading.runs.iter().filter(|run| !run.is_narrowed) {
+        for (metric, median) in &run.medians {
+            newest.insert((*metric, run.commit.as_deref()), *median);
+        }
+    }
+
+    let mut pasts = Vec::new();
+    for (number, name) in (0..).zip(&reading.ledger.metrics) {
+        let oldest_first = commits.iter().rev();
+        let medians: Vec<f64> = oldest_first
+            .filter_map(|commit| newest.get(&(number, Some(*commit))).copied())
+            .collect();
+        if names.contains(name) && !medians.is_empty() {
+            pasts.push(MetricPast {
+                check: check.to_owned(),
+                metric: name.clone(),
+                medians,
+            });
+        }
+    }
+    pasts.sort_by(|a, b| a.metric.cmp(&b.metric));
+    pasts
+}
 fn flakes_of(reading: &Reading, test: u32) -> Vec<PastFlake> {
     let mut flakes = Vec::new();
     for flake in reading.flakes(test) {

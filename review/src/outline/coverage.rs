@@ -20,6 +20,17 @@ pub(super) const COVERAGE: Topic = Topic {
             count: |findings| findings.coverage.iter().map(|file| file.lost.len()).sum(),
         },
         Mention {
+            place: Place::Leading(61),
+            phrase: Phrase::CountLostBranches,
+            count: |findings| {
+                findings
+                    .coverage
+                    .iter()
+                    .map(|file| file.lost_branches.len())
+                    .sum()
+            },
+        },
+        Mention {
             place: Place::Lesser(50),
             phrase: Phrase::CountCoverage,
             count: count_unexplained,
@@ -36,9 +47,24 @@ fn count_unexplained(findings: &Findings) -> usize {
         .count()
 }
 
+/// How many of the changed lines run in no test, if any.
+pub(super) fn untested(findings: &Findings, words: &Wording) -> Option<String> {
+    let reach = findings.reach.filter(|reach| reach.unrun_lines > 0)?;
+    let lines = words.count(Phrase::ChangedLines, reach.changed_lines);
+    Some(words.count_and_fill(Phrase::LinesUnrun, reach.unrun_lines, &[("lines", &lines)]))
+}
+
 fn entries(material: Material<'_>) -> Vec<Entry<'_>> {
     let words = material.words;
     let mut entries = Vec::new();
+    if let Some(text) = untested(material.findings, words) {
+        entries.push(Entry::new(
+            Tone::Warning,
+            words.say(Phrase::LabelCoverage),
+            text,
+            Detail::Reach,
+        ));
+    }
     for file in &material.findings.coverage {
         let label = words.say(Phrase::LabelCoverage);
         let mut entry = Entry::new(
@@ -55,16 +81,28 @@ fn entries(material: Material<'_>) -> Vec<Entry<'_>> {
 
 pub(super) fn describe(file: &CoverageFinding, words: &Wording) -> String {
     if !file.mapped {
-        return format!(
+        let lines = format!(
             "{} → {}",
             totals(file.base, words),
             totals(file.head, words)
         );
+        let Some(branches) = file.branches else {
+            return lines;
+        };
+        let told = branches.map(|side| {
+            words.count_and_fill(
+                Phrase::BranchTotals,
+                side.total,
+                &[("covered", &grouped(side.covered))],
+            )
+        });
+        return format!("{lines}; {} → {}", told.base, told.head);
     }
     let mut parts = Vec::new();
     for (phrase, lines) in [
         (Phrase::LinesLost, &file.lost),
         (Phrase::LinesUncovered, &file.new_uncovered),
+        (Phrase::BranchesLost, &file.lost_branches),
     ] {
         if !lines.is_empty() {
             parts.push(words.count_and_fill(

@@ -6,8 +6,8 @@ use std::hash::Hash;
 use exhibit_capture::Rule;
 
 use crate::{
-    CaseFinding, CoverageFinding, Expectation, ExpectationChange, FileFinding, MaskUse, Note,
-    PageFinding, ReviewGap,
+    CaseFinding, CoverageFinding, Expectation, ExpectationChange, FileFinding, LintFinding,
+    MaskUse, MetricFinding, Note, PageFinding, ReviewGap,
 };
 
 /// A finding, or the same finding under several projects. Any text but the label may be evidence.
@@ -42,6 +42,10 @@ pub enum Detail<'a> {
     Expectations(Vec<&'a Expectation>),
     Files(Vec<&'a FileFinding>),
     Coverage(&'a CoverageFinding),
+    /// How many changed lines are untested, in all.
+    Reach,
+    Metric(&'a MetricFinding),
+    Lints(Vec<&'a LintFinding>),
     Page(&'a PageFinding),
     Note(&'a Note),
     Mask(&'a MaskUse),
@@ -75,6 +79,7 @@ impl<'a> Entry<'a> {
             Detail::Cases(group) => group.len(),
             Detail::Expectations(group) => group.len(),
             Detail::Files(group) => group.len(),
+            Detail::Lints(group) => group.len(),
             _ => 1,
         }
     }

@@ -1,13 +1,13 @@
 //! Files and attachments in the outline.
 
 use exhibit_capture::Kind;
-use exhibit_diff::ImageDiff;
+use exhibit_diff::{ImageDiff, Move};
 use exhibit_evidence::text::grouped;
 
-use super::chance;
 use super::entry::{Detail, Entry, Tone, group_by};
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::{Phrase, Wording};
+use super::{chance, data};
 use crate::{FileChange, FileFinding, Findings, Reason, SnapshotChange, TextChange};
 
 const MAX_SHIFTS: usize = 3;
@@ -184,10 +184,7 @@ pub(super) fn describe(file: &FileFinding, words: &Wording) -> String {
         return describe_text(text, words);
     }
     if let Some(listed) = &file.json {
-        return words.count(
-            Phrase::ValuesChanged,
-            file.json_omitted.saturating_add(listed.len() as u64),
-        );
+        return data::describe(file, listed, words);
     }
     let phrase = match file.reason {
         Some(Reason::TestRemoved) => Phrase::RemovedWithTest,
@@ -240,6 +237,9 @@ fn describe_image(image: &ImageDiff, words: &Wording) -> String {
     if image.shifts.len() > MAX_SHIFTS {
         parts.push(words.count(Phrase::MoreShifts, (image.shifts.len() - MAX_SHIFTS) as u64));
     }
+    for moved in image.moves.iter().take(MAX_SHIFTS) {
+        parts.push(describe_move(moved, words));
+    }
     if image.base_size.width != image.head_size.width {
         let base = image.base_size.width.to_string();
         let head = image.head_size.width.to_string();
@@ -258,7 +258,35 @@ fn describe_image(image: &ImageDiff, words: &Wording) -> String {
         }
         parts.push(change);
     }
+    if let Some(colour) = &image.colour {
+        parts.push(words.fill(
+            Phrase::ColourChanged,
+            &[("base", &colour.base), ("head", &colour.head)],
+        ));
+    }
     parts.join(", ")
+}
+
+fn describe_move(moved: &Move, words: &Wording) -> String {
+    let mut ways = Vec::new();
+    for (distance, forwards, backwards) in [
+        (moved.dx, Phrase::Right, Phrase::Left),
+        (moved.dy, Phrase::Down, Phrase::Up),
+    ] {
+        if distance != 0 {
+            ways.push(words.count(
+                if distance > 0 { forwards } else { backwards },
+                distance.unsigned_abs(),
+            ));
+        }
+    }
+    let area = moved.area;
+    let values = [
+        ("x", &*area.x.to_string()),
+        ("y", &*area.y.to_string()),
+        ("ways", &*ways.join(" and ")),
+    ];
+    words.fill(Phrase::ContentMoved, &values)
 }
 
 fn pixels_outside_shifts(image: &ImageDiff) -> u64 {

@@ -2,6 +2,7 @@
 
 use exhibit_capture::SourceKind;
 
+use super::coverage::untested;
 use super::topic::{Mention, Place, Topic};
 use super::wording::{Phrase, Wording};
 use crate::findings::conditions::SAME_RUN;
@@ -29,8 +30,12 @@ pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> Stri
         }
     }
 
-    let mut parts = if leading.is_empty() { lesser } else { leading };
+    let is_quiet = leading.is_empty();
+    let mut parts = if is_quiet { lesser } else { leading };
     parts.extend(beside);
+    if is_quiet && !parts.is_empty() {
+        parts.extend(untested(findings, words));
+    }
     if findings.notes.iter().any(|note| note.code == SAME_RUN) {
         parts.insert(0, words.say(Phrase::SameRun).to_owned());
     }
@@ -62,9 +67,14 @@ fn sameness(findings: &Findings, words: &Wording) -> String {
         return words.say(Phrase::NoChange).to_owned();
     }
     let counts = findings.counts.head;
-    match counts.total - counts.skipped {
-        0 => words.say(Phrase::SameOutput).to_owned(),
-        ran => words.count(Phrase::SameResults, ran),
+    let metrics = words.count(Phrase::UnchangedMetrics, findings.unchanged_metrics);
+    match (counts.total - counts.skipped, findings.unchanged_metrics) {
+        (0, 0) if !findings.metrics.is_empty() => words.say(Phrase::NoCertainChange).to_owned(),
+        (0, 0) if findings.linted => words.say(Phrase::SameLints).to_owned(),
+        (0, 0) => words.say(Phrase::SameOutput).to_owned(),
+        (0, _) => metrics,
+        (ran, 0) => words.count(Phrase::SameResults, ran),
+        (ran, _) => format!("{}, {metrics}", words.count(Phrase::SameResults, ran)),
     }
 }
 
@@ -82,8 +92,8 @@ fn change_in_git(findings: &Findings, words: &Wording) -> Option<String> {
     if let Some(reach) = findings.reach {
         if reach.measured_files == 0 {
             clauses.push(words.say(Phrase::ReachUnknown).to_owned());
-        } else if reach.unrun_lines > 0 {
-            clauses.push(words.count(Phrase::LinesUnrun, reach.unrun_lines));
+        } else if let Some(lines) = untested(findings, words) {
+            clauses.push(lines);
         } else if reach.unmeasured_files == 0 {
             clauses.push(words.say(Phrase::AllLinesRun).to_owned());
         }

@@ -6,12 +6,15 @@
 mod cases;
 mod chance;
 mod coverage;
+mod data;
 mod disclosures;
 mod entry;
 mod expectations;
 mod files;
 mod headline;
 mod knowledge;
+mod lints;
+mod metrics;
 mod topic;
 mod wording;
 
@@ -31,6 +34,9 @@ const TOPICS: &[Topic] = &[
     expectations::UNVERIFIED,
     disclosures::OWN_REVIEW,
     disclosures::NOTES,
+    metrics::WORSE,
+    lints::NEW,
+    lints::SUPPRESSED,
     files::IMAGES,
     files::VALUES,
     coverage::COVERAGE,
@@ -42,12 +48,15 @@ const TOPICS: &[Topic] = &[
     cases::REMOVED,
     cases::FIXED,
     expectations::PROVES,
+    metrics::BETTER,
+    metrics::INCONCLUSIVE,
     chance::SLOWER,
     cases::KNOWN_FLAKES,
     cases::UNSKIPPED,
     cases::ADDED,
     expectations::PASSES_BEFORE,
     cases::MOVED,
+    lints::FIXED,
     files::OTHER_FILES,
     files::NOISE,
     knowledge::PAGES,

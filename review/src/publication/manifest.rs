@@ -7,7 +7,7 @@ use exhibit_capture::{
     Role, Run, RunSummary, Secrets, Shard, Status,
 };
 use exhibit_cas::{Digest, Id, Timestamp, canonical};
-use exhibit_evidence::{GapCode, Runner};
+use exhibit_evidence::{GapCode, Lint, Metric, Runner};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +50,15 @@ pub struct Manifest {
     /// The publication's id.
     pub id: Id,
     kind: Kind,
+    /// The linters that ran, whether or not they complained.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub linters: Vec<String>,
+    /// What they complained of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lints: Vec<Lint>,
+    /// What it measured.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Metric>,
     /// What the recorder saw for itself.
     pub observed: Observed,
     /// The files and attachments.
@@ -136,6 +145,9 @@ pub struct Observed {
     /// If it was planned, the digest of its declaration and its input files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<Digest>,
+    /// If it timed anything, a hash that tells its machine from others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     /// Where the run was made.
     pub origin: Origin,
     /// The system and processor that it was recorded on, such as `linux-x86_64`.
@@ -195,6 +207,9 @@ impl Manifest {
             gaps: evidence.gaps,
             id: run.id,
             kind: Kind::Publication,
+            linters: evidence.linters,
+            lints: evidence.lints,
+            metrics: evidence.metrics,
             observed,
             originals: evidence.originals,
             partial: run.partial,
@@ -254,6 +269,10 @@ impl Manifest {
         Ok(manifest)
     }
 
+    /// Its RFC 8785 text.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        canonical::to_vec_quickly(self, !self.metrics.is_empty())
+    }
     /// What a list shows of it.
     pub fn summary(&self) -> RunSummary {
         let mut summary = RunSummary::new(
@@ -350,6 +369,10 @@ impl Manifest {
         self.counts.failed > 0 || matches!(self.status, Status::Failed | Status::TimedOut)
     }
 
+    /// Whether a linter complained of anything that is not suppressed.
+    pub(crate) fn has_complaints(&self) -> bool {
+        self.lints.iter().any(|lint| !lint.suppressed)
+    }
     /// The name of its project, or `unknown`.
     pub(crate) fn project_name(&self) -> &str {
         match &self.collection {
@@ -379,6 +402,9 @@ impl Manifest {
             return Err("an original belongs to a case that it lacks");
         }
 
+        if self.metrics.iter().any(|metric| metric.samples.is_empty()) {
+            return Err("a metric has no samples");
+        }
         // Only a shard's text form is checked for its range when it is read.
         if let Some(shard) = self.shard
             && shard.to_string().parse::<Shard>().is_err()
@@ -427,6 +453,7 @@ impl Observed {
             dirty: git.dirty,
             // The first release kept it out of manifests, and a run's manifest never changes.
             fingerprint: run.platform.as_ref().and(run.fingerprint),
+            machine: run.evidence.machine.clone(),
             origin: run.origin,
             platform: run.platform.clone(),
             pull_request_head: git.pull_request_head.clone(),

@@ -7,7 +7,7 @@ mod manifest;
 use std::sync::{Arc, OnceLock};
 
 use exhibit_capture::{Original, RecordKind, Shard};
-use exhibit_cas::{Digest, Draft, Id, Object, canonical};
+use exhibit_cas::{Digest, Draft, Id, Object};
 use exhibit_evidence::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,7 @@ pub struct Publication {
 impl Publication {
     pub(crate) fn new(manifest: Manifest) -> Arc<Self> {
         Arc::new(Self {
-            bytes: Object::in_memory(canonical::to_vec_presorted(&manifest)),
+            bytes: Object::in_memory(manifest.to_bytes()),
             manifest,
             by_blob_id: OnceLock::new(),
         })

@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use exhibit_capture::Kind;
 use exhibit_cas::{Objects, Store, canonical};
-use exhibit_diff::{LineEndings, compare_text};
+use exhibit_diff::{DataFormat, LineEndings, Noise, compare_text};
 use exhibit_evidence::text;
 
 use super::page::{PageText, Slice, next_offset};
 use crate::cache::{Cache, Weighed};
-use crate::encoding::{Encoding, utf8_reader};
+use crate::encoding::{Encoding, starts_like_har, utf8_reader};
 use crate::findings::{BlobRef, Findings};
 use crate::publish::Publisher;
 use crate::review::Review;
@@ -65,11 +65,21 @@ impl DiffReader {
             .map_err(io::IntoInnerError::into_error)?)
     }
 
-    /// Reads one side's text. A side that lacks the file reads as empty.
+    /// Reads one side's text. A side that lacks the file reads as empty, and a log of requests without its headers.
     fn open(&self, blob: Option<&BlobRef>) -> Result<Box<dyn BufRead>> {
-        match blob {
-            Some(blob) => utf8_reader(&self.store.open(&blob.content_hash)?),
-            None => Ok(Box::new(io::empty())),
+        let Some(blob) = blob else {
+            return Ok(Box::new(io::empty()));
+        };
+        let object = self.store.open(&blob.content_hash)?;
+        if !starts_like_har(&object)? {
+            return utf8_reader(&object);
+        }
+        let log = io::read_to_string(utf8_reader(&object)?)?;
+        match DataFormat::Har.convert(&log, &log, &Noise::default()) {
+            Some(requests) => Ok(Box::new(io::Cursor::new(requests.head + "\n"))),
+            None => Err(Error::Invalid(
+                "this log of requests does not parse, and its lines may show credentials".into(),
+            )),
         }
     }
 

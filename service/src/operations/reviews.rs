@@ -35,6 +35,8 @@ struct ChangeCounts {
     files: usize,
     coverage: usize,
     knowledge: usize,
+    metrics: usize,
+    lints: usize,
 }
 
 /// A review's verdict, with what a reader needs in order to weigh it.
@@ -64,6 +66,8 @@ impl ReviewVerdict {
             files: findings.files.len(),
             coverage: findings.coverage.len(),
             knowledge: findings.knowledge.len(),
+            metrics: findings.metrics.len(),
+            lints: findings.lints.len(),
         };
         let heading = ReviewHeading {
             id: review.selection().id,

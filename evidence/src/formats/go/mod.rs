@@ -1,6 +1,5 @@
 //! The event stream of `go test -json`.
 
-pub(super) mod coverage;
 mod package;
 
 use std::collections::{BTreeMap, HashMap};
@@ -8,6 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 
 use super::json::Number;
+use super::metrics;
 use super::reader::{Reader, Start};
 use super::report::Report;
 use crate::limits::{self, Limit};
@@ -44,6 +44,8 @@ struct Stream {
     builds: BTreeMap<String, String>,
     /// The lines that are no events. Before Go 1.24, the compiler's were such.
     plain_lines: String,
+    /// What each package has printed since it began its benchmarks.
+    benchmark_output: BTreeMap<String, String>,
     test_count: usize,
     has_unreadable_event: bool,
 }
@@ -72,6 +74,9 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         }
     }
 
+    for (package, output) in &stream.benchmark_output {
+        metrics::go::add_results(output, Some(package), report);
+    }
     let has_unended_package = stream.packages.iter().any(Package::is_running);
     for package in stream.packages {
         package.finish(report);
@@ -97,6 +102,7 @@ impl Stream {
                 note_failed_build(package, &output, report);
             }
             _ => {
+                self.keep_benchmark_output(&name, event.output.as_deref().unwrap_or_default());
                 let is_build_told = event.failed_build.is_some() && !report.gaps.is_empty();
                 let package = self.package(name);
                 let known_tests = package.test_count();
@@ -108,6 +114,15 @@ impl Stream {
         limits::CASES.check(self.test_count)
     }
 
+    /// A result's line may come in several events.
+    fn keep_benchmark_output(&mut self, package: &str, output: &str) {
+        if let Some(kept) = self.benchmark_output.get_mut(package) {
+            kept.push_str(output);
+        } else if output.starts_with("goos: ") || output.starts_with("Benchmark") {
+            self.benchmark_output
+                .insert(package.to_owned(), output.to_owned());
+        }
+    }
     fn package(&mut self, name: String) -> &mut Package {
         let position = *self.positions.entry(name).or_insert_with_key(|name| {
             self.packages.push(Package::new(name.clone()));

@@ -2,12 +2,15 @@
 
 use exhibit_capture::{Mask, NamePattern};
 use exhibit_cas::Digest;
-use exhibit_diff::{Image, ImageError, Region, Silencer, UnsteadyRegions, compare_images};
+use exhibit_diff::{
+    Image, ImageError, Region, Sight, Silencer, UnsteadyRegions, compare_images_with,
+};
 use exhibit_evidence::GapCode;
 
 use super::{ContentComparer, ContentVerdict, Picture};
 use crate::Result;
 use crate::findings::model::{FileFinding, Pictures, Uncompared};
+use crate::method::Method;
 use crate::sides::{Side, Sides};
 
 const MAX_IMAGE_BYTES: u64 = 1 << 30;
@@ -60,11 +63,15 @@ impl ContentComparer<'_> {
         };
 
         let masks = self.masked_regions(&file.name);
-        let mut comparison = compare_images(&base, &head, &masks, self.threshold);
+        let sight = match self.method {
+            Method::One => Sight::First,
+            Method::Two => Sight::Second,
+        };
+        let mut comparison = compare_images_with(&base, &head, &masks, self.threshold, sight);
         if comparison.hidden_pixels.iter().any(|hidden| *hidden > 0) {
             file.masked_pixels.clone_from(&comparison.hidden_pixels);
         }
-        if comparison.diff.differing_pixels == 0 {
+        if comparison.diff.is_empty() {
             return Ok(ContentVerdict::Same);
         }
 
@@ -73,13 +80,14 @@ impl ContentComparer<'_> {
             .excusable_in(&head);
         let masks_and_noise = [&masks[..], &unsteady].concat();
         if !unsteady.is_empty() {
-            let steadied = compare_images(&base, &head, &masks_and_noise, self.threshold);
+            let steadied =
+                compare_images_with(&base, &head, &masks_and_noise, self.threshold, sight);
             for (region, hidden) in unsteady.iter().zip(&steadied.hidden_pixels[masks.len()..]) {
                 if *hidden > 0 {
                     file.silencers.push(mask_for(&file.name, *region));
                 }
             }
-            file.noise = steadied.diff.differing_pixels == 0;
+            file.noise = steadied.diff.is_empty();
             if !file.noise {
                 comparison = steadied;
             }

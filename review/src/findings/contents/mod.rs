@@ -1,5 +1,6 @@
 //! Opens the two originals of a file, and says how they differ.
 
+mod data;
 mod images;
 mod texts;
 mod values;

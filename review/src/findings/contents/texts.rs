@@ -6,12 +6,12 @@ use std::io::{self, BufRead, Write};
 
 use exhibit_capture::Kind;
 use exhibit_cas::{Digest, Object};
-use exhibit_diff::{LineEndings, UnsteadyLines, compare_text_with};
+use exhibit_diff::{DataFormat, LineEndings, UnsteadyLines, compare_text_with};
 use exhibit_evidence::text;
 
-use super::{ContentComparer, ContentVerdict};
+use super::{ContentComparer, ContentVerdict, data};
 use crate::Result;
-use crate::encoding::utf8_reader;
+use crate::encoding::{starts_like_har, utf8_reader};
 use crate::findings::model::{FileFinding, TextChange};
 use crate::findings::snapshots;
 use crate::method::Method;
@@ -19,10 +19,12 @@ use crate::sides::{Side, Sides};
 
 /// A larger JSON document is compared as text, and a larger text is streamed.
 const IN_MEMORY_BYTES: u64 = 16 << 20;
+/// A log of requests holds their bodies, and is never compared as text.
+const HAR_IN_MEMORY_BYTES: u64 = 128 << 20;
 const PREVIEW_BYTES: usize = 8192;
 
 impl ContentComparer<'_> {
-    /// Compares two documents by their values if both are JSON, and otherwise by their lines.
+    /// Compares two documents by their values if both are JSON or other data, and otherwise by their lines.
     pub(super) fn compare_as_texts(
         &self,
         file: &mut FileFinding,
@@ -32,20 +34,55 @@ impl ContentComparer<'_> {
             base: self.objects.open(&hashes.base)?,
             head: self.objects.open(&hashes.head)?,
         };
-        let bytes = read_if_small(&objects)?;
+        let reads_data = self.method > Method::One;
+        let is_named_har = reads_data && data::declared_format(file) == Some(DataFormat::Har);
+        let bytes = read_within(
+            &objects,
+            if is_named_har {
+                HAR_IN_MEMORY_BYTES
+            } else {
+                IN_MEMORY_BYTES
+            },
+        )?;
         let Some(texts) = bytes.as_ref().and_then(decode_both) else {
+            if reads_data
+                && (is_named_har
+                    || starts_like_har(&objects.base)?
+                    || starts_like_har(&objects.head)?)
+            {
+                return Ok(ContentVerdict::Differs);
+            }
             return self.compare_lines(file, &TextSource::Streamed(&objects));
         };
 
         let variants = self.other_texts_of_base(file)?;
+        let documents = texts.map(|text| text.as_ref());
+        let format = data::format_of(file, documents).filter(|_| reads_data);
+        if format == Some(DataFormat::Har) {
+            // Its lines would show the credentials in its headers.
+            let verdict = self.compare_data(file, DataFormat::Har, documents, &variants);
+            return Ok(verdict.unwrap_or(ContentVerdict::Differs));
+        }
+        let pairs: Vec<Sides<&str>> = variants
+            .iter()
+            .map(|variant| Sides {
+                base: documents.base,
+                head: variant,
+            })
+            .collect();
         if file.kind == Kind::Json
-            && let Some(verdict) =
-                self.compare_values(file, texts.map(|text| text.as_ref()), &variants)
+            && let Some(verdict) = self.compare_values(file, documents, &pairs)
         {
             return Ok(verdict);
         }
+        if let Some(verdict) =
+            format.and_then(|format| self.compare_data(file, format, documents, &variants))
+        {
+            return Ok(verdict);
+        }
+
         if self.method > Method::One {
-            file.snapshots = snapshots::changes_within(&file.name, texts.map(|text| text.as_ref()));
+            file.snapshots = snapshots::changes_within(&file.name, documents);
         }
         if variants.is_empty() {
             return self.compare_lines(file, &TextSource::Decoded(texts));
@@ -146,8 +183,8 @@ impl TextSource<'_> {
     }
 }
 
-fn read_if_small(objects: &Sides<Object>) -> Result<Option<Sides<Vec<u8>>>> {
-    if objects.base.size() > IN_MEMORY_BYTES || objects.head.size() > IN_MEMORY_BYTES {
+fn read_within(objects: &Sides<Object>, max_bytes: u64) -> Result<Option<Sides<Vec<u8>>>> {
+    if objects.base.size() > max_bytes || objects.head.size() > max_bytes {
         return Ok(None);
     }
     Ok(Some(Sides {

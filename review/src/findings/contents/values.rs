@@ -12,18 +12,18 @@ use crate::sides::Sides;
 const MAX_NOISY_CHANGES: usize = 100;
 
 impl ContentComparer<'_> {
-    /// `variants` are the base's other versions. It is `None` unless both `documents` are JSON with one meaning.
+    /// `variants` pair the base with each of its other versions. It is `None` unless both `documents` are JSON with one meaning.
     pub(super) fn compare_values(
         &self,
         file: &mut FileFinding,
         documents: Sides<&str>,
-        variants: &[String],
+        variants: &[Sides<&str>],
     ) -> Option<ContentVerdict> {
         let mut unsteady = UnsteadyValues::default();
         for variant in variants {
             compare_json_overlooking(
-                documents.base,
-                variant,
+                variant.base,
+                variant.head,
                 &self.noise,
                 self.effort,
                 &mut |change| {

@@ -113,6 +113,12 @@ fn item<'a>(review: &Review, slot: Slot<'a>, urgent_message_bytes: usize) -> Ite
         }
         Detail::Files(group) => file_item(group[slot.position]),
         Detail::Expectations(group) => Item::new("expectation", group[slot.position], 400),
+        Detail::Metric(metric) => Item::new("metric", metric, 200),
+        Detail::Lints(group) => Item::new("lint", group[slot.position], 300),
+        Detail::Reach => {
+            let summary = Some(entry.text.as_str());
+            Item::new("reach", &Facts { summary, ..none }, 400)
+        }
         Detail::Gap(gap) => Item::new("gap", gap, 400),
         Detail::Note(note) => Item::new("note", note, 400),
         Detail::Mask(mask) => Item::new("mask", mask, 200),

@@ -179,8 +179,8 @@ struct Document<'a> {
     check: &'a str,
     commit: Option<&'a str>,
     files: usize,
-    covered: u64,
-    total: u64,
+    covered: Option<u64>,
+    total: Option<u64>,
 }
 
 fn count_lines(ranges: &[(u32, u32)]) -> u64 {
@@ -201,13 +201,14 @@ fn document(run: &Manifest) -> Brief {
         .iter()
         .map(|file| count_lines(&file.uncovered))
         .sum();
+    let is_known = !run.coverage.is_empty();
     let document = Document {
         run_id: run.id,
         check: &run.check,
         commit: run.app_context.revision.commit.as_deref(),
         files: run.coverage.len(),
-        covered,
-        total: covered + uncovered,
+        covered: is_known.then_some(covered),
+        total: is_known.then_some(covered + uncovered),
     };
     Brief::of(&document, 100)
 }
@@ -242,9 +243,12 @@ struct ChangedFile<'a> {
     summary: String,
     mapped: bool,
     lost: &'a [u32],
-    lost_count: usize,
+    /// Like the next count, it is null where the lines could not be followed.
+    lost_count: Option<usize>,
     new_uncovered: &'a [u32],
-    new_uncovered_count: usize,
+    new_uncovered_count: Option<usize>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    lost_branches: &'a [u32],
 }
 
 impl<'a> ChangedFile<'a> {
@@ -255,9 +259,10 @@ impl<'a> ChangedFile<'a> {
             summary: file.describe(),
             mapped: file.mapped,
             lost: first(&file.lost),
-            lost_count: file.lost.len(),
+            lost_count: file.mapped.then_some(file.lost.len()),
             new_uncovered: first(&file.new_uncovered),
-            new_uncovered_count: file.new_uncovered.len(),
+            new_uncovered_count: file.mapped.then_some(file.new_uncovered.len()),
+            lost_branches: first(&file.lost_branches),
         }
     }
 }

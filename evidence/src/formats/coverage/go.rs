@@ -10,10 +10,8 @@ use crate::{GapCode, Role};
 /// No block of statements is longer, and no file either.
 const MAX_LINE: u32 = 1_000_000;
 
-pub(in crate::formats) const READER: Reader = Reader {
-    role: Role::Coverage,
-    ..Reader::of_tests("go-cover", recognises, read)
-};
+pub(in crate::formats) const READER: Reader =
+    Reader::of(Role::Coverage, "go-cover", recognises, read);
 
 /// Statements that run together.
 struct Block {
@@ -59,9 +57,8 @@ fn read(document: &str, report: &mut Report) -> Result<(), Limit> {
         };
         room = left;
         report.coverage.push(SourceLines {
-            path: path.to_owned(),
-            directories: Vec::new(),
             lines,
+            ..SourceLines::at(path)
         });
     }
     Ok(())
