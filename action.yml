@@ -26,6 +26,8 @@ inputs:
   fail-on:
     description: "review: the gates, one a line"
     default: new-failures
+  approvers:
+    description: "review: the PEM text of the public keys whose approvals count. Without it, anyone's do"
   signing-key:
     description: "review: the PEM text of the private key"
   public-key:
@@ -83,6 +85,7 @@ runs:
       env:
         REMOTE: ${{ inputs.remote }}
         MEDIA_URL: ${{ inputs.media-url }}
+        APPROVERS: ${{ inputs.approvers }}
         EXHIBIT_SIGNING_KEY: ${{ inputs.signing-key }}
         GH_TOKEN: ${{ inputs.token }}
     - if: inputs.mode == 'review'
@@ -106,3 +109,4 @@ runs:
         PUBLIC_KEY: ${{ inputs.signing-key != '' && inputs.public-key || '' }}
         REQUIRE_CHECKS: ${{ inputs.require-checks }}
         FAIL_ON: ${{ inputs.fail-on }}
+        APPROVERS: ${{ inputs.approvers }}

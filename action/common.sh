@@ -19,3 +19,11 @@ add_each() {
     if [[ -n $line ]]; then arguments+=("$1$line"); fi
   done <<<"$2"
 }
+
+# Adds the flag for the keys in $APPROVERS, if it has any. They are given as text, since a file could be the pull request's.
+add_approvers() {
+  if [[ -n ${APPROVERS:-} ]]; then
+    printf '%s\n' "$APPROVERS" >"$RUNNER_TEMP/exhibit-approvers.pem"
+    arguments+=("--approvers=$RUNNER_TEMP/exhibit-approvers.pem")
+  fi
+}

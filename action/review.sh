@@ -18,6 +18,7 @@ find "$packs" -name '*.tar.zst' -print0 | xargs -0 -r -n 1 exhibit unpack
 bundle="$RUNNER_TEMP/exhibit-review"
 add_each --media-url= "${MEDIA_URL:-}"
 add_each --title= "${GITHUB_HEAD_REF:-}"
+add_approvers
 reply=$(exhibit compare "$base" "$GITHUB_SHA" --json --export "$bundle" "${arguments[@]}") || {
   echo "$reply"
   exit 1

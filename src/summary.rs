@@ -4,10 +4,12 @@ use std::path::Path;
 
 use anstyle::Style;
 use exhibit_capture::{Case, CaseStatus, Gap, RunSummary, Shard};
+use exhibit_cas::Id;
 use exhibit_evidence::text::{clip, counted};
+use exhibit_review::approval::{Ruling, Standing};
 use exhibit_review::outline::{Entry, Outline, Tone};
 use exhibit_review::{FileFinding, Manifest};
-use exhibit_service::operations::{ReviewVerdict, WrittenBundle};
+use exhibit_service::operations::{ApprovalCounts, ReviewVerdict, WrittenBundle};
 
 use crate::text::{BOLD, DIM, GREEN, RED, Text, YELLOW};
 
@@ -135,6 +137,50 @@ pub(crate) fn review(text: &mut Text, verdict: &ReviewVerdict, length: Length) {
     text.line(format!("Review {} is {state}", verdict.heading.id.short()));
 }
 
+pub(crate) fn approvals(text: &mut Text, counts: &ApprovalCounts, review: Id) {
+    let states = [
+        (counts.approved, "approved"),
+        (counts.rejected, "rejected"),
+        (counts.awaiting, "awaiting approval"),
+    ];
+    let parts: Vec<String> = states
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, state)| format!("{count} {state}"))
+        .collect();
+    if counts.awaiting > 0 {
+        text.line(format!(
+            "{}: exhibit approve {}",
+            parts.join(", "),
+            review.short()
+        ));
+    } else if !parts.is_empty() {
+        text.line(parts.join(", "));
+    }
+}
+/// Each finding that needs approval, with the key that `approve` takes.
+pub(crate) fn standings(text: &mut Text, standings: &[Standing], length: Length) {
+    length.list(text, standings, |text, standing| {
+        let line = format!("{} ({})", clip(&standing.name, 200), standing.key);
+        let (Some(decision), Some(person)) = (standing.decision, &standing.by) else {
+            return text.item(YELLOW, "unapproved", line);
+        };
+        text.item(
+            if decision == Ruling::Approved {
+                GREEN
+            } else {
+                RED
+            },
+            decision,
+            format!("{line} by {person}"),
+        );
+        quote(
+            text,
+            standing.comment.as_deref().unwrap_or_default(),
+            length,
+        );
+    });
+}
 fn style_of(tone: Tone) -> Style {
     match tone {
         Tone::Bad => RED,

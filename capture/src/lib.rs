@@ -45,12 +45,12 @@ use exhibit_evidence::formats::NativeReport;
 
 #[doc(hidden)]
 pub use base::CopyDirectory;
+#[doc(hidden)]
+pub use checks::{APPROVALS_NAME, OWN_FILES, Quarantine, Rerun, Secrets, Taints, is_code};
 pub use checks::{
     Admission, Application, ApplyOptions, Check, CommandLine, Config, Decision, Plan, PlannedCheck,
     Project, SourceKind, SourcePatterns,
 };
-#[doc(hidden)]
-pub use checks::{Quarantine, Rerun, Secrets, Taints, is_code};
 #[doc(hidden)]
 pub use collection::Collection;
 pub use comparison::{Comparison, Mask, Rule, Tolerance};

@@ -34,6 +34,12 @@ pub enum RecordKind {
     Knowledge,
     /// A request to compare, which tells its retry from a conflict once newer runs exist.
     Comparison,
+    /// A person's word on a finding.
+    Decision,
+    /// A version of a check's approved files.
+    Baseline,
+    /// A run, held against its baseline.
+    Checkpoints,
 }
 
 impl RecordKind {

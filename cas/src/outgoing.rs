@@ -28,17 +28,20 @@ impl Store {
     pub fn outgoing_draft(&self, draft: Draft) -> Result<Outgoing<'_>> {
         match self.commit(draft.clone()) {
             Ok(record) => self.outgoing(&[record.key]),
-            Err(error) if error.is_unwritable() => {
-                let mut outgoing = self.outgoing(&Vec::from_iter(draft.record.records.clone()))?;
-                outgoing.unsaved = vec![
-                    as_stored(&draft.manifest)?,
-                    as_stored(&draft.object_list())?,
-                ];
-                outgoing.records.push(draft.record);
-                Ok(outgoing)
-            }
+            Err(error) if error.is_unwritable() => self.outgoing_unsaved(draft),
             Err(error) => Err(error),
         }
+    }
+
+    /// Gives `draft` without committing it.
+    pub fn outgoing_unsaved(&self, draft: Draft) -> Result<Outgoing<'_>> {
+        let mut outgoing = self.outgoing(&Vec::from_iter(draft.record.records.clone()))?;
+        outgoing.unsaved = vec![
+            as_stored(&draft.manifest)?,
+            as_stored(&draft.object_list())?,
+        ];
+        outgoing.records.push(draft.record);
+        Ok(outgoing)
     }
 }
 

@@ -21,7 +21,7 @@ use crate::frames::{self, FRAME_BYTES};
 use crate::layout::Layout;
 use crate::lock::Mode;
 use crate::writeback::{self, EagerFile};
-use crate::{Cancellation, Digest, Draft, Error, Object, Record, Result, Store, reserve};
+use crate::{Cancellation, Digest, Draft, Error, Object, Objects, Record, Result, Store, reserve};
 
 /// Small objects wait in memory for the commit, up to this much.
 const STAGED_BYTES: usize = 24 << 20;
@@ -152,6 +152,14 @@ impl Writer<'_> {
             .read(|sql| sql.has_file_of_size(size_bytes))
     }
 
+    /// Makes the object `digest` local, if only a remote has it.
+    #[doc(hidden)]
+    pub fn keep(&self, digest: &Digest) -> Result<()> {
+        if self.has(digest)? {
+            return Ok(());
+        }
+        self.put_object(&Objects::open(self.store, digest)?)
+    }
     /// Stores an object from a pack or a remote as it is, proving it on the way.
     pub(crate) fn put_object(&self, object: &Object) -> Result<()> {
         if object.size() <= FRAME_BYTES as u64 {

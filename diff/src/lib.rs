@@ -10,6 +10,7 @@
 //! assert_eq!(changes.listed[0].head.as_deref(), Some("590"));
 //! ```
 
+mod content;
 mod coverage;
 mod data;
 mod image;
@@ -33,9 +34,11 @@ pub use text::{Edit, LineEndings, TextDiff, compare_text};
 pub use unsteady::Silencer;
 #[doc(hidden)]
 pub use {
+    content::text_content,
     coverage::{line_in_base, lines_in_head},
     data::{Converted, is_har},
     image::{Sight, compare_images_with},
+    json::json_content,
     json::{compare_json_overlooking, compare_json_with},
     sequence::Effort,
     text::compare_text_with,

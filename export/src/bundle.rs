@@ -1,4 +1,4 @@
-//! What a bundle holds, and writing one. The same review, notes and options give the same bytes.
+//! What a bundle holds, and writing one. The same review, notes, decisions and options give the same bytes.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -6,7 +6,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use exhibit_cas::{Digest, NewDirectory, Objects, Store, canonical};
-use exhibit_review::{Annotation, Review, Workspace};
+use exhibit_review::approval::Approvals;
+use exhibit_review::{Annotation, Method, Review, Workspace};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,7 @@ use crate::{Error, Result, SigningKey};
 pub(crate) const SELECTION: &str = "selection.json";
 pub(crate) const FINDINGS: &str = "findings.json";
 pub(crate) const ANNOTATIONS: &str = "annotations.json";
+pub(crate) const APPROVALS: &str = "approvals.json";
 pub(crate) const ORIGINALS: &str = "originals.tar.zst";
 const COMMENT: &str = "comment.md";
 pub(crate) const REPORT: &str = "report.html";
@@ -78,6 +80,14 @@ pub(crate) struct Annotations {
     selection_hash: Digest,
 }
 
+fn approvals_of(workspace: &Workspace, review: &Review) -> Result<Approvals> {
+    let findings = workspace.findings(review)?;
+    Ok(Approvals::new(
+        review,
+        &findings,
+        workspace.decisions(review, &findings)?,
+    ))
+}
 /// The comment that exporting would write now.
 pub fn comment(workspace: &Workspace, review: &Review, options: &ExportOptions) -> Result<Comment> {
     options.validate()?;
@@ -88,6 +98,7 @@ pub fn comment(workspace: &Workspace, review: &Review, options: &ExportOptions) 
         review,
         findings: &findings,
         annotations: &annotations,
+        approvals: &approvals_of(workspace, review)?,
         layout: &options.layout(),
     }))
 }
@@ -100,6 +111,24 @@ pub fn export(
     options: &ExportOptions,
 ) -> Result<Exported> {
     options.validate()?;
+    export_approved(
+        workspace,
+        review,
+        &approvals_of(workspace, review)?,
+        directory,
+        options,
+    )
+}
+
+/// As [`export`], with the given `approvals`.
+pub fn export_approved(
+    workspace: &Workspace,
+    review: &Review,
+    approvals: &Approvals,
+    directory: &Path,
+    options: &ExportOptions,
+) -> Result<Exported> {
+    options.validate()?;
     let writer = Writer::create(directory)?;
     let findings = workspace.findings(review)?;
     let annotations = workspace.annotations(review.selection().id)?;
@@ -107,6 +136,7 @@ pub fn export(
         review,
         findings: &findings,
         annotations: &annotations,
+        approvals,
         layout: &options.layout(),
     };
 
@@ -193,23 +223,27 @@ pub(crate) fn copied_files(
     files
 }
 
-/// The files that are made from the findings and the notes, by name.
+/// The files that are made from the findings, the notes and the decisions, by name.
 pub(crate) fn generated_files(
     contents: &Contents,
     comment: String,
     report: String,
-) -> [(&'static str, Vec<u8>); 4] {
+) -> Vec<(&'static str, Vec<u8>)> {
     let annotations = Annotations {
         annotations: contents.annotations.to_vec(),
         format_version: 1,
         selection_hash: contents.review.hash(),
     };
-    [
+    let mut files = vec![
         (COMMENT, comment.into_bytes()),
         (REPORT, report.into_bytes()),
         (FINDINGS, contents.findings.to_bytes()),
         (ANNOTATIONS, canonical::to_vec(&annotations)),
-    ]
+    ];
+    if contents.findings.method_version > Method::One.version() {
+        files.push((APPROVALS, canonical::to_vec(&contents.approvals.given)));
+    }
+    files
 }
 
 /// Writes the files of a bundle that is not yet in its place, and hashes each.

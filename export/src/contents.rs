@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use exhibit_cas::Digest;
+use exhibit_review::approval::Approvals;
 use exhibit_review::{Annotation, Findings, Review};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,7 @@ pub(crate) struct Contents<'a> {
     pub review: &'a Review,
     pub findings: &'a Findings,
     pub annotations: &'a [Annotation],
+    pub approvals: &'a Approvals,
     pub layout: &'a Layout,
 }
 

@@ -12,6 +12,7 @@ use ed25519_dalek::pkcs8::{
 use ed25519_dalek::{Signature, Signer, VerifyingKey};
 use exhibit_cas::NewFile;
 use exhibit_evidence::text::decode;
+use exhibit_review::approval::{Approvers, Person};
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
@@ -91,11 +92,38 @@ impl SigningKey {
         PublicKey(self.0.verifying_key())
     }
 
+    /// The person `name`, who signs decisions with it.
+    #[doc(hidden)]
+    pub fn held_by(self, name: String) -> Person {
+        Person {
+            name,
+            key: Some(self.0),
+        }
+    }
     pub(crate) fn sign(&self, message: &[u8]) -> [u8; 64] {
         self.0.sign(message).to_bytes()
     }
 }
 
+/// Reads a file of SPKI PEM keys. What lies between them, such as their owners' names, is passed over.
+pub fn approvers_from_pem(pem: &[u8]) -> Result<Approvers> {
+    const BEGIN: &str = "-----BEGIN ";
+    const END: &str = "KEY-----";
+
+    let mut approvers = Approvers::default();
+    for block in tidy(pem).split(BEGIN).skip(1) {
+        let end = block
+            .rfind(END)
+            .map_or(block.len(), |start| start + END.len());
+        approvers.add(&PublicKey::from_pem(format!("{BEGIN}{}", &block[..end]).as_bytes())?.0);
+    }
+    if approvers == Approvers::default() {
+        return Err(Error::InvalidKey(
+            "the file of approvers has no public key in SPKI PEM".into(),
+        ));
+    }
+    Ok(approvers)
+}
 impl PublicKey {
     /// Reads an SPKI PEM file's bytes.
     pub fn from_pem(pem: &[u8]) -> Result<Self> {

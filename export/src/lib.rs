@@ -40,6 +40,12 @@ pub use contents::Comment;
 pub use error::{Error, Result};
 pub use keys::{PublicKey, SigningKey};
 pub use verify::{Expectations, Problem, Recomputed, Signature, Verification, verify};
+#[doc(hidden)]
+pub use {
+    bundle::export_approved,
+    keys::approvers_from_pem,
+    verify::{Reviewed, open_bundle},
+};
 
 /// The JSON Schemas of the documents that this crate writes, by name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {

@@ -40,6 +40,12 @@ pub enum Error {
     Withheld(String),
     #[error("no finished run of a clean checkout is recorded for `{0}`")]
     NoRuns(String),
+    #[error(
+        "somebody else has just made version {version} of the baseline of `{check}`; check the run against that, and approve again"
+    )]
+    BaselineMoved { check: String, version: u64 },
+    #[error("none of the approvers signed version {version} of the baseline of `{check}`")]
+    UntrustedBaseline { check: String, version: u64 },
     #[error("no remote is set")]
     NoRemote,
     #[error("{0}")]
@@ -69,6 +75,8 @@ impl Error {
             Self::Store(error) => error.kind(),
             Self::Capture(error) => error.kind(),
             Self::NotFound(_) => ErrorCode::NotFound,
+            Self::BaselineMoved { .. } => ErrorCode::Conflict,
+            Self::UntrustedBaseline { .. } => ErrorCode::GateClosed,
             Self::Ambiguous { .. } => ErrorCode::AmbiguousId,
             Self::Invalid(_) => ErrorCode::InvalidArgument,
             Self::InvalidOffset(_) => ErrorCode::InvalidOffset,

@@ -31,6 +31,13 @@ pub(crate) struct Fetcher {
 }
 
 impl Fetcher {
+    /// The same, for the remote's part that no age rule expires.
+    pub(crate) fn lasting(&self) -> Self {
+        Self {
+            remote: self.remote.lasting(),
+            ..self.clone()
+        }
+    }
     /// Finds the one of `subjects` in the remote whose id starts with `prefix`, and fetches it.
     pub(crate) fn resolve(
         &self,
@@ -71,7 +78,8 @@ impl Fetcher {
             }
         }
         // Only originals stay remote, so that a review opens without the network.
-        let keep = originals == Originals::Keep || kind != Some(RecordKind::Publication);
+        let has_originals = matches!(kind, Some(RecordKind::Publication | RecordKind::Baseline));
+        let keep = originals == Originals::Keep || !has_originals;
         self.store.accept(&offer, keep)?;
         if kind == Some(RecordKind::Review) {
             self.fetch_annotations(&key.id, originals)?;

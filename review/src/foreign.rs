@@ -7,6 +7,8 @@ use exhibit_capture::RecordKind;
 use exhibit_cas::{ErrorCode, Objects, Pack, Record};
 
 use crate::annotation::Annotation;
+use crate::approval::Decision;
+use crate::baseline::Baseline;
 use crate::knowledge::Knowledge;
 use crate::publication::Publication;
 use crate::review::{self, Review};
@@ -28,6 +30,8 @@ pub(crate) fn check_record(record: &Record, objects: &dyn Objects) -> Result<()>
         }
         Some(RecordKind::Knowledge) => Knowledge::parse(bytes)?.draft(),
         Some(RecordKind::Annotation) => Annotation::parse(&bytes)?.draft(),
+        Some(RecordKind::Decision) => Decision::parse(&bytes)?.draft(),
+        Some(RecordKind::Baseline) => Baseline::parse(&bytes)?.draft(),
         _ => return Err(unsound()),
     };
     if derived.record() != record {
@@ -46,9 +50,23 @@ pub fn check_pack(pack: &Pack) -> Result<Vec<Review>> {
     })
 }
 
+/// The decisions in a pack that has been checked.
+pub fn decisions_in(pack: &Pack) -> Result<Vec<Decision>> {
+    let records = pack
+        .records()
+        .iter()
+        .filter(|record| RecordKind::of(&record.key) == Some(RecordKind::Decision));
+    records
+        .map(|record| Decision::parse(&pack.read(&record.manifest)?))
+        .collect()
+}
 fn checked_reviews(pack: &Pack) -> Result<Vec<Review>> {
     for record in pack.records() {
         check_record(record, pack)?;
+        // Taking one would move a baseline, which only a person or the remote does.
+        if RecordKind::of(&record.key) == Some(RecordKind::Baseline) {
+            return Err(Error::InvalidDocument("it holds a baseline".into()));
+        }
     }
 
     let mut reviews = Vec::new();

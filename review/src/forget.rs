@@ -3,6 +3,7 @@
 use exhibit_capture::{RecordKind, RunFilter, Status};
 use exhibit_cas::{RecordKey, Store, Timestamp};
 
+use crate::baseline::RUN_LABEL;
 use crate::catalog::Catalog;
 use crate::review::REVIEW_LABEL;
 use crate::subject::Subject;
@@ -16,8 +17,9 @@ const NAMED_SUBJECTS: [Subject; 4] = [
     Subject::Reservation,
 ];
 
-/// What can be forgotten for its age. The other kinds go with a run or a review.
-const AGEING_KINDS: [RecordKind; 7] = [
+/// What can be forgotten for its age. The other kinds go with a run or a review, but for decisions and baselines, which stay.
+const AGEING_KINDS: [RecordKind; 8] = [
+    RecordKind::Checkpoints,
     RecordKind::Run,
     RecordKind::Reservation,
     RecordKind::Publication,
@@ -92,6 +94,14 @@ fn older_keys(store: &Store, time: Timestamp, running: &[String]) -> Result<Vec<
 fn dependent_keys(store: &Store, keys: &[RecordKey]) -> Result<Vec<RecordKey>> {
     let mut dependents = Vec::new();
     for key in keys {
+        if matches!(
+            RecordKind::of(key),
+            Some(RecordKind::Run | RecordKind::Publication)
+        ) {
+            let results =
+                store.list(&RecordKind::Checkpoints.query().labelled(RUN_LABEL, &key.id))?;
+            dependents.extend(results.into_iter().map(|record| record.key));
+        }
         match RecordKind::of(key) {
             Some(RecordKind::Run) => {
                 dependents.push(RecordKind::RunEnd.key(&key.id));

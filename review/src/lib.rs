@@ -19,6 +19,10 @@
 //! ```
 
 mod annotation;
+#[doc(hidden)]
+pub mod approval;
+#[doc(hidden)]
+pub mod baseline;
 mod cache;
 mod candidate;
 mod catalog;
@@ -70,6 +74,8 @@ pub use findings::{
     Versions,
 };
 pub use foreign::check_pack;
+#[doc(hidden)]
+pub use foreign::decisions_in;
 pub use gate::Gate;
 #[doc(hidden)]
 pub use history::{CommitOutcomes, FlakeFailure, HistoryQuery, TestHistory};
@@ -102,6 +108,8 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("knowledge", schemars::schema_for!(KnowledgeManifest)),
         ("source", schemars::schema_for!(source::SourceDocument)),
         ("history", schemars::schema_for!(past::Past)),
+        ("baseline", schemars::schema_for!(baseline::Baseline)),
+        ("approvals", schemars::schema_for!(approval::Decisions)),
         ("line-map", schemars::schema_for!(line_map::LineMap)),
     ]
 }

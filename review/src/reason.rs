@@ -53,6 +53,10 @@ pub(crate) fn of_flake(message: &str) -> Option<String> {
     if message.trim().is_empty() {
         return None;
     }
-    let essence = essence(message);
-    Some(Digest::of(MEASURED.replace_all(&essence, "").as_bytes()).short())
+    Some(Digest::of(steady(message).as_bytes()).short())
+}
+
+/// The [`essence`] of a message, without the numbers that were measured or drawn by chance.
+pub(crate) fn steady(message: &str) -> String {
+    MEASURED.replace_all(&essence(message), "").into_owned()
 }

@@ -247,6 +247,12 @@ impl Review {
                 .all(|publication| matches(&publication.manifest().observed.pull_request_head))
     }
 
+    /// The project of its head or, failing that, of its base.
+    pub(crate) fn project_name(&self) -> &str {
+        let runs = self.publications.head.iter().chain(&self.publications.base);
+        let mut names = runs.map(|run| run.manifest().project_name());
+        names.find(|name| *name != UNKNOWN).unwrap_or(UNKNOWN)
+    }
     /// What a list shows of it.
     pub fn summary(&self) -> ReviewSummary {
         summarise(&self.selection, self.hash)

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use exhibit_capture::RecordKind;
-use exhibit_cas::{Id, Outgoing, Pack, RecordKey, Remote, Store};
+use exhibit_cas::{Id, Outgoing, Pack, Record, RecordKey, Remote, Store};
 
+use crate::approval::Keeper;
 use crate::catalog::Catalog;
 use crate::fetch::{Fetcher, Originals};
 use crate::find::Finder;
@@ -26,12 +27,18 @@ pub(crate) struct Sharer {
     pub fetcher: Option<Fetcher>,
     pub finder: Arc<Finder>,
     pub revisions: Arc<Revisions>,
+    pub decisions: Arc<Keeper>,
 }
 
 impl Sharer {
     pub(crate) fn pack(&self, id: &str, output: &mut dyn Write, name: &Path) -> Result<Resolved> {
         let found = self.finder.resolve(id, &SHARED)?;
-        self.outgoing(&found)?.pack(output, name)?;
+        let decisions = self
+            .decisions_on(&found)?
+            .into_iter()
+            .map(|record| record.key);
+        self.outgoing(&found, decisions.collect())?
+            .pack(output, name)?;
         Ok(found)
     }
 
@@ -49,8 +56,9 @@ impl Sharer {
     pub(crate) fn push(&self, id: &str) -> Result<(Resolved, Vec<RecordKey>)> {
         let remote = &self.require_fetcher()?.remote;
         let found = self.finder.resolve(id, &SHARED)?;
-        let outgoing = self.outgoing(&found)?;
-        let sent = outgoing.push(remote)?;
+        let outgoing = self.outgoing(&found, Vec::new())?;
+        let mut sent = outgoing.push(remote)?;
+        sent.extend(self.decisions.send(remote, &self.decisions_on(&found)?)?);
 
         // The index goes last and is written every time, in case an earlier push stopped short of it.
         for key in outgoing.keys() {
@@ -85,6 +93,9 @@ impl Sharer {
         if let Ok(prefix) = what.parse()
             && let Some(found) = fetcher.resolve(&prefix, &SHARED, originals)?
         {
+            if found.subject == Subject::Review {
+                self.decisions.pull(&*self.finder.review(found.id)?)?;
+            }
             return Ok(vec![(found.subject, found.id)]);
         }
 
@@ -111,9 +122,15 @@ impl Sharer {
         self.fetcher.as_ref().ok_or(Error::NoRemote)
     }
 
-    /// The records to share for `found`. A run's default publication is made on the way.
-    fn outgoing(&self, found: &Resolved) -> Result<Outgoing<'_>> {
-        let mut roots = Vec::new();
+    fn decisions_on(&self, found: &Resolved) -> Result<Vec<Record>> {
+        if found.subject != Subject::Review {
+            return Ok(Vec::new());
+        }
+        self.decisions.records_of(&*self.finder.review(found.id)?)
+    }
+
+    /// The records to share for `found`, with those of `roots`. A run's default publication is made on the way.
+    fn outgoing(&self, found: &Resolved, mut roots: Vec<RecordKey>) -> Result<Outgoing<'_>> {
         match found.subject {
             Subject::Review => {
                 roots.push(RecordKind::Review.key(found.id));

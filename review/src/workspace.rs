@@ -13,6 +13,8 @@
 //! | [`Reservations`] | Publishes a run under its author's labels | |
 //! | [`Publisher`] | Publishes reviews, their findings and their notes | Findings |
 //! | [`Comparer`] | Makes a review of two sides | |
+//! | [`Keeper`] | Finds and keeps decisions | |
+//! | [`Baselines`] | Checks runs against approved files, and moves those | |
 //! | [`Sharer`] | Packs, unpacks, pushes and pulls | |
 //! | [`BlobReader`] | Reads pages of originals | Text indexes |
 //! | [`DiffReader`] | Reads pages of diffs | Open diffs |
@@ -27,6 +29,8 @@ use exhibit_capture::{ApplyOptions, Collection, Project};
 use exhibit_cas::{Digest, Forgetting, Id, Object, RecordKey, Remote, Store, Timestamp};
 
 use crate::annotation::{Annotation, AnnotationContent};
+use crate::approval::{Decision, Decisions, Keeper};
+use crate::baseline::{Baselines, Checkpoints, Heads};
 use crate::catalog::Catalog;
 use crate::compare::{CompareOptions, Comparer, SideSource};
 use crate::fetch::{Fetcher, Originals};
@@ -60,6 +64,7 @@ pub struct Workspace {
     reservations: Reservations,
     publisher: Arc<Publisher>,
     comparer: Comparer,
+    decisions: Arc<Keeper>,
     sharer: Sharer,
     blobs: BlobReader,
     diffs: DiffReader,
@@ -154,16 +159,20 @@ impl Workspace {
             history: history.clone(),
             publisher: publisher.clone(),
         };
-        let sharer = Sharer {
-            store: store.clone(),
-            catalog: catalog.clone(),
-            fetcher,
-            finder: finder.clone(),
+        let decisions = Arc::new(Keeper {
             revisions: revisions.clone(),
-        };
-        let blobs = BlobReader::new(store.clone());
-        let diffs = DiffReader::new(store.clone(), publisher.clone());
+        });
         Self {
+            sharer: Sharer {
+                store: store.clone(),
+                catalog: catalog.clone(),
+                fetcher,
+                finder: finder.clone(),
+                revisions: revisions.clone(),
+                decisions: decisions.clone(),
+            },
+            blobs: BlobReader::new(store.clone()),
+            diffs: DiffReader::new(store.clone(), publisher.clone()),
             store,
             directory,
             remote,
@@ -174,9 +183,7 @@ impl Workspace {
             reservations,
             publisher,
             comparer,
-            sharer,
-            blobs,
-            diffs,
+            decisions,
         }
     }
 
@@ -392,6 +399,33 @@ impl Workspace {
     }
 }
 
+/// Approving.
+#[doc(hidden)]
+impl Workspace {
+    /// The decisions on the keys of `findings` that the store, the remote and the head's own file have.
+    pub fn decisions(&self, review: &Review, findings: &Findings) -> Result<Decisions> {
+        self.decisions.gather(review, findings)
+    }
+
+    /// Records `decisions`, and shares them if there is a remote.
+    pub fn keep_decisions(&self, decisions: &[Decision]) -> Result<()> {
+        self.decisions.keep(decisions)
+    }
+
+    pub fn baselines(&self) -> Baselines<'_> {
+        Baselines {
+            comparer: &self.comparer,
+            heads: Heads {
+                revisions: self.revisions.clone(),
+            },
+        }
+    }
+
+    /// What the last check of the run `id` against its baseline showed. It writes nothing.
+    pub fn checkpoints(&self, id: Id) -> Result<Option<Checkpoints>> {
+        Checkpoints::newest(&self.store, id)
+    }
+}
 /// Reading originals.
 impl Workspace {
     /// Opens a blob, after hashing all of it.

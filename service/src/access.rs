@@ -75,6 +75,8 @@ pub struct Caller {
     pub cancel: Arc<AtomicUsize>,
     /// The PEM text of the key that signs a person's exports when the request names none.
     pub signing_key: Option<String>,
+    /// What to call a person whom Git does not know.
+    pub name: Option<String>,
 }
 
 impl Caller {
@@ -84,6 +86,7 @@ impl Caller {
             echo: None,
             cancel: Arc::default(),
             signing_key: None,
+            name: None,
         }
     }
 

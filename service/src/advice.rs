@@ -98,7 +98,7 @@ pub fn hint_for(code: ErrorCode) -> &'static str {
         }
         ErrorCode::AmbiguousId => "give more of the id",
         ErrorCode::Conflict => {
-            "an id names one request for good, so use a new id for other content"
+            "an id names one request for good, so use a new id for other content; if a baseline has moved, approve again"
         }
         ErrorCode::OutputExists => {
             "choose a path that does not exist yet; nothing is ever overwritten"

@@ -10,7 +10,7 @@ use exhibit_service::operations::{self, Description, ExportAndGates, PublishSele
 use exhibit_service::{Result, read_document};
 
 use super::echo;
-use super::options::{Applying, Exporting, Secrets};
+use super::options::{Applying, Exporting, Secrets, Trusting};
 use crate::context::Context;
 use crate::output::Reply;
 use crate::summary::{self, Length};
@@ -79,9 +79,11 @@ struct ExportAndGateOptions {
     export: Option<PathBuf>,
     #[command(flatten)]
     exporting: Exporting,
-    /// Exit 1 on `new-failures`, `failures`, `lost-tests`, `rewritten-tests`, `regressions`, `new-lints`, `changes` or `gaps`. Repeatable
+    /// Exit 1 on `unapproved`, `new-failures`, `failures`, `lost-tests`, `rewritten-tests`, `regressions`, `new-lints`, `changes` or `gaps`. Repeatable
     #[arg(long, value_name = "G")]
     fail_on: Vec<Gate>,
+    #[command(flatten)]
+    trusting: Trusting,
 }
 
 impl From<ExportAndGateOptions> for ExportAndGates {
@@ -90,12 +92,18 @@ impl From<ExportAndGateOptions> for ExportAndGates {
             export: options.export,
             bundle: options.exporting.into(),
             fail_on: options.fail_on,
+            approvers: options.trusting.approvers,
         }
     }
 }
 
 fn with_summary(mut reply: Reply, reviewed: &Reviewed) -> Reply {
     summary::review(&mut reply.text, &reviewed.verdict, Length::Short);
+    summary::approvals(
+        &mut reply.text,
+        &reviewed.approvals,
+        reviewed.verdict.heading.id,
+    );
     if let Some(bundle) = &reviewed.bundle {
         summary::bundle(&mut reply.text, bundle);
     }
@@ -109,7 +117,7 @@ fn with_summary(mut reply: Reply, reviewed: &Reviewed) -> Reply {
   exhibit compare results/base results/head --export review/
   exhibit compare main HEAD --mask 'confirmation:16,400,300,32' --fail-on new-failures")]
 pub(crate) struct Compare {
-    /// A directory or file, a Git revision, or the ids of runs with commas between them
+    /// A directory or file, a Git revision, the ids of runs with commas between them, or `@baseline`
     base: OsString,
     /// The same, for the head
     head: OsString,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use exhibit_service::operations::{self, NewKey};
 use exhibit_service::{Result, ReviewRef};
 
-use super::options::Exporting;
+use super::options::{Exporting, Trusting};
 use crate::context::Context;
 use crate::output::Reply;
 use crate::summary;
@@ -21,6 +21,8 @@ pub(crate) struct Export {
     directory: PathBuf,
     #[command(flatten)]
     exporting: Exporting,
+    #[command(flatten)]
+    trusting: Trusting,
 }
 
 impl Export {
@@ -29,6 +31,7 @@ impl Export {
             review: ReviewRef::new(self.review),
             directory: self.directory,
             bundle: self.exporting.into(),
+            approvers: self.trusting.approvers,
         })?;
         let mut reply = Reply::of(&exported);
         summary::bundle(&mut reply.text, &exported.bundle);
@@ -36,7 +39,7 @@ impl Export {
     }
 }
 
-/// Make keys that sign receipts
+/// Make keys that sign receipts and decisions
 #[derive(clap::Subcommand)]
 pub(crate) enum Key {
     /// Write a new Ed25519 key to FILE, and its public half to FILE.pub

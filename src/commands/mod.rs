@@ -1,6 +1,8 @@
 //! The table of commands.
 
 mod annotate;
+mod approve;
+mod baseline;
 mod checks;
 mod compare;
 mod cross;
@@ -19,6 +21,7 @@ mod share;
 mod show;
 mod store;
 mod verify;
+mod walk;
 
 use exhibit_service::Result;
 
@@ -31,6 +34,9 @@ pub(crate) enum Command {
     Compare(compare::Compare),
     Export(export::Export),
     Verify(verify::Verify),
+    Approve(approve::Approve),
+    #[command(subcommand)]
+    Baseline(baseline::Baseline),
     Record(record::Record),
     Run(record::RunCommand),
     Runs(list::Runs),
@@ -74,6 +80,8 @@ impl Command {
             Self::Compare(command) => command.run(context),
             Self::Export(command) => command.run(context),
             Self::Verify(command) => command.run(context),
+            Self::Approve(command) => command.run(context),
+            Self::Baseline(command) => command.run(context),
             Self::Record(command) => command.run(context),
             Self::Run(command) => command.run(context),
             Self::Runs(command) => command.run(context),

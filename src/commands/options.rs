@@ -53,6 +53,12 @@ impl From<Exporting> for BundleOptions {
 }
 
 #[derive(clap::Args)]
+pub(super) struct Trusting {
+    /// Count only the decisions that one of the PEM public keys in this file signed
+    #[arg(long, value_name = "FILE")]
+    pub approvers: Option<PathBuf>,
+}
+#[derive(clap::Args)]
 pub(super) struct Secrets {
     /// Replace this variable's value before anything is stored. Repeatable
     #[arg(long, value_name = "VAR")]

@@ -1,7 +1,7 @@
 //! `show`.
 
-use exhibit_service::Result;
 use exhibit_service::operations::{self, Shown};
+use exhibit_service::{Result, ReviewRef};
 
 use crate::context::Context;
 use crate::output::Reply;
@@ -35,6 +35,14 @@ impl Show {
         match shown {
             Shown::Review(review) => {
                 summary::review(text, &review.details.verdict, length);
+                if !context.json {
+                    let review = ReviewRef::new(review.details.verdict.heading.id.to_string());
+                    summary::standings(
+                        text,
+                        &context.call(operations::GetApprovals { review })?.approvals,
+                        length,
+                    );
+                }
                 for note in review.details.annotations {
                     text.item(
                         DIM,

@@ -7,6 +7,7 @@ use exhibit_export::{Recomputed, Signature, Verification};
 use exhibit_review::Gate;
 use exhibit_service::{Result, operations};
 
+use super::options::Trusting;
 use crate::context::Context;
 use crate::output::Reply;
 use crate::text::{BOLD, DIM, RED, Text};
@@ -37,9 +38,11 @@ pub(crate) struct Verify {
     /// Fail unless its findings are of this method, or of a newer one
     #[arg(long, value_name = "N")]
     require_method: Option<u64>,
-    /// Fail on `new-failures`, `failures`, `lost-tests`, `rewritten-tests`, `regressions`, `new-lints`, `changes` or `gaps`. Repeatable
+    /// Fail on `unapproved`, `new-failures`, `failures`, `lost-tests`, `rewritten-tests`, `regressions`, `new-lints`, `changes` or `gaps`. Repeatable
     #[arg(long, value_name = "G")]
     fail_on: Vec<Gate>,
+    #[command(flatten)]
+    trusting: Trusting,
 }
 
 impl Verify {
@@ -53,6 +56,7 @@ impl Verify {
             require_checks: self.require_check,
             require_method: self.require_method,
             fail_on: self.fail_on,
+            approvers: self.trusting.approvers,
         })?;
         let found = &verified.verification;
         let verdict = if found.ok {

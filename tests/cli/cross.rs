@@ -207,6 +207,10 @@ fn a_rename_does_not_hide_a_weakened_test_and_a_new_function_is_no_proof() {
     assert_eq!(findings["gaps"], json!([]));
     assert!(column(&findings["notes"], "code").contains(&"cross_not_loaded"));
     assert!(!passes(&sandbox, "rewritten-tests"));
+    let gate = ["review", "--fail-on", "rewritten-tests"];
+    let (_, closed) = sandbox.attempt(&gate);
+    sandbox.ok(&["approve", text(&closed["id"])]);
+    sandbox.ok(&gate);
     assert!(
         sandbox
             .read("../review/comment.md")

@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod approval;
 mod branch;
 mod bundle;
 mod chance;

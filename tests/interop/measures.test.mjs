@@ -10,7 +10,7 @@ const CRATE = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n';
 /** A branch whose one check runs `command`, and collects `out` if it names that. */
 async function branch(box, command, files, { install, settings = "" } = {}) {
   const collect = /\bout\b/.test(command) ? '["out"]' : "[]";
-  const config = `${settings}\n[checks.check]\ncommand = '''mkdir -p out; ${command}'''\ncollect = ${collect}\n`;
+  const config = `${settings}\n[checks.check]\ncommand = '''mkdir -p out; ${command}'''\ncollect = ${collect}\nsetup = "${install === LINK_MODULES ? install : ":"}"\n`;
   box.env.GOCACHE = `${repository}/target/go-cache`;
   await startBranch(box, { "exhibit.toml": config, ".gitignore": IGNORED, "notes.txt": "", ...files }, install);
   return box;

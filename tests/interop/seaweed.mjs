@@ -28,11 +28,14 @@ export async function seaweed() {
   ];
   const port = ports[names.indexOf("s3.port")];
   let child;
+  let hold;
   const s3 = {
     requests: 0,
     bytes: 0,
     /** Return true from this to lose the reply to a request that the server has carried out. */
     onReply: () => false,
+    /** Holds back the next request that `matches`, and then gives the function that lets it go. */
+    holdOnce: (matches) => new Promise((arrived) => (hold = { matches, arrived })),
     curl: (key, more = "") => box.sh(`curl -fsS --aws-sigv4 aws:amz:us-east-1:s3 -u ${KEY}:${SECRET} -H x-amz-content-sha256:UNSIGNED-PAYLOAD ${more} 'http://127.0.0.1:${port}/evidence${key}'`),
     keys: async (prefix) => [...(await s3.curl(`?prefix=${encodeURIComponent(prefix)}`)).matchAll(/<Key>(.*?)<\/Key>/g)].map((match) => `/${match[1]}`),
     async start() {
@@ -53,8 +56,13 @@ export async function seaweed() {
       await s3.stop();
     },
   };
-  const proxy = http.createServer((request, response) => {
+  const proxy = http.createServer(async (request, response) => {
     s3.requests++;
+    if (hold?.matches(request)) {
+      const { arrived } = hold;
+      hold = undefined;
+      await new Promise(arrived);
+    }
     const { method, headers, url: path } = request;
     const onward = http.request({ host: "127.0.0.1", port, method, headers, path }, (reply) => {
       if (s3.onReply(request)) return response.destroy();

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{CONFIG_NAME, Check, Config, Project};
+use super::{APPROVALS_NAME, CONFIG_NAME, Check, Config, Project};
 use crate::Result;
 use crate::collect::name_of;
 use crate::pattern::{PathPattern, any_matches};
@@ -109,7 +109,9 @@ impl<'a> ProjectFiles<'a> {
 
     /// The files that match `patterns` or, without any, all but `exhibit.toml`.
     fn listed_inputs(&self, patterns: &[PathPattern]) -> Vec<PathBuf> {
-        let files = self.files.iter();
+        // Approving what a run showed must not void that run.
+        let approvals = self.project.root.join(APPROVALS_NAME);
+        let files = self.files.iter().filter(|path| **path != approvals);
         if patterns.is_empty() {
             // A check's own declaration is in its fingerprint, and a new mask reruns nothing.
             let config = self.project.root.join(CONFIG_NAME);

@@ -36,6 +36,10 @@ use crate::{Collection, Environment, Error, FileEdit, Git, GitFacts, Result};
 use inputs::ProjectFiles;
 
 const CONFIG_NAME: &str = "exhibit.toml";
+/// The file at the Git root that has a branch's own approvals.
+pub const APPROVALS_NAME: &str = "exhibit.approved.jsonl";
+/// These say how a change is reviewed, and are no part of what is tested.
+pub const OWN_FILES: [&str; 2] = [CONFIG_NAME, APPROVALS_NAME];
 
 /// A directory with checks to run, which is usually a Git checkout.
 #[derive(Clone, Debug)]

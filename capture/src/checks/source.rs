@@ -4,6 +4,7 @@ use exhibit_evidence::content_type;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::APPROVALS_NAME;
 use crate::{Error, Result, pattern};
 
 const USUAL_TESTS: &str = "test tests Tests spec specs __tests__ e2e androidTest integrationTest *.Tests \
@@ -66,7 +67,10 @@ impl SourcePatterns {
         let snapshots = given_or(self.snapshots.as_deref(), USUAL_SNAPSHOTS);
         let snapshots = pattern::for_names(&snapshots).map_err(Error::Invalid)?;
         Ok(move |path: &str| {
-            if snapshots.is_match(path) {
+            // The file of approvals is named as approval tests name their snapshots.
+            if path == APPROVALS_NAME {
+                SourceKind::Other
+            } else if snapshots.is_match(path) {
                 SourceKind::Snapshot
             } else if tests.is_match(path) {
                 SourceKind::Test

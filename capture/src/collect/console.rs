@@ -33,7 +33,7 @@ pub(super) fn consult(
     }
     if !reports
         .iter()
-        .any(|named| named.format.role() == Role::Report)
+        .any(|named| named.format.role() == Role::Report || !named.report.lints.is_empty())
     {
         gaps.extend(console.reason_for_no_tests());
     }

@@ -117,6 +117,9 @@ impl Git {
             "--no-renames",
         ])?;
         for entry in nul_separated(&status) {
+            if entry.get("XY ".len()..) == Some(crate::APPROVALS_NAME.as_bytes()) {
+                continue;
+            }
             let Some(untracked) = entry.strip_prefix(b"?? ") else {
                 return Ok(true);
             };

@@ -259,6 +259,12 @@ impl Git {
         self.root.join(relative)
     }
 
+    /// The name that commits are made under here.
+    #[doc(hidden)]
+    pub fn user_name(&self) -> Option<String> {
+        let identity = self.ask(&["var", "GIT_AUTHOR_IDENT"])?;
+        Some(identity.split_once(" <")?.0.to_owned())
+    }
     /// What `git` prints, as text without its last line break. `None` if it fails or prints nothing.
     fn ask(&self, arguments: &[&str]) -> Option<String> {
         let output = self.run(arguments).ok()?;

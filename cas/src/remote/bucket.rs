@@ -109,6 +109,14 @@ impl Bucket {
         })
     }
 
+    pub(super) fn within(&self, folder: &str) -> Self {
+        Self {
+            name: format!("{}/{folder}", self.name),
+            backend: self.backend.clone(),
+            root: self.root.clone().join(folder),
+            directory: self.directory.clone(),
+        }
+    }
     /// The key of `parts`, under the remote's root and the version of its format.
     pub(super) fn key<'a>(&self, parts: impl IntoIterator<Item = &'a str>) -> Key {
         let mut key = self.root.clone().join("v1");

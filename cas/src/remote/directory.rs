@@ -25,6 +25,7 @@ pub(super) enum IfExists {
     Keep,
 }
 
+#[derive(Clone)]
 pub(super) struct Directory {
     pub root: PathBuf,
 }

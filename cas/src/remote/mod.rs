@@ -70,6 +70,13 @@ impl Remote {
         &self.bucket.name
     }
 
+    /// Its part for what must outlast an age rule on `v1/`. That is a remote of its own, under `kept/`.
+    #[doc(hidden)]
+    pub fn lasting(&self) -> Self {
+        Self {
+            bucket: Arc::new(self.bucket.within("kept")),
+        }
+    }
     /// The keys of the records whose ids start with `prefix`.
     pub fn matching(&self, prefix: &IdPrefix) -> Result<Vec<RecordKey>> {
         let folder = self.bucket.key(["records", record_folder(prefix.as_str())]);

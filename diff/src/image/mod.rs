@@ -3,6 +3,7 @@
 mod align;
 mod colour;
 mod colour_space;
+mod content;
 mod crop_picture;
 mod decode;
 mod diff_picture;

@@ -92,6 +92,21 @@ pub fn compare_json_overlooking(
     compare_with_hasher(base, head, noise, effort, overlook, RandomState::new())
 }
 
+/// The hash of a document's values without their `noise`, and with only the types of those at `pointers`.
+pub fn json_content(document: &str, noise: &Noise, pointers: &[String]) -> Option<String> {
+    let parser = Parser {
+        noise,
+        hasher: RandomState::new(),
+    };
+    let pointers: Vec<Vec<&str>> = pointers
+        .iter()
+        .map(|pointer| pointer.split('/').skip(1).collect())
+        .collect();
+    let pointers: Vec<&[&str]> = pointers.iter().map(Vec::as_slice).collect();
+    let mut hasher = blake3::Hasher::new_derive_key("exhibit 2 JSON content");
+    parser.parse(document)?.add_content(&mut hasher, &pointers);
+    Some(hasher.finalize().to_string())
+}
 /// If two arrays have the same elements, whether those are in another order.
 #[expect(
     clippy::mutable_key_type,

@@ -12,6 +12,7 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::Noise;
+use crate::content::add_part;
 
 const MAX_DEPTH: usize = 256;
 const MAX_VALUE_BYTES: usize = 2000;
@@ -123,6 +124,38 @@ impl Node<'_> {
         compact
     }
 
+    /// Adds its one spelling to `hasher`. `overlooked` has the steps from here to each value of which only the type counts.
+    pub(super) fn add_content(&self, hasher: &mut blake3::Hasher, overlooked: &[&[&str]]) {
+        let (kind, value) = match self.canonical() {
+            Some(Canonical::Object) => ("object", Vec::new()),
+            Some(Canonical::Array) => ("array", Vec::new()),
+            Some(Canonical::String(bytes)) => ("string", bytes),
+            Some(Canonical::Number(digits)) => ("number", digits.into_bytes()),
+            Some(Canonical::Literal("null")) | None => ("null", Vec::new()),
+            Some(Canonical::Literal(truth)) => ("boolean", truth.into()),
+        };
+        add_part(hasher, kind.as_bytes());
+        if self.children.is_empty() && overlooked.iter().any(|steps| steps.is_empty()) {
+            return;
+        }
+        add_part(hasher, &value);
+        hasher.update(&(self.children.len() as u64).to_le_bytes());
+        for (position, child) in self.children.iter().enumerate() {
+            let step = if self.is_array() {
+                position.to_string()
+            } else {
+                child.key.replace('~', "~0").replace('/', "~1")
+            };
+            let mut within = Vec::new();
+            for (first, rest) in overlooked.iter().filter_map(|steps| steps.split_first()) {
+                if *first == "*" || *first == step {
+                    within.push(rest);
+                }
+            }
+            add_part(hasher, step.as_bytes());
+            child.value.add_content(hasher, &within);
+        }
+    }
     /// Made again when it is needed, since keeping it would copy every string of the document.
     fn canonical(&self) -> Option<Canonical<'_>> {
         Canonical::of(self.text, self.noise)

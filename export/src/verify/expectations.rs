@@ -2,9 +2,11 @@
 
 use exhibit_capture::Shard;
 use exhibit_cas::Digest;
+use exhibit_review::approval::{Approvals, Approvers, Ruling};
 use exhibit_review::{Findings, Gate, Review, Side};
 
 use super::outcome::{ProblemCode, Recomputed, Signature, Verification};
+use super::recompute::Reviewed;
 use crate::PublicKey;
 
 /// What must hold beyond a bundle's own soundness.
@@ -25,6 +27,9 @@ pub struct Expectations {
     pub method: Option<u64>,
     /// The gates that it must pass.
     pub gates: Vec<Gate>,
+    /// The keys whose decisions count, in place of those that its exporter named.
+    #[doc(hidden)]
+    pub approvers: Option<Approvers>,
 }
 
 impl Expectations {
@@ -33,13 +38,17 @@ impl Expectations {
         self.head.is_some()
             || self.selection.is_some()
             || self.ready
+            || self.approvers.is_some()
             || self.method.is_some()
             || !self.checks.is_empty()
             || !self.gates.is_empty()
     }
 
     /// Notes each of them that the review does not meet.
-    pub(super) fn check(&self, review: &Review, findings: &Findings, found: &mut Verification) {
+    pub(super) fn check(&self, reviewed: &Reviewed, found: &mut Verification) {
+        let Reviewed {
+            review, findings, ..
+        } = reviewed;
         if let Some(commit) = &self.head
             && let Err(error) = review.expect_head(commit)
         {
@@ -70,11 +79,41 @@ impl Expectations {
         for name in &self.checks {
             require_check(name, review, findings, found);
         }
+        let approvals = self.recount(reviewed, found);
         for gate in &self.gates {
-            if let Some(objection) = gate.objection(findings) {
+            if let Some(objection) = gate.objection_despite(findings, &approvals) {
                 found.problem(ProblemCode::GateClosed, objection);
             }
         }
+    }
+
+    /// Counts the decisions by the given approvers. An approval that the comment shows, and that they did not make, is a problem.
+    fn recount(&self, reviewed: &Reviewed, found: &mut Verification) -> Approvals {
+        let shown = &reviewed.approvals;
+        if self.approvers.is_none() {
+            if !shown.with(Some(Ruling::Approved)).is_empty() {
+                found
+                    .taken_on_trust
+                    .push("who approved its findings, which `--approvers` would check".into());
+            }
+            return shown.clone();
+        }
+
+        let mut given = shown.given.clone();
+        given.approvers.clone_from(&self.approvers);
+        let counted = Approvals::new(&reviewed.review, &reviewed.findings, given);
+        let mut pairs = shown.standings.iter().zip(&counted.standings);
+        let approved = Some(Ruling::Approved);
+        if let Some((standing, _)) = pairs
+            .find(|(shown, counted)| shown.decision == approved && counted.decision != approved)
+        {
+            let message = format!(
+                "`{}` is shown as approved, and the approvers have not approved it",
+                standing.name
+            );
+            found.problem(ProblemCode::UntrustedDecision, message);
+        }
+        counted
     }
 }
 

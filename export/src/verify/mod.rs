@@ -8,7 +8,8 @@ mod recompute;
 use std::path::Path;
 
 use exhibit_cas::{Digest, Pack, canonical};
-use exhibit_review::{Findings, check_pack};
+use exhibit_review::approval::{Approvals, Decisions};
+use exhibit_review::{Findings, check_pack, decisions_in};
 
 use crate::receipt::{self, ENVELOPE, RECEIPT, Receipt, Signer};
 use crate::{PublicKey, Result};
@@ -16,7 +17,8 @@ pub use expectations::Expectations;
 use files::Files;
 use outcome::ProblemCode;
 pub use outcome::{Problem, Recomputed, Signature, Verification};
-use recompute::{Reviewed, recompute};
+pub use recompute::Reviewed;
+use recompute::recompute;
 
 /// Checks the bundle or pack at `path`. It is an error only if nothing is there.
 pub fn verify(path: &Path, expected: &Expectations) -> Result<Verification> {
@@ -47,16 +49,28 @@ pub fn verify(path: &Path, expected: &Expectations) -> Result<Verification> {
         let message = "there is no readable review to hold to what is expected";
         found.problem(ProblemCode::NoReview, message);
     }
-    for Reviewed { review, findings } in &reviews {
+    for reviewed in &reviews {
+        let Reviewed {
+            review, findings, ..
+        } = reviewed;
         found.selection_hash = Some(review.hash());
         found.method = Some(findings.method_version);
         found.headline = Some(findings.headline());
-        expected.check(review, findings, &mut found);
+        expected.check(reviewed, &mut found);
     }
     found.ok = found.problems.is_empty();
     Ok(found)
 }
 
+/// What the bundle at `path` shows or, if it does not verify, its first problem.
+pub fn open_bundle(path: &Path) -> Result<Reviewed, String> {
+    let mut found = Verification::new();
+    let reviewed = verify_bundle(path, None, &mut found);
+    match found.problems.into_iter().next() {
+        Some(problem) => Err(problem.message),
+        None => reviewed.ok_or_else(|| "it has no review".into()),
+    }
+}
 fn verify_pack(path: &Path, found: &mut Verification) -> Vec<Reviewed> {
     match reviews_in_pack(path) {
         Ok(reviews) => {
@@ -75,7 +89,16 @@ fn reviews_in_pack(path: &Path) -> exhibit_review::Result<Vec<Reviewed>> {
     let mut reviews = Vec::new();
     for review in check_pack(&pack)? {
         let findings = Findings::compute(&review, &pack, &|picture| Ok(Digest::of(picture.png)))?;
-        reviews.push(Reviewed { review, findings });
+        let given = Decisions {
+            decisions: decisions_in(&pack)?,
+            ..Decisions::default()
+        };
+        let approvals = Approvals::new(&review, &findings, given);
+        reviews.push(Reviewed {
+            review,
+            findings,
+            approvals,
+        });
     }
     Ok(reviews)
 }

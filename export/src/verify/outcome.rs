@@ -81,6 +81,7 @@ impl Problem {
             ProblemCode::GateClosed,
             ProblemCode::NotReady,
             ProblemCode::MissingCheck,
+            ProblemCode::UntrustedDecision,
         ];
         codes.iter().any(|code| code.name() == self.code)
     }
@@ -93,6 +94,7 @@ pub(super) enum ProblemCode {
     ExtraFile,
     GateClosed,
     HeadMismatch,
+    InvalidDecision,
     InvalidPack,
     InvalidReceipt,
     InvalidSelection,
@@ -108,6 +110,7 @@ pub(super) enum ProblemCode {
     UnknownVersion,
     UnreadableFile,
     Unsigned,
+    UntrustedDecision,
     /// A pack could not be read or checked. The problem takes the name of the error.
     PackError(ErrorCode),
 }
@@ -119,6 +122,7 @@ impl ProblemCode {
             Self::ExtraFile => "extra_file",
             Self::GateClosed => "gate_closed",
             Self::HeadMismatch => "head_mismatch",
+            Self::InvalidDecision => "invalid_decision",
             Self::InvalidPack => "invalid_pack",
             Self::InvalidReceipt => "invalid_receipt",
             Self::InvalidSelection => "invalid_selection",
@@ -134,6 +138,7 @@ impl ProblemCode {
             Self::UnknownVersion => "unknown_version",
             Self::UnreadableFile => "unreadable_file",
             Self::Unsigned => "unsigned",
+            Self::UntrustedDecision => "untrusted_decision",
             Self::PackError(code) => code.into(),
         }
     }

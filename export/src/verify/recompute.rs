@@ -4,21 +4,28 @@ use std::collections::HashMap;
 
 use exhibit_cas::{Digest, Pack, canonical};
 use exhibit_diff::Image;
+use exhibit_review::approval::{Approvals, Decisions};
 use exhibit_review::{Annotation, Error, Findings, Method, Picture, Pictures, Review, check_pack};
 use serde::de::DeserializeOwned;
 
 use super::files::Files;
 use super::outcome::{ProblemCode, Recomputed, Signature, Verification};
-use crate::bundle::{self, ANNOTATIONS, Annotations, FINDINGS, ORIGINALS, REPORT, SELECTION};
+use crate::bundle::{
+    self, ANNOTATIONS, APPROVALS, Annotations, FINDINGS, ORIGINALS, REPORT, SELECTION,
+};
 use crate::contents::{Contents, Layout};
 use crate::receipt::{Predicate, RECEIPT};
 use crate::shell;
 use crate::template::Template;
 
 /// A review, with the findings that can be believed.
-pub(super) struct Reviewed {
+pub struct Reviewed {
+    /// Its selection, with its manifests.
     pub review: Review,
+    /// What was computed again, as far as that could be.
     pub findings: Findings,
+    /// As the exporter counted them.
+    pub approvals: Approvals,
 }
 
 pub(super) fn recompute(
@@ -48,6 +55,7 @@ pub(super) fn recompute(
         }
         found.taken_on_trust.push("all of its findings".into());
         return Some(Reviewed {
+            approvals: read_approvals(files, &review, &claimed, found),
             review,
             findings: claimed,
         });
@@ -62,14 +70,20 @@ pub(super) fn recompute(
 
     let findings = recompute_findings(files, method, &review, &claimed, layout, found)?;
     let annotations = read_annotations(files, &review, found);
+    let approvals = read_approvals(files, &review, &findings, found);
     let contents = Contents {
+        approvals: &approvals,
         review: &review,
         findings: &findings,
         annotations: &annotations,
         layout,
     };
     compare_files(files, template, &contents, found);
-    Some(Reviewed { review, findings })
+    Some(Reviewed {
+        review,
+        findings,
+        approvals,
+    })
 }
 
 /// The method and template that a receipt names, if this release has both.
@@ -130,6 +144,24 @@ fn read_annotations(files: &Files, review: &Review, found: &mut Verification) ->
     document.annotations
 }
 
+fn read_approvals(
+    files: &Files,
+    review: &Review,
+    findings: &Findings,
+    found: &mut Verification,
+) -> Approvals {
+    let mut given = Decisions::default();
+    if files.has(APPROVALS) {
+        given = read_document(files, APPROVALS, found).unwrap_or_default();
+    }
+    let count = given.decisions.len();
+    let approvals = Approvals::new(review, findings, given);
+    if approvals.given.decisions.len() != count {
+        let what = "has a decision that is of another project or other content, or whose signature is not of it";
+        found.fault(ProblemCode::InvalidDecision, APPROVALS, what);
+    }
+    approvals
+}
 /// Computes the findings from the originals if the bundle has them, and otherwise from the manifests.
 fn recompute_findings(
     files: &Files,

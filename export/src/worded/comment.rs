@@ -1,10 +1,11 @@
 //! `comment.md`: the verdict, then the outline's sections, then how to verify.
 
 use exhibit_evidence::text::clip;
+use exhibit_review::approval::{Approvals, Ruling};
 use exhibit_review::outline::{Phrase, Prominence};
 use exhibit_review::{Findings, Gate, Side};
 
-use super::{Telling, entries, sections};
+use super::{Telling, approvals, entries, sections};
 use crate::budget::{self, length};
 use crate::markdown::{code, code_within, prose};
 
@@ -17,11 +18,14 @@ const MIN_SECTION_CHARS: usize = 100;
 
 pub(super) fn render(telling: &Telling) -> String {
     let max_chars = telling.contents.layout.max_comment_chars;
-    let verdict = format!(
+    let mut verdict = format!(
         "### {} {}",
-        sign(telling.contents.findings),
+        sign(telling.contents.findings, telling.contents.approvals),
         telling.outline.headline
     );
+    if let Some(decided) = approvals::verdict(telling.contents.approvals, telling.words) {
+        verdict = format!("{verdict} · {decided}");
+    }
     let footer = footer(telling);
     if is_uneventful(telling) {
         let brief = format!("{verdict}\n{}.\n{footer} {MARKER}\n", brief_facts(telling));
@@ -40,13 +44,20 @@ pub(super) fn render(telling: &Telling) -> String {
     [opening, budget::fit(&sections::all(telling), room), closing].concat()
 }
 
-fn sign(findings: &Findings) -> &'static str {
+fn sign(findings: &Findings, approvals: &Approvals) -> &'static str {
     const BREAKAGES: [Gate; 3] = [Gate::NewFailures, Gate::Regressions, Gate::NewLints];
     if !findings.ready {
         "⚠️"
-    } else if BREAKAGES
-        .iter()
-        .any(|gate| gate.objection(findings).is_some())
+    } else if !approvals.standings.is_empty()
+        && Gate::Unapproved
+            .objection_despite(findings, approvals)
+            .is_none()
+    {
+        "☑️"
+    } else if !approvals.with(Some(Ruling::Rejected)).is_empty()
+        || BREAKAGES
+            .iter()
+            .any(|gate| gate.objection_despite(findings, approvals).is_some())
     {
         "❌"
     } else if findings.change_count() == 0

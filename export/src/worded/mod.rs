@@ -1,5 +1,6 @@
 //! The comment and the page from template 2 on. Both render the outline, and take every word from a wording.
 
+mod approvals;
 mod comment;
 mod entries;
 mod gallery;

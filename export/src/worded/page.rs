@@ -1,10 +1,11 @@
 //! The data of `report.html`: an item for each finding of the outline, in its order.
 
 use exhibit_evidence::text::visible;
+use exhibit_review::approval::Ruling;
 use exhibit_review::outline::{self, Detail, Entry, Phrase};
 use exhibit_review::{CaseFinding, FileFinding, Verdict};
 
-use super::Telling;
+use super::{Telling, approvals};
 use crate::media::View;
 use crate::shell::{Block, Images, Item, Page, Tone, ValueChange};
 
@@ -16,6 +17,7 @@ pub(super) fn render(telling: &Telling) -> String {
             add_entry(telling, family, entry, &mut items);
         }
     }
+    add_approvals(telling, &mut items);
     add_peoples_words(telling, &mut items);
 
     let page = Page {
@@ -220,6 +222,41 @@ fn with_file<'a>(telling: &'a Telling, mut item: Item<'a>, file: &'a FileFinding
     item
 }
 
+fn add_approvals(telling: &Telling, items: &mut Vec<Item>) {
+    let words = telling.words;
+    let family = words.say(Phrase::FamilyApprovals);
+    for line in approvals::summary(telling) {
+        items.push(item(
+            family,
+            Tone::Plain,
+            &line,
+            &[],
+            words.say(Phrase::LabelNote),
+        ));
+    }
+    for standing in &telling.contents.approvals.standings {
+        let (Some(decision), Some(person)) = (standing.decision, &standing.by) else {
+            continue;
+        };
+        let tone = if decision == Ruling::Approved {
+            Tone::Good
+        } else {
+            Tone::Bad
+        };
+        let label = format!(
+            "{decision} {}",
+            words.fill(Phrase::ByPerson, &[("person", person)])
+        );
+        let mut item = item(family, tone, &standing.name, &[Some(&standing.key)], &label);
+        item.blocks.extend(
+            standing
+                .comment
+                .iter()
+                .map(|comment| block(telling, Phrase::Message, comment)),
+        );
+        items.push(item);
+    }
+}
 /// The author's intent and summary, and the advisory notes.
 fn add_peoples_words(telling: &Telling, items: &mut Vec<Item>) {
     let words = telling.words;

@@ -4,7 +4,7 @@ use exhibit_review::outline::{self, Entry, Phrase, Prominence};
 use exhibit_review::{Annotation, Basis, Findings, Verdict};
 
 use super::gallery::Featured;
-use super::{Telling, entries};
+use super::{Telling, approvals, entries};
 use crate::budget::{MAX_LISTED, Section};
 use crate::markdown::{authored, code, prose};
 
@@ -21,6 +21,7 @@ pub(super) fn all(telling: &Telling) -> Vec<Section> {
     for (position, section) in (0..).zip(&telling.outline.sections) {
         sections.push(of_outline(telling, section, position));
     }
+    sections.extend(approvals::sections(telling));
     sections.extend([authors_words(telling), annotations(telling), scope(telling)]);
     sections
 }

@@ -64,7 +64,7 @@ impl CompareOptions {
     }
 
     /// The project's settings for comparing, with these masks and this threshold.
-    pub(super) fn comparison(&self, config: &Config) -> Result<Comparison> {
+    pub(crate) fn comparison(&self, config: &Config) -> Result<Comparison> {
         let mut comparison = config.compare.clone();
         comparison.masks.extend(self.masks.iter().cloned());
         comparison.threshold = self.threshold.or(comparison.threshold);

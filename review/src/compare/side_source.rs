@@ -33,6 +33,21 @@ pub struct SideSource {
 }
 
 impl SideSource {
+    pub(crate) fn of_runs(given: &str, publications: Vec<Arc<Publication>>) -> Self {
+        Self {
+            given: given.into(),
+            path: None,
+            commit: None,
+            passed_over: Vec::new(),
+            publications,
+            fallback: None,
+        }
+    }
+
+    /// A path has none yet.
+    pub(crate) fn runs(&self) -> &[Arc<Publication>] {
+        &self.publications
+    }
     pub(super) fn is_file(&self) -> bool {
         self.path.as_ref().is_some_and(|path| path.is_file())
     }
@@ -170,13 +185,6 @@ impl Comparer {
             let found = self.finder.resolve(prefix, &[Subject::Run])?;
             publications.push(self.catalog.publication(found.id)?);
         }
-        Ok(SideSource {
-            given: given.into(),
-            path: None,
-            commit: None,
-            passed_over: Vec::new(),
-            publications,
-            fallback: None,
-        })
+        Ok(SideSource::of_runs(given, publications))
     }
 }

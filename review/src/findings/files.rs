@@ -68,12 +68,12 @@ pub(super) fn pair(
         let scope = move_scope(&identity, test);
         let test_id = test.map(|test| test.id(check.name));
         let file = FileFinding {
-            format: None,
-            reordered: false,
             base: blobs.base,
             case: test.map(|test| test.case.full_name()),
             change,
             check: check.name.into(),
+            content: None,
+            format: None,
             from: None,
             head: blobs.head,
             image: None,
@@ -88,6 +88,7 @@ pub(super) fn pair(
             pictures: None,
             project: test.and_then(|test| test.case.project.clone()),
             reason,
+            reordered: false,
             silencers: Vec::new(),
             snapshots: Vec::new(),
             text: None,

@@ -13,7 +13,11 @@ use crate::{Error, Result};
 impl Findings {
     pub(crate) fn file_facts(&self, selection: &Selection) -> FileFacts {
         let mut files = Vec::new();
-        for file in self.files.iter().filter(|file| has_contents_to_read(file)) {
+        for file in self
+            .files
+            .iter()
+            .filter(|file| has_contents_to_read(file) || file.content.is_some())
+        {
             let said = (
                 "differs",
                 &file.image,
@@ -24,7 +28,7 @@ impl Findings {
                 &file.text,
                 &file.uncompared,
                 (file.noise, &file.silencers),
-                (file.format, file.reordered),
+                (file.format, file.reordered, file.content),
                 file.head.as_ref().map(|blob| blob.content_hash),
             );
             files.push(Fact {

@@ -4,6 +4,6 @@ use exhibit_cas::{Digest, canonical};
 use serde::Serialize;
 
 /// A short name that is the same wherever `parts` are.
-pub(super) fn stable_key(parts: &impl Serialize) -> String {
+pub(crate) fn stable_key(parts: &impl Serialize) -> String {
     Digest::of(&canonical::to_vec_presorted(parts)).short()
 }

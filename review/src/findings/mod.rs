@@ -17,7 +17,7 @@ mod expectations;
 mod files;
 mod frozen;
 mod gaps;
-mod key;
+pub(crate) mod key;
 mod leftovers;
 mod lints;
 mod listing;

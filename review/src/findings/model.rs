@@ -338,6 +338,9 @@ pub struct FileFinding {
     pub change: FileChange,
     /// Its check.
     pub check: String,
+    /// If it was read, the hash of what remains of both sides after masks, rules and noise. An approval is bound to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<Digest>,
     /// The form of data that it was read as, unless that is JSON.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<DataFormat>,

@@ -143,6 +143,12 @@ impl Notes {
             let message = format!("the {side} is dirty: it had uncommitted changes");
             self.add("dirty", message);
         }
+        if let Some(version) = run.observed.baseline {
+            self.add(
+                "baseline",
+                format!("the {side}'s `{check}` is version {version} of its approved baseline"),
+            );
+        }
         if let Some(commit) = &run.observed.reused_from {
             let message = format!(
                 "the {side}'s `{check}` is reused from `{}`, which had the same inputs",

@@ -13,8 +13,8 @@ use crate::review::Review;
 pub(super) struct Claims<'a> {
     differing: HashMap<&'a str, &'a FileFinding>,
     equivalent: HashMap<&'a str, &'a Equivalent>,
-    /// Whether a text may be quieted by a rule, or read as data.
-    may_texts_be_same: bool,
+    method: Method,
+    has_rules: bool,
 }
 
 impl<'a> Claims<'a> {
@@ -27,7 +27,8 @@ impl<'a> Claims<'a> {
         Self {
             differing: differing.collect(),
             equivalent: equivalent.collect(),
-            may_texts_be_same: method > Method::One || !review.selection().compare.rules.is_empty(),
+            method,
+            has_rules: !review.selection().compare.rules.is_empty(),
         }
     }
 
@@ -39,10 +40,13 @@ impl<'a> Claims<'a> {
             file.masked_pixels.clone_from(&claim.masked_pixels);
             return ContentVerdict::Same;
         }
-        if has_contents_to_read(file)
-            && let Some(claim) = self.differing.get(file.key.as_str())
-        {
-            copy_content_details(claim, file);
+        if let Some(claim) = self.differing.get(file.key.as_str()) {
+            if has_contents_to_read(file) {
+                copy_content_details(claim, file);
+            }
+            if self.method > Method::One && file.kind != Kind::Binary {
+                file.content = claim.content;
+            }
         }
         ContentVerdict::Differs
     }
@@ -54,7 +58,8 @@ impl<'a> Claims<'a> {
         }
         match file.kind {
             Kind::Image | Kind::Json => true,
-            Kind::Text => self.may_texts_be_same,
+            // From method 2 on, a text may be read as data.
+            Kind::Text => self.has_rules || self.method > Method::One,
             _ => false,
         }
     }

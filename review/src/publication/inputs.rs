@@ -51,6 +51,7 @@ impl Manifest {
         let is_subset = self.partial && !self.is_rerun();
         !is_stopped
             && !is_subset
+            && self.observed.baseline.is_none()
             && !self.is_of_doubtful_copy()
             && !self.has_changed_inputs()
             && !self.has_gap(GapCode::means_never_started)

@@ -127,6 +127,9 @@ pub struct Revision {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Observed {
+    /// If it is no run, but the approved files of its check, their version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<u64>,
     /// The branch that was checked out.
     pub branch: Option<String>,
     /// The commit that was checked out.
@@ -256,6 +259,47 @@ impl Manifest {
         manifest
     }
 
+    /// What it says as a baseline's `version`, still without cases or files. That stands for no commit.
+    pub(crate) fn as_baseline(&self, version: u64) -> Self {
+        let mut baseline = self.clone();
+        baseline.collection = self
+            .project_name()
+            .parse()
+            .ok()
+            .filter(|_| self.project_name() != UNKNOWN);
+        baseline.app_context = AppContext::of(&GitFacts::default());
+        baseline.cases.clear();
+        baseline.originals.clear();
+        baseline.gaps.clear();
+        baseline.privacy.withheld.clear();
+        baseline.exit_code = None;
+        baseline.partial = false;
+        baseline.shard = None;
+        baseline.status = Status::Passed;
+        baseline.title = format!("{}, baseline {version}", self.check);
+
+        let observed = &mut baseline.observed;
+        observed.baseline = Some(version);
+        observed.dirty = false;
+        (
+            observed.branch,
+            observed.commit,
+            observed.pull_request_head,
+            observed.reused_from,
+        ) = Default::default();
+        (
+            observed.copy,
+            observed.crossing,
+            observed.fingerprint,
+            observed.rerun_of,
+        ) = Default::default();
+        baseline
+    }
+
+    /// Whether it ran all of its check, and nothing is missing.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.gaps.is_empty() && !self.partial && self.shard.is_none()
+    }
     pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
         let manifest = parse_versioned(bytes, "a publication's manifest", |manifest: &Self| {
             manifest.format_version
@@ -390,7 +434,7 @@ impl Manifest {
     }
 
     /// What the code that reads a manifest relies on, and a foreign one might not keep.
-    fn validate(&self) -> Result<(), &'static str> {
+    pub(crate) fn validate(&self) -> Result<(), &'static str> {
         if self.counts != self.cases.iter().collect() {
             return Err("its counts are not those of its cases");
         }
@@ -445,6 +489,7 @@ impl AppContext {
 impl Observed {
     fn of(git: &GitFacts, run: &Run) -> Self {
         Self {
+            baseline: None,
             branch: git.branch.clone(),
             commit: git.observed_commit.clone(),
             copy: run.copy,

@@ -5,7 +5,7 @@ pub(crate) mod titles;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use exhibit_capture::{SourceKind, is_code};
+use exhibit_capture::{OWN_FILES, SourceKind, is_code};
 use exhibit_evidence::{Runner, content_type};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,9 +17,6 @@ use crate::Result;
 use crate::selection::is_default;
 use crate::sides::{Side, Sides};
 use crate::versioned::parse_versioned;
-
-/// It says how tests are run, and is no part of what they test.
-const CONFIG_PATH: &str = "exhibit.toml";
 
 /// What Git shows of a change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -153,7 +150,7 @@ impl SourceDocument {
     pub(crate) fn has_only_tests(&self) -> bool {
         self.files
             .iter()
-            .all(|file| self.goes_with_tests(file) || file.path == CONFIG_PATH)
+            .all(|file| self.goes_with_tests(file) || OWN_FILES.contains(&file.path.as_str()))
     }
 
     /// The base's paths of its test files that the head no longer has there.

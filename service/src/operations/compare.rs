@@ -7,12 +7,15 @@ use std::sync::Arc;
 use exhibit_capture::{Mask, Repeats};
 use exhibit_cas::{ErrorCode, Id};
 use exhibit_export::ExportOptions;
+use exhibit_review::approval::Approvers;
+use exhibit_review::baseline::BASELINE_SIDE;
 use exhibit_review::{
     CompareOptions, CoverageFinding, Gate, KnowledgeRef, Review, SideSource, Workspace,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::approve::{ApprovalCounts, approvals_of, read_approvers};
 use super::checks::CheckChoice;
 use super::export::{BundleOptions, WrittenBundle};
 use super::reviews::ReviewVerdict;
@@ -71,6 +74,8 @@ pub struct ExportAndGates {
     pub export: Option<PathBuf>,
     pub bundle: BundleOptions,
     pub fail_on: Vec<Gate>,
+    /// The file with the public keys whose decisions count.
+    pub approvers: Option<PathBuf>,
 }
 
 /// A review that was published, and perhaps exported.
@@ -80,6 +85,7 @@ pub struct Reviewed {
     pub verdict: ReviewVerdict,
     #[serde(flatten)]
     pub bundle: Option<WrittenBundle>,
+    pub approvals: ApprovalCounts,
     #[serde(skip)]
     objections: Vec<String>,
 }
@@ -97,9 +103,14 @@ impl Reviewed {
     }
 }
 
+/// What [`ExportAndGates`] has read from its files.
+struct Prepared {
+    export: ExportOptions,
+    approvers: Option<Approvers>,
+}
 impl ExportAndGates {
     /// Refuses now what would otherwise fail only after the work is done.
-    fn check(&self, call: &Call) -> Result<ExportOptions> {
+    fn check(&self, call: &Call) -> Result<Prepared> {
         if let Some(directory) = &self.export {
             check_output_directory(call, directory)?;
         } else if let Some(flag) = self.bundle.first_flag() {
@@ -107,30 +118,39 @@ impl ExportAndGates {
                 "`{flag}` is for a bundle, so it needs `--export`"
             )));
         }
-        self.bundle.to_options(call)
+        Ok(Prepared {
+            export: self.bundle.to_options(call)?,
+            approvers: read_approvers(self.approvers.as_deref())?,
+        })
     }
 
     fn finish(
         self,
         workspace: &Workspace,
         review: Arc<Review>,
-        options: &ExportOptions,
+        prepared: Prepared,
     ) -> Result<Reviewed> {
+        let approvals = approvals_of(workspace, &review, prepared.approvers)?;
         let findings = workspace.findings(&review)?;
         let mut bundle = None;
         if let Some(directory) = &self.export {
             bundle = Some(WrittenBundle::write(
-                workspace, &review, directory, options,
+                workspace,
+                &review,
+                &approvals,
+                directory,
+                &prepared.export,
             )?);
         }
         let objections = self
             .fail_on
             .iter()
-            .filter_map(|gate| gate.objection(&findings))
+            .filter_map(|gate| gate.objection_despite(&findings, &approvals))
             .collect();
         Ok(Reviewed {
             verdict: ReviewVerdict::new(review, findings),
             bundle,
+            approvals: ApprovalCounts::of(&approvals),
             objections,
         })
     }
@@ -139,7 +159,7 @@ impl ExportAndGates {
 /// Compares a base with a head, and publishes the review.
 #[derive(Default, JsonSchema)]
 pub struct Compare {
-    /// A Git revision, the ids of runs with commas between them or, from a person, a path.
+    /// A Git revision, the ids of runs with commas between them, `@baseline` or, from a person, a path.
     pub base: OsString,
     pub head: OsString,
     pub description: Description,
@@ -156,13 +176,19 @@ impl Operation for Compare {
     type Reply = Reviewed;
 
     fn perform(self, call: &Call) -> Result<Reviewed> {
-        let export_options = self.then.check(call)?;
+        let prepared = self.then.check(call)?;
         let workspace = call.workspace()?;
         let mut options = self.description.into_options(&workspace)?;
         options.repeats = self.repeats;
         options.recording.redact_env = self.secrets.redact_env;
         options.recording.withhold = self.secrets.withhold;
 
+        if self.base == BASELINE_SIDE {
+            let head = find_side(call, &workspace, &self.head)?;
+            let review =
+                workspace.compare(workspace.baselines().side_for(&head)?, head, &options)?;
+            return self.then.finish(&workspace, review, prepared);
+        }
         let base = match find_side(call, &workspace, &self.base) {
             Err(failure) if failure.code == ErrorCode::NoRuns && options.base_fallback > 0 => {
                 workspace.side_before(&self.base.to_string_lossy(), options.base_fallback)?
@@ -171,7 +197,7 @@ impl Operation for Compare {
         };
         let head = find_side(call, &workspace, &self.head)?;
         let review = workspace.compare(base, head, &options)?;
-        self.then.finish(&workspace, review, &export_options)
+        self.then.finish(&workspace, review, prepared)
     }
 }
 
@@ -207,7 +233,7 @@ impl Operation for ReviewBranch {
     type Reply = Reviewed;
 
     fn perform(self, call: &Call) -> Result<Reviewed> {
-        let export_options = self.then.check(call)?;
+        let prepared = self.then.check(call)?;
         let workspace = call.workspace()?;
         let mut options = self.description.into_options(&workspace)?;
         options.rerun_base = self.rerun_base;
@@ -215,7 +241,7 @@ impl Operation for ReviewBranch {
         options.confirm = self.confirm;
         let apply = self.choice.into_options(call);
         let review = workspace.review_branch(self.base.as_deref(), &apply, &options)?;
-        self.then.finish(&workspace, review, &export_options)
+        self.then.finish(&workspace, review, prepared)
     }
 }
 
@@ -242,7 +268,7 @@ impl Operation for PublishSelection {
     type Reply = PublishedSelection;
 
     fn perform(self, call: &Call) -> Result<PublishedSelection> {
-        let export_options = self.then.check(call)?;
+        let prepared = self.then.check(call)?;
         // A selection is hashed as it is given, so nothing can be cut out of it.
         if call.project()?.secrets(&[])?.are_in(&self.selection) {
             return Err(Failure::new(
@@ -252,7 +278,7 @@ impl Operation for PublishSelection {
         }
         let workspace = call.workspace()?;
         let review = Arc::new(workspace.publish(&self.selection)?);
-        let reviewed = self.then.finish(&workspace, review, &export_options)?;
+        let reviewed = self.then.finish(&workspace, review, prepared)?;
         Ok(PublishedSelection {
             state: "published",
             reviewed,

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use exhibit_cas::{Digest, Id};
 use exhibit_export::{ExportOptions, SigningKey};
+use exhibit_review::approval::Approvals;
 use exhibit_review::{Review, Workspace};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::approve::{approvals_of, read_approvers};
 use crate::paths::{check_output_directory, read_document};
 use crate::{Access, Call, Operation, ResolvedFrom, Result, ReviewRef, memory};
 
@@ -80,10 +82,12 @@ impl WrittenBundle {
     pub(super) fn write(
         workspace: &Workspace,
         review: &Review,
+        approvals: &Approvals,
         directory: &Path,
         options: &ExportOptions,
     ) -> Result<Self> {
-        let exported = exhibit_export::export(workspace, review, directory, options)?;
+        let exported =
+            exhibit_export::export_approved(workspace, review, approvals, directory, options)?;
         Ok(Self {
             directory: directory.to_string_lossy().into_owned(),
             files: exported.files,
@@ -100,6 +104,8 @@ pub struct Export {
     /// A directory that does not exist yet.
     pub directory: PathBuf,
     pub bundle: BundleOptions,
+    /// The file with the public keys whose decisions count.
+    pub approvers: Option<PathBuf>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -124,7 +130,13 @@ impl Operation for Export {
         let workspace = call.workspace()?;
         let (review, resolved) = self.review.open(&workspace)?;
         check_output_directory(call, &self.directory)?;
-        let bundle = WrittenBundle::write(&workspace, &review, &self.directory, &options)?;
+        let approvals = approvals_of(
+            &workspace,
+            &review,
+            read_approvers(self.approvers.as_deref())?,
+        )?;
+        let bundle =
+            WrittenBundle::write(&workspace, &review, &approvals, &self.directory, &options)?;
         Ok(Exported {
             id: review.selection().id,
             selection_hash: review.hash(),

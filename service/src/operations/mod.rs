@@ -1,6 +1,8 @@
 //! The operations, and the table of them.
 
 mod annotate;
+mod approve;
+mod baseline;
 mod checks;
 mod compare;
 mod cross;
@@ -27,9 +29,9 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 pub use {
-    annotate::*, checks::*, compare::*, cross::*, export::*, history::*, keys::*, knowledge::*,
-    originals::*, picture::*, project::*, publications::*, record::*, reviews::*, runs::*,
-    search::*, share::*, show::*, store::*, verify::*,
+    annotate::*, approve::*, baseline::*, checks::*, compare::*, cross::*, export::*, history::*,
+    keys::*, knowledge::*, originals::*, picture::*, project::*, publications::*, record::*,
+    reviews::*, runs::*, search::*, share::*, show::*, store::*, verify::*,
 };
 
 use crate::{Access, Operation};
@@ -38,7 +40,9 @@ use crate::{Access, Operation};
 pub const OPERATIONS: &[Entry] = &[
     entry::<Annotate>(),
     entry::<Apply>(),
+    entry::<Approve>(),
     entry::<Cancel>(),
+    entry::<CheckBaseline>(),
     entry::<CheckStore>(),
     entry::<CollectGarbage>(),
     entry::<Compare>(),
@@ -50,14 +54,17 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<Forget>(),
     entry::<FreezeKnowledge>(),
     entry::<GetApplication>(),
+    entry::<GetApprovals>(),
     entry::<GetPublication>(),
     entry::<GetReview>(),
     entry::<GetReviewSource>(),
     entry::<GetRun>(),
     entry::<Init>(),
+    entry::<ListBaselines>(),
     entry::<ListOriginals>(),
     entry::<ListReviews>(),
     entry::<ListRuns>(),
+    entry::<MoveBaseline>(),
     entry::<NewKey>(),
     entry::<OpenDiff>(),
     entry::<OpenOriginal>(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use exhibit_capture::{Origin, Original, RunFilter, RunSummary, Status, Withheld};
 use exhibit_cas::Id;
+use exhibit_review::baseline::Checkpoints;
 use exhibit_review::{Descriptor, Publication};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -98,6 +99,9 @@ pub struct OpenedRun {
     pub resolved: ResolvedFrom,
     #[serde(skip)]
     pub publication: Arc<Publication>,
+    /// What its last check against its baseline showed.
+    #[serde(skip)]
+    pub checkpoints: Option<Checkpoints>,
 }
 
 impl Operation for GetRun {
@@ -112,6 +116,7 @@ impl Operation for GetRun {
         Ok(OpenedRun {
             run_id: run.id,
             descriptor: publication.descriptor(),
+            checkpoints: workspace.checkpoints(run.id)?,
             commit: run.app_context.revision.commit.clone(),
             dirty: run.observed.dirty,
             resolved,

@@ -9,6 +9,7 @@ use exhibit_review::Gate;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::approve::read_approvers;
 use crate::paths::read_document;
 use crate::{Access, Call, Failure, Operation, Result};
 
@@ -26,6 +27,8 @@ pub struct Verify {
     /// The oldest method that its findings may be of.
     pub require_method: Option<u64>,
     pub fail_on: Vec<Gate>,
+    /// The file with the public keys whose decisions count.
+    pub approvers: Option<PathBuf>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -67,6 +70,7 @@ impl Operation for Verify {
         expected.checks = self.require_checks;
         expected.method = self.require_method;
         expected.gates = self.fail_on;
+        expected.approvers = read_approvers(self.approvers.as_deref())?;
         Ok(Verified {
             verification: exhibit_export::verify(&self.path, &expected)?,
         })

@@ -205,7 +205,7 @@ fn a_clock_in_a_screenshot_is_noise_and_a_price_beside_it_is_not() {
 fn noise_that_was_forged_does_not_verify() {
     let (sandbox, _) = compare("id.txt", &["id 1 a\n", "id 2 a\n"], &["id 3 b\n"]);
     let problems = sandbox.problems_of_forgery("findings.json", |findings| {
-        findings["files"][0]["noise"] = true.into()
+        findings["files"][0]["noise"] = true.into();
     });
     assert_says(
         &problems,

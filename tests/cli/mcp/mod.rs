@@ -1,6 +1,6 @@
 //! The MCP server, spoken to line by line. `tests/interop` has the official clients.
 
-mod client;
+pub(crate) mod client;
 mod protocol;
 mod tools;
 

@@ -56,7 +56,7 @@ fn moved_code_is_quiet_and_a_new_lint_on_an_untouched_line_is_found() {
     assert!(!sandbox.passes("new-lints") && sandbox.passes("regressions"));
     assert_says(
         &sandbox.problems_of_forgery("findings.json", |findings| {
-            findings["lints"][0]["change"] = json!("fixed")
+            findings["lints"][0]["change"] = json!("fixed");
         }),
         "findings.json",
     );
@@ -89,6 +89,16 @@ fn a_lint_that_a_new_comment_silences_is_not_called_fixed() {
         ]
     );
     assert!(sandbox.passes("new-lints"));
+
+    // Three of the four are silenced, so only one can have moved.
+    let head = sandbox.commit_with(
+        "lint.sarif",
+        sarif(&[27, 28].map(|line| result("a.py", line, "odd"))),
+    );
+    assert_eq!(
+        changes(&sandbox.findings(&[&base, &head]))[0],
+        "new a.py:28"
+    );
 }
 
 #[test]

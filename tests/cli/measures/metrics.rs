@@ -52,7 +52,7 @@ fn a_significant_change_past_the_tolerance_has_a_verdict_and_the_rest_are_counte
     assert!(!sandbox.passes("regressions") && sandbox.passes("new-failures"));
 
     let problems = sandbox.problems_of_forgery("findings.json", |findings| {
-        findings["metrics"][0]["verdict"] = json!("better")
+        findings["metrics"][0]["verdict"] = json!("better");
     });
     assert_says(&problems, "findings.json");
 }

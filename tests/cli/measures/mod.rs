@@ -20,7 +20,7 @@ fn compare(name: &str, base: impl AsRef<[u8]>, head: impl AsRef<[u8]>) -> (Sandb
 
 impl Sandbox {
     /// Whether the last comparison's bundle passes `gate`.
-    fn passes(&self, gate: &str) -> bool {
+    pub(crate) fn passes(&self, gate: &str) -> bool {
         self.attempt(&["verify", "../review", "--fail-on", gate]).0 == 0
     }
 

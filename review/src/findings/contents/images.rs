@@ -1,7 +1,7 @@
 //! Compares two images.
 
 use exhibit_capture::{Mask, NamePattern};
-use exhibit_cas::Digest;
+use exhibit_cas::{Digest, canonical};
 use exhibit_diff::{
     Image, ImageError, Region, Sight, Silencer, UnsteadyRegions, compare_images_with,
 };
@@ -47,6 +47,23 @@ impl ContentComparer<'_> {
         Ok(decoded.map_err(|error| uncompared(&error, side)))
     }
 
+    /// Reads an image that only one side has. The head's must decode.
+    pub(super) fn read_lone_image(
+        &self,
+        file: &mut FileFinding,
+        hash: &Digest,
+        side: Side,
+    ) -> Result<()> {
+        match self.decode(hash, side)? {
+            Ok(image) if self.method > Method::One => {
+                let content = image.content(&self.masked_regions(&file.name));
+                file.content = Some(canonical::digest(&(side, content)));
+            }
+            Err(uncompared) if side == Side::Head => file.uncompared = Some(uncompared),
+            _ => {}
+        }
+        Ok(())
+    }
     pub(super) fn compare_as_images(
         &self,
         file: &mut FileFinding,
@@ -104,6 +121,9 @@ impl ContentComparer<'_> {
             crop: keep(true, comparison.crop_picture())?,
             diff: keep(false, comparison.diff_picture())?,
         });
+        if self.method > Method::One && !file.noise {
+            file.content = Some(canonical::digest(&comparison.contents()));
+        }
         file.image = Some(comparison.diff);
         Ok(ContentVerdict::Differs)
     }

@@ -2,6 +2,7 @@
 
 mod data;
 mod images;
+mod remains;
 mod texts;
 mod values;
 
@@ -49,31 +50,6 @@ pub(super) fn has_contents_to_read(file: &FileFinding) -> bool {
     }
 }
 
-fn blobs_to_read(file: &FileFinding) -> impl Iterator<Item = &BlobRef> {
-    let own = file.base.iter().chain(&file.head);
-    let all = own
-        .chain(&file.other_versions.base)
-        .chain(&file.other_versions.head);
-    all.take(if has_contents_to_read(file) {
-        usize::MAX
-    } else {
-        0
-    })
-}
-
-/// How many of `files` make the next batch. The one that reaches the limit of bytes is its last.
-fn batch_len(files: &[FileFinding]) -> usize {
-    let mut len = 0;
-    let mut size_bytes: u64 = 0;
-    while len < files.len().min(BATCH_PAIRS) && size_bytes < BATCH_BYTES {
-        for blob in blobs_to_read(&files[len]) {
-            size_bytes = size_bytes.saturating_add(blob.bytes);
-        }
-        len += 1;
-    }
-    len
-}
-
 /// Compares originals by the settings of one review.
 pub(super) struct ContentComparer<'a> {
     objects: &'a dyn Objects,
@@ -81,6 +57,7 @@ pub(super) struct ContentComparer<'a> {
     masks: Vec<ImageMask>,
     threshold: Option<f64>,
     noise: Noise,
+    rules: &'a [Rule],
     /// The JSON values that rules overlook.
     pointers: Vec<String>,
     method: Method,
@@ -91,7 +68,7 @@ pub(super) struct ContentComparer<'a> {
 impl<'a> ContentComparer<'a> {
     pub(super) fn new(
         method: Method,
-        review: &Review,
+        review: &'a Review,
         objects: &'a dyn Objects,
         keep: &'a (dyn Fn(Picture) -> Result<Digest> + Sync),
     ) -> Result<Self> {
@@ -113,6 +90,7 @@ impl<'a> ContentComparer<'a> {
                 .collect::<Result<_>>()?,
             threshold: settings.threshold,
             noise: review.noise()?,
+            rules: &settings.rules,
             method,
             effort: match method {
                 Method::One => Effort::Unbounded,
@@ -122,12 +100,45 @@ impl<'a> ContentComparer<'a> {
         })
     }
 
+    /// A file that only one side has is read too where a mask or a rule may take something out of it.
+    fn reads(&self, file: &FileFinding) -> bool {
+        let may_overlook = match file.kind {
+            Kind::Image => !self.masks.is_empty(),
+            Kind::Json | Kind::Text => !self.rules.is_empty(),
+            _ => false,
+        };
+        has_contents_to_read(file)
+            || (self.method > Method::One && file.change != FileChange::Moved && may_overlook)
+    }
+
+    fn blobs_to_read<'f>(&self, file: &'f FileFinding) -> Vec<&'f BlobRef> {
+        if !self.reads(file) {
+            return Vec::new();
+        }
+        let own = file.base.iter().chain(&file.head);
+        own.chain(&file.other_versions.base)
+            .chain(&file.other_versions.head)
+            .collect()
+    }
+
+    /// How many of `files` make the next batch. The one that reaches the limit of bytes is its last.
+    fn batch_len(&self, files: &[FileFinding]) -> usize {
+        let mut len = 0;
+        let mut size_bytes: u64 = 0;
+        while len < files.len().min(BATCH_PAIRS) && size_bytes < BATCH_BYTES {
+            for blob in self.blobs_to_read(&files[len]) {
+                size_bytes = size_bytes.saturating_add(blob.bytes);
+            }
+            len += 1;
+        }
+        len
+    }
     /// Fills in how each of `files` differs, and says for each whether it does.
     pub(super) fn compare_all(&self, files: &mut [FileFinding]) -> Result<Vec<ContentVerdict>> {
         let mut verdicts = Vec::new();
         let mut remaining = files;
         while !remaining.is_empty() {
-            let (batch, later) = remaining.split_at_mut(batch_len(remaining));
+            let (batch, later) = remaining.split_at_mut(self.batch_len(remaining));
             verdicts.extend(self.compare_batch(batch)?);
             remaining = later;
         }
@@ -137,7 +148,7 @@ impl<'a> ContentComparer<'a> {
     fn compare_batch(&self, files: &mut [FileFinding]) -> Result<Vec<ContentVerdict>> {
         let hashes: Vec<Digest> = files
             .iter()
-            .flat_map(blobs_to_read)
+            .flat_map(|file| self.blobs_to_read(file))
             .map(|blob| blob.content_hash)
             .collect();
         if !self.objects.prefetch_all(&hashes)? {
@@ -174,21 +185,29 @@ impl<'a> ContentComparer<'a> {
 
     fn compare_version(&self, file: &mut FileFinding) -> Result<ContentVerdict> {
         self.cancellation.check()?;
-        if !has_contents_to_read(file) {
+        if !self.reads(file) {
             return Ok(ContentVerdict::Differs);
         }
         let base = file.base.as_ref().map(|blob| blob.content_hash);
         let head = file.head.as_ref().map(|blob| blob.content_hash);
-        match (base, head) {
-            (Some(base), Some(head)) if file.kind == Kind::Image => {
-                self.compare_as_images(file, Sides { base, head })
+        let mut verdict = ContentVerdict::Differs;
+        match (base, head, file.kind) {
+            (Some(base), Some(head), Kind::Image) => {
+                verdict = self.compare_as_images(file, Sides { base, head })?;
             }
-            (Some(base), Some(head)) => self.compare_as_texts(file, Sides { base, head }),
-            (None, Some(added_image)) => {
-                file.uncompared = self.decode(&added_image, Side::Head)?.err();
-                Ok(ContentVerdict::Differs)
+            (Some(base), Some(head), _) => {
+                verdict = self.compare_as_texts(file, Sides { base, head })?;
             }
-            (_, None) => Ok(ContentVerdict::Differs),
+            (Some(removed), None, Kind::Image) => {
+                self.read_lone_image(file, &removed, Side::Base)?;
+            }
+            (None, Some(added), Kind::Image) => self.read_lone_image(file, &added, Side::Head)?,
+            _ => {}
         }
+        let is_a_change = verdict == ContentVerdict::Differs && !file.noise;
+        if self.method > Method::One && is_a_change && file.kind != Kind::Image {
+            file.content = Some(self.remains_of_texts(file)?);
+        }
+        Ok(verdict)
     }
 }

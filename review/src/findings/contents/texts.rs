@@ -18,7 +18,7 @@ use crate::method::Method;
 use crate::sides::{Side, Sides};
 
 /// A larger JSON document is compared as text, and a larger text is streamed.
-const IN_MEMORY_BYTES: u64 = 16 << 20;
+pub(super) const IN_MEMORY_BYTES: u64 = 16 << 20;
 /// A log of requests holds their bodies, and is never compared as text.
 const HAR_IN_MEMORY_BYTES: u64 = 128 << 20;
 const PREVIEW_BYTES: usize = 8192;
@@ -201,7 +201,7 @@ fn decode_both(bytes: &Sides<Vec<u8>>) -> Option<Sides<Cow<'_, str>>> {
 }
 
 /// Bytes that did not decode would all look alike, so then the bytes themselves are compared.
-fn decode_losslessly(bytes: &[u8]) -> Option<Cow<'_, str>> {
+pub(super) fn decode_losslessly(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let decoded = text::decode(bytes);
     if decoded.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(bytes).is_err() {
         return None;

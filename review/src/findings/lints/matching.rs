@@ -6,6 +6,7 @@ use exhibit_diff::line_in_base;
 use exhibit_evidence::Lint;
 use foldhash::HashMap;
 
+use super::is_silenced;
 use crate::line_map::LineMap;
 use crate::sides::Sides;
 
@@ -18,17 +19,23 @@ struct Placed<'a> {
     line: Option<u64>,
     /// Whether Git says so. If not, the line is only its own.
     is_followed: bool,
+    /// Whether it is suppressed, or the head has put a suppression where it was.
+    is_silent: bool,
 }
 
 /// What two lints of one tool, rule and file must share. It is `None` for one that this way cannot pair.
-type Likeness = for<'a> fn(&Placed<'a>) -> Option<(Option<u64>, &'a str)>;
+type Likeness = for<'a> fn(&Placed<'a>) -> Option<(Option<u64>, &'a str, bool)>;
 
-/// The surest way first.
+/// The surest way first. A lint that was silenced must not pass for a new one with the same message.
 const LIKENESSES: [Likeness; 4] = [
-    |placed| Some((Some(placed.line?), &placed.lint.message)),
-    |placed| placed.is_followed.then_some((Some(placed.line?), "")),
-    |placed| Some((None, placed.lint.fingerprint.as_ref()?)),
-    |placed| Some((None, &placed.lint.message)),
+    |placed| Some((Some(placed.line?), &placed.lint.message, false)),
+    |placed| {
+        placed
+            .is_followed
+            .then_some((Some(placed.line?), "", false))
+    },
+    |placed| Some((None, placed.lint.fingerprint.as_ref()?, placed.is_silent)),
+    |placed| Some((None, &placed.lint.message, placed.is_silent)),
 ];
 
 /// For each of the head's `lints`, the position of the base's that it is.
@@ -36,7 +43,7 @@ pub(super) fn pair(lints: &Sides<Vec<&Lint>>, line_map: Option<&LineMap>) -> Vec
     let base: Vec<Placed> = lints
         .base
         .iter()
-        .map(|lint| Placed::unmoved(lint))
+        .map(|lint| Placed::unmoved(lint, lint.suppressed || is_silenced(lint, line_map)))
         .collect();
     let head: Vec<Placed> = lints
         .head
@@ -74,8 +81,9 @@ pub(super) fn pair(lints: &Sides<Vec<&Lint>>, line_map: Option<&LineMap>) -> Vec
 }
 
 impl<'a> Placed<'a> {
-    fn unmoved(lint: &'a Lint) -> Self {
+    fn unmoved(lint: &'a Lint, is_silent: bool) -> Self {
         Self {
+            is_silent,
             lint,
             path: Some(&lint.path),
             line: lint.line.map(u64::from),
@@ -84,7 +92,7 @@ impl<'a> Placed<'a> {
     }
 
     fn traced_back(lint: &'a Lint, line_map: Option<&'a LineMap>) -> Self {
-        let mut placed = Self::unmoved(lint);
+        let mut placed = Self::unmoved(lint, lint.suppressed);
         placed.is_followed = line_map.is_some_and(|map| !map.unknown.contains(&lint.path));
         if let Some(file) = line_map.and_then(|map| map.changed.get(&lint.path)) {
             placed.path = file.base_path.as_deref();

@@ -105,10 +105,15 @@ fn changes<'a>(
 ) -> Vec<(LintChange, &'a Lint)> {
     let partners = matching::pair(lints, line_map);
     let mut changes = Vec::new();
+    // A lint that the head's report suppresses may not have paired with the one that it was.
+    let mut newly_suppressed = HashSet::default();
     for (lint, partner) in lints.head.iter().zip(&partners) {
         let was_suppressed = partner.map(|position| lints.base[position].suppressed);
         if was_suppressed == Some(lint.suppressed) {
             continue;
+        }
+        if lint.suppressed && partner.is_none() {
+            newly_suppressed.insert((&lint.tool, &lint.rule, &lint.path, &lint.message));
         }
         changes.push((
             if lint.suppressed {
@@ -122,7 +127,10 @@ fn changes<'a>(
 
     let kept: HashSet<usize> = partners.into_iter().flatten().collect();
     for (position, lint) in lints.base.iter().enumerate() {
-        if lint.suppressed || kept.contains(&position) {
+        if lint.suppressed
+            || kept.contains(&position)
+            || newly_suppressed.contains(&(&lint.tool, &lint.rule, &lint.path, &lint.message))
+        {
             continue;
         }
         changes.push((

@@ -101,6 +101,7 @@ pub enum Phrase {
     FamilyNotes,
     FamilyMetrics,
     FamilyLints,
+    FamilyApprovals,
 
     LabelGapAtBase,
     LabelGapAtHead,
@@ -235,6 +236,20 @@ pub enum Phrase {
     RunsOverlap,
     NoDirection,
     MorePlaces,
+
+    AllApproved,
+    CountAwaiting,
+    CountRejected,
+    TitleApproval,
+    TitleRejected,
+    TitleAwaiting,
+    TitleApproved,
+    HowToApprove,
+    ApprovedSigned,
+    ApprovedDeclared,
+    ApprovedInBranch,
+    DecisionsUnread,
+    ByPerson,
 
     BothSides,
     NoTests,

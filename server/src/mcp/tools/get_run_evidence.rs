@@ -5,6 +5,7 @@ use exhibit_cas::{Digest, ErrorCode, Id};
 use exhibit_diff::Region;
 use exhibit_evidence::text::visible;
 use exhibit_review::Manifest;
+use exhibit_review::baseline::CheckpointStatus;
 use exhibit_service::operations::{self, OpenOriginal, OpenedRun, ReadPicture};
 use exhibit_service::{Failure, Operation, ResolvedFrom, Result};
 use schemars::JsonSchema;
@@ -57,6 +58,9 @@ struct Evidence {
     facts: Brief,
     #[serde(skip_serializing_if = "Option::is_none")]
     mask_matches: Option<MaskMatches>,
+    /// How it stood against the baseline when its run was last checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checkpoint: Option<CheckpointStatus>,
 }
 
 #[derive(Serialize)]
@@ -146,7 +150,7 @@ impl GetRunEvidence {
         let withheld = &run.privacy.withheld;
         let total = stored.len() + withheld.len();
         let page = window.page_of(0..total, |position| match stored.get(position) {
-            Some(original) => self.describe(run, original),
+            Some(original) => self.describe(opened, original),
             None => self.describe_withheld(&withheld[position - stored.len()]),
         });
         Reply::untrusted(EvidenceList {
@@ -168,7 +172,7 @@ impl GetRunEvidence {
         let reference = original_ref(run, original);
         let reply_with = |content| {
             Reply::untrusted(EvidenceWithContent {
-                evidence: self.describe(run, original),
+                evidence: self.describe(opened, original),
                 content_hash: original.content_hash,
                 content,
                 resolved: &opened.resolved,
@@ -192,9 +196,16 @@ impl GetRunEvidence {
         Ok(reply_with(Content::File(Download::of(session, reference)?)))
     }
 
-    fn describe(&self, run: &Manifest, original: &Original) -> Evidence {
+    fn describe(&self, opened: &OpenedRun, original: &Original) -> Evidence {
+        let mut checkpoints = opened
+            .checkpoints
+            .iter()
+            .flat_map(|result| &result.checkpoints);
+        let own =
+            checkpoints.find(|checkpoint| checkpoint.blob_id.as_ref() == Some(&original.blob_id));
         let mut evidence = Evidence {
-            facts: original_view(run, original),
+            facts: original_view(opened.publication.manifest(), original),
+            checkpoint: own.map(|checkpoint| checkpoint.status),
             mask_matches: None,
         };
         if self.include_mask_matches == Some(true) && original.kind() == Kind::Image {
@@ -211,6 +222,7 @@ impl GetRunEvidence {
             reason: item.reason,
         };
         let mut evidence = Evidence {
+            checkpoint: None,
             facts: Brief::of(&facts, 160),
             mask_matches: None,
         };

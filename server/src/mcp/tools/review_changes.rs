@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use exhibit_diff::Region;
 use exhibit_review::{AnnotationContent, Verification};
 use exhibit_service::operations::{
-    Annotate, BundleOptions, Compare, Description, Export, ExportAndGates, GetReview, ListReviews,
-    PrepareComment, PublishSelection, ReadDiff, ReadPage, ReadPicture, RehearseSelection,
-    ReviewDetails, SearchOriginals, Searched,
+    Annotate, BundleOptions, Compare, Description, Export, ExportAndGates, GetApprovals, GetReview,
+    ListReviews, PrepareComment, PublishSelection, ReadDiff, ReadPage, ReadPicture,
+    RehearseSelection, ReviewDetails, SearchOriginals, Searched,
 };
 use exhibit_service::{Access, Failure, Operation, OriginalRef, Result, ReviewRef};
 use schemars::JsonSchema;
@@ -96,6 +96,7 @@ enum ReviewAction {
     File,
     Search,
     Annotate,
+    Approvals,
     PrepareComment,
     ExportComment,
 }
@@ -135,6 +136,10 @@ impl Action for ReviewAction {
             Self::Search => (
                 SearchOriginals::ACCESS,
                 "lines that match `pattern` in both sides' originals, each with the arguments that open it",
+            ),
+            Self::Approvals => (
+                GetApprovals::ACCESS,
+                "the findings that need a person's approval, and what was decided. Only a person decides",
             ),
             Self::Annotate => (
                 Annotate::ACCESS,
@@ -186,6 +191,12 @@ impl Tool for ReviewChanges {
             }
             ReviewAction::Get => Ok(views::details(&self.open(session)?, window)),
             ReviewAction::ReviewPacket => Ok(packet::page(&self.open(session)?, window.offset)),
+            ReviewAction::Approvals => Ok(views::approvals(
+                &session.call(GetApprovals {
+                    review: self.review()?,
+                })?,
+                window,
+            )),
             ReviewAction::TextChanges => {
                 let request = ReadDiff {
                     review: self.review()?,
@@ -200,6 +211,7 @@ impl Tool for ReviewChanges {
             ReviewAction::PrepareComment => self.prepare_comment(session),
             ReviewAction::ExportComment => {
                 let request = Export {
+                    approvers: None,
                     review: self.review()?,
                     directory: required(self.output_directory, "outputDirectory")?,
                     bundle: BundleOptions::default(),

@@ -5,8 +5,8 @@ use exhibit_cas::{Digest, Id};
 use exhibit_review::{AnnotationContent, Authored, KnowledgeRef, Sides, Verification};
 use exhibit_service::ResolvedFrom;
 use exhibit_service::operations::{
-    Annotated, DiffPage, Exported, Matches, OriginalFacts, Picture, PreparedComment, ReviewDetails,
-    ReviewHeading, ReviewList, ReviewVerdict,
+    Annotated, DiffPage, Exported, Matches, OriginalFacts, Picture, PreparedComment,
+    ReviewApprovals, ReviewDetails, ReviewHeading, ReviewList, ReviewVerdict,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -306,5 +306,22 @@ pub(super) fn exported(exported: Exported) -> Reply {
     Reply::new(InState {
         state: "exported",
         rest,
+    })
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ApprovalsView {
+    approvals: Vec<Brief>,
+    total: usize,
+    next_offset: Option<usize>,
+}
+
+pub(super) fn approvals(opened: &ReviewApprovals, window: Window) -> Reply {
+    let page = window.page_of(&opened.approvals, |standing| Brief::of(standing, 300));
+    Reply::untrusted(ApprovalsView {
+        approvals: page.items,
+        total: opened.approvals.len(),
+        next_offset: page.next_offset,
     })
 }

@@ -5,9 +5,11 @@ use exhibit_capture::{
 };
 use exhibit_cas::Id;
 use exhibit_review::Manifest;
+use exhibit_review::baseline::{CheckpointStatus, Checkpoints};
 use exhibit_service::ResolvedFrom;
 use exhibit_service::operations::OpenedRun;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 use crate::mcp::brief::{Brief, brief, fit_briefly};
 
@@ -24,10 +26,38 @@ pub(super) struct RunView {
     gap_count: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     gaps_omitted: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<BaselineView>,
     #[serde(flatten)]
     resolved: ResolvedFrom,
 }
 
+/// How a run stood against its baseline when it was last checked.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct BaselineView {
+    version: Option<u64>,
+    review_id: Option<Id>,
+    counts: BTreeMap<CheckpointStatus, usize>,
+    /// The first of those that do not match.
+    checkpoints: Vec<Brief>,
+}
+
+impl BaselineView {
+    fn of(result: &Checkpoints) -> Self {
+        let mut counts = BTreeMap::new();
+        for checkpoint in &result.checkpoints {
+            *counts.entry(checkpoint.status).or_default() += 1;
+        }
+        let unmatched = result.checkpoints.len() - result.count(CheckpointStatus::Matched);
+        Self {
+            version: result.baseline_version,
+            review_id: result.review_id,
+            counts,
+            checkpoints: fit_briefly(&result.checkpoints[..unmatched], 120, 1200).items,
+        }
+    }
+}
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct RunFacts<'a> {
@@ -64,6 +94,7 @@ impl RunView {
             gap_count: run.gaps.len(),
             gaps_omitted: gaps.is_cut.then_some(run.gaps.len() - gaps.items.len()),
             gaps: gaps.items,
+            baseline: opened.checkpoints.as_ref().map(BaselineView::of),
             resolved: opened.resolved.clone(),
         }
     }
