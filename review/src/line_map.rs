@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 
 use exhibit_capture::Git;
+use exhibit_cas::Digest;
 use exhibit_diff::{Edit, LineEndings, Noise, compare_text};
 use rayon::prelude::*;
 use schemars::JsonSchema;
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::path_matcher::{PathMatcher, ends_with_path};
+use crate::selection::is_default;
+use crate::sides::Sides;
 use crate::suppressions;
 use crate::versioned::parse_versioned;
 
@@ -32,11 +35,16 @@ pub(crate) struct FileEdits {
     /// The file's path at the base, unless it is new.
     pub base_path: Option<String>,
     pub edits: Vec<Edit>,
-    /// If it has lints, the first and last line that each of its new suppressions may reach.
+    /// For each line that has a lint, a short hash of it without its spaces.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub line_hashes: Sides<BTreeMap<u32, String>>,
+    /// If it is linted, the first and last line that each of its new suppressions may reach.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suppressions: Vec<(u32, u32)>,
 }
 
+/// The lines that have lints, in each file that a linter may have read.
+pub(crate) type Linted<'a> = BTreeMap<&'a str, Sides<BTreeSet<u32>>>;
 /// Where the head's source is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum HeadSource<'a> {
@@ -65,7 +73,7 @@ impl LineMap {
         base: &str,
         head: HeadSource,
         covered: &BTreeSet<&str>,
-        linted: &BTreeSet<&str>,
+        linted: &Linted,
     ) -> Result<Self> {
         let head_commit = head.commit();
         let files = git.files_at(head_commit)?;
@@ -90,7 +98,7 @@ impl LineMap {
             .collect();
         let edits: Vec<Option<FileEdits>> = covered
             .par_iter()
-            .map(|path| sources.edits(path, linted.contains(path)))
+            .map(|path| sources.edits(path, linted))
             .collect::<Result<_>>()?;
         let mut changed = BTreeMap::new();
         for (path, edits) in covered.iter().zip(edits) {
@@ -126,7 +134,7 @@ impl Sources<'_> {
     }
 
     /// How the file that the coverage calls `covered` was edited or renamed, if it was.
-    fn edits(&self, covered: &str, is_linted: bool) -> Result<Option<FileEdits>> {
+    fn edits(&self, covered: &str, linted: &Linted) -> Result<Option<FileEdits>> {
         let Some(path) = self.locate(covered) else {
             return Ok(None);
         };
@@ -165,10 +173,16 @@ impl Sources<'_> {
             return Ok(None);
         }
         let mut suppressions = Vec::new();
-        if is_linted {
+        let mut line_hashes = Sides::default();
+        if let Some(lines) = linted.get(covered) {
             suppressions = suppressions::added(&head_source, &diff.edits);
+            line_hashes.head = hash_lines(&head_source, &lines.head);
+        }
+        if let Some(lines) = base_path.as_deref().and_then(|path| linted.get(path)) {
+            line_hashes.base = hash_lines(&base_source, &lines.base);
         }
         Ok(Some(FileEdits {
+            line_hashes,
             base_path,
             suppressions,
             edits: diff.edits,
@@ -181,4 +195,16 @@ impl Sources<'_> {
             HeadSource::Checkout => fs::read(self.git.root().join(path)).ok(),
         }
     }
+}
+
+fn hash_lines(source: &[u8], wanted: &BTreeSet<u32>) -> BTreeMap<u32, String> {
+    let mut hashes = BTreeMap::new();
+    for (number, line) in (1..u32::MAX).zip(source.split(|byte| *byte == b'\n')) {
+        if wanted.contains(&number) {
+            let mut code = line.to_vec();
+            code.retain(|byte| !byte.is_ascii_whitespace());
+            hashes.insert(number, Digest::of(&code).short());
+        }
+    }
+    hashes
 }

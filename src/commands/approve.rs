@@ -89,6 +89,13 @@ impl Approve {
             reply
                 .text
                 .line(format!("Took out {}", counted(approved.pruned, "line")));
+        } else if approved.approvals.is_empty()
+            && approved.awaiting == 0
+            && approved.passed_over > 0
+        {
+            reply.text.line(
+                "Each finding has a decision already. To decide again, or to sign, add `--all`",
+            );
         } else {
             let recorded = counted(approved.approvals.len(), "decision");
             reply.text.line(format!(

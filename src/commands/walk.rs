@@ -33,6 +33,7 @@ pub(super) fn through(context: &Context, request: &Approve) -> Result<Approved> 
             .iter()
             .filter(|standing| standing.decision.is_none())
             .count(),
+        passed_over: opened.approvals.len() - open.len(),
         ..Approved::default()
     };
     for (position, standing) in open.iter().enumerate() {

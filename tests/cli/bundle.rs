@@ -148,7 +148,7 @@ fn where_a_subject_and_its_file_disagree_the_message_names_both() {
     let assert_messages = |field: &str, damaged: &str, expected: &[&str]| {
         fix_up_receipt(&sandbox);
         edit_document(&sandbox, RECEIPT, |receipt| {
-            *receipt["subject"][1].pointer_mut(field).unwrap() = damaged.into();
+            *receipt["subject"][2].pointer_mut(field).unwrap() = damaged.into();
         });
         assert_eq!(
             column(&problems_in_full(&sandbox, &[]), "message"),

@@ -21,7 +21,8 @@ fn compare_prints_a_short_summary() {
     }
 
     let ending = "Review 11111111 is ready: no evidence is missing\n\
-                  Wrote 41 files; start with review/comment.md\n\
+                  28 awaiting approval: exhibit approve 11111111\n\
+                  Wrote 42 files; start with review/comment.md\n\
                   --- stderr\n";
     assert!(summary.ends_with(ending), "{summary}");
 }

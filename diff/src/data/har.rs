@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -59,22 +61,43 @@ struct Request {
 #[serde(default)]
 struct Response {
     status: i64,
+    #[serde(rename = "redirectURL")]
+    redirect: Option<String>,
     content: Content,
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Content {
     text: Option<String>,
-    /// Playwright can keep a body in a file that is named by its hash.
-    #[serde(rename = "_file", alias = "_sha1")]
+    encoding: Option<String>,
+    mime_type: Option<String>,
+    size: Option<i64>,
+    /// The fields of a form.
+    params: Vec<Field>,
+    /// Playwright can keep a body in a file that is named by its hash, under either key.
+    #[serde(rename = "_file")]
     file: Option<String>,
+    #[serde(rename = "_sha1")]
+    hash: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Field {
+    name: String,
+    value: Option<String>,
 }
 
 #[derive(Serialize)]
 struct Exchange {
     status: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
+    redirect: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     sent: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    r#type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<Box<RawValue>>,
 }
@@ -95,10 +118,7 @@ pub(super) fn to_json(document: &str, noise: &Noise) -> Option<String> {
     let mut exchanges = BTreeMap::new();
     let mut times_made = HashMap::<String, u32>::new();
     for Entry { request, response } in parsed.log.entries {
-        let mut url = request.url;
-        for (replacement, pattern) in HIDDEN.iter() {
-            url = pattern.replace_all(&url, *replacement).into_owned();
-        }
+        let url = shown(request.url);
         let mut name = format!(
             "{} {}",
             request.method,
@@ -111,6 +131,8 @@ pub(super) fn to_json(document: &str, noise: &Noise) -> Option<String> {
         }
         let exchange = Exchange {
             status: response.status,
+            redirect: response.redirect.filter(|url| !url.is_empty()).map(shown),
+            r#type: response.content.media_type().map(str::to_owned),
             sent: request.post_data.and_then(Content::into_json),
             body: response.content.into_json(),
         };
@@ -119,10 +141,57 @@ pub(super) fn to_json(document: &str, noise: &Noise) -> Option<String> {
     serde_json::to_string_pretty(&exchanges).ok()
 }
 
+fn shown(mut url: String) -> String {
+    for (replacement, pattern) in HIDDEN.iter() {
+        url = pattern.replace_all(&url, *replacement).into_owned();
+    }
+    url
+}
+
 impl Content {
+    fn media_type(&self) -> Option<&str> {
+        let media_type = self.mime_type.as_ref()?.split(';').next()?.trim();
+        (!media_type.is_empty()).then_some(media_type)
+    }
+
+    /// The body or, where the log lacks that, the most that it says of it.
+    fn into_text(self) -> Option<String> {
+        let is_form = self.media_type() == Some("application/x-www-form-urlencoded");
+        let fields: Vec<String> = self
+            .params
+            .iter()
+            .map(|field| {
+                format!(
+                    "{}={}",
+                    field.name,
+                    field.value.as_deref().unwrap_or_default()
+                )
+            })
+            .collect();
+        match self.text.filter(|text| !text.is_empty()) {
+            Some(text) if self.encoding.as_deref() == Some("base64") => {
+                let decoded = STANDARD
+                    .decode(&text)
+                    .ok()
+                    .and_then(|bytes| String::from_utf8(bytes).ok());
+                decoded.or(Some(text))
+            }
+            Some(text) if is_form => Some(shown(format!("?{text}"))),
+            Some(text) => Some(text),
+            None if !fields.is_empty() => Some(shown(format!("?{}", fields.join("&")))),
+            None => {
+                let size = self
+                    .size
+                    .filter(|size| *size > 0)
+                    .map(|size| format!("({size} bytes)"));
+                self.file.or(self.hash).or(size)
+            }
+        }
+    }
+
     /// A body of JSON is compared by its values, and any other as one string.
     fn into_json(self) -> Option<Box<RawValue>> {
-        let text = self.text.or(self.file).filter(|text| !text.is_empty())?;
+        let text = self.into_text()?;
         match serde_json::from_str(&text) {
             Ok(json) if crate::compare_json(&text, "0", &Noise::default()).is_some() => Some(json),
             _ => to_raw_value(&text).ok(),

@@ -40,7 +40,9 @@ pub(super) fn convert(base: &str, head: &str, noise: &Noise) -> Option<Converted
     let id = shared
         .iter()
         .position(|column| column.eq_ignore_ascii_case("id"));
-    let first = (*shared[0] == base.columns[0] && *shared[0] == head.columns[0]).then_some(0);
+    // A first column with no name, as pandas writes it, only numbers the rows.
+    let is_first_shared = *shared[0] == base.columns[0] && *shared[0] == head.columns[0];
+    let first = (is_first_shared && !shared[0].is_empty()).then_some(0);
     let key = id
         .into_iter()
         .chain(first)

@@ -75,7 +75,16 @@ pub(super) fn summary(telling: &Telling) -> Vec<String> {
     let waiting = approvals.with(None).len() as u64;
     if waiting > 0 {
         let id = telling.contents.review.selection().id.short();
-        lines.push(words.count_and_fill(Phrase::HowToApprove, waiting, &[("review", &id)]));
+        let flags = if approvals.given.approvers.is_some() {
+            " --all --key KEY"
+        } else {
+            ""
+        };
+        lines.push(words.count_and_fill(
+            Phrase::HowToApprove,
+            waiting,
+            &[("review", &id), ("flags", flags)],
+        ));
     }
 
     let approved = approvals.with(Some(Ruling::Approved));

@@ -183,7 +183,9 @@ impl Decisions {
                 return Err(if findings.has_key(key) {
                     Error::Invalid(format!("the finding `{key}` needs no approval"))
                 } else {
-                    Error::NotFound(format!("the review has no finding with the key `{key}`"))
+                    Error::NotFound(format!(
+                        "the review has no finding with the key `{key}`; `exhibit show REVIEW` lists the keys"
+                    ))
                 });
             };
             let earlier = earlier_by_key.remove(key.as_str()).unwrap_or_default();

@@ -98,7 +98,7 @@ impl<'a> Need<'a> {
                 metric.head > metric.base,
                 metric.change().is_finite(),
             )),
-            Self::Lint(_) => canonical::digest(&"lint"),
+            Self::Lint(lint) => canonical::digest(&("lint", &lint.source)),
             Self::File(file) => file.content.unwrap_or_else(|| {
                 let hashes = [&file.base, &file.head]
                     .map(|blob| blob.as_ref().map(|blob| blob.content_hash));

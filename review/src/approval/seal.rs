@@ -36,6 +36,12 @@ fn signed_form(kind: &str, unsealed: &impl Serialize) -> Vec<u8> {
 }
 
 impl Person {
+    /// Their own key alone, if they have one.
+    pub(crate) fn as_approver(&self) -> Option<Approvers> {
+        let mut approvers = Approvers::default();
+        approvers.add(&self.key.as_ref()?.verifying_key());
+        Some(approvers)
+    }
     pub(crate) fn seal(&self, kind: &str, unsealed: &impl Serialize) -> Option<Seal> {
         let key = self.key.as_ref()?;
         Some(Seal {

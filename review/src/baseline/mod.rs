@@ -189,7 +189,10 @@ impl Baselines<'_> {
             Chosen::All => true,
         });
         if taken.is_empty() {
-            return Ok((previous.map(|baseline| baseline.about), taken));
+            let Some(current) = previous else {
+                return Ok((None, taken));
+            };
+            return Ok((Some(self.countersign(current, person)?), taken));
         }
 
         let mut produced = checkpoints_of(run);
@@ -225,7 +228,7 @@ impl Baselines<'_> {
             )));
         };
         if current.about.version == version || current.about.reason == reason {
-            return Ok(current.about);
+            return self.countersign(current, person);
         }
         let earlier = self.heads.load(about)?;
         let baseline = Baseline::after(
@@ -243,6 +246,13 @@ impl Baselines<'_> {
     pub fn retire(&self, check: &str, keys: &[String], person: &Person) -> Result<BaselineVersion> {
         let current = self.require_current(check)?;
         let all = checkpoints_of(&current.run);
+        if let Some(key) = keys.iter().find(|key| !all.contains_key(*key))
+            && !self.was_just_retired(key, &current)?
+        {
+            return Err(Error::NotFound(format!(
+                "the baseline of `{check}` has no checkpoint with the key `{key}`"
+            )));
+        }
         let mut kept = if keys.is_empty() {
             BTreeMap::new()
         } else {
@@ -258,6 +268,36 @@ impl Baselines<'_> {
         Ok(baseline.about)
     }
 
+    /// Whether the version before `current` had `key`, so that retiring it is a retry.
+    fn was_just_retired(&self, key: &str, current: &Baseline) -> Result<bool> {
+        let log = self.log()?;
+        match log.iter().find(|about| {
+            about.check == current.about.check && about.version < current.about.version
+        }) {
+            Some(before) => Ok(checkpoints_of(&self.heads.load(before)?.run).contains_key(key)),
+            None => Ok(false),
+        }
+    }
+
+    /// Keeps the files of `current`. Where `person` has a key that did not sign it, that takes a new version.
+    fn countersign(&self, current: Baseline, person: &Person) -> Result<BaselineVersion> {
+        if person
+            .as_approver()
+            .is_none_or(|own| current.is_signed_by_one_of(&own))
+        {
+            return Ok(current.about);
+        }
+        let reason = format!("signed version {}", current.about.version);
+        let baseline = Baseline::after(
+            Some(&current),
+            &current.run,
+            &checkpoints_of(&current.run),
+            reason,
+            person,
+        );
+        self.heads.advance(&baseline)?;
+        Ok(baseline.about)
+    }
     fn require_current(&self, check: &str) -> Result<Baseline> {
         let current = self.heads.current(&self.own_project()?, check)?;
         current.ok_or_else(|| {

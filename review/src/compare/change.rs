@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::line_map::{HeadSource, LineMap};
+use crate::line_map::{HeadSource, LineMap, Linted};
 use crate::publication::{Manifest, Publication};
 use crate::sides::{Side, Sides};
 use crate::source::{SourceDocument, SourceFile, titles};
@@ -277,9 +277,27 @@ impl<'a> Change<'a> {
     pub(super) fn line_map(&self, runs: &Sides<Vec<Arc<Publication>>>) -> Result<Option<LineMap>> {
         let files = runs.head.iter().flat_map(|run| &run.manifest().coverage);
         let mut paths: BTreeSet<&str> = files.map(|file| file.path.as_str()).collect();
-        let lints = runs.items().flat_map(|(_, run)| &run.manifest().lints);
-        let linted: BTreeSet<&str> = lints.map(|lint| lint.path.as_str()).collect();
-        paths.extend(&linted);
+        let mut linted = Linted::new();
+        for (side, run) in runs.items() {
+            for lint in &run.manifest().lints {
+                linted
+                    .entry(&lint.path)
+                    .or_default()
+                    .get_mut(side)
+                    .extend(lint.line);
+            }
+        }
+        if runs
+            .head
+            .iter()
+            .any(|run| !run.manifest().linters.is_empty())
+        {
+            let changed = self.source.iter().flat_map(|source| &source.files);
+            for file in changed.filter(|file| is_code(&file.path) && !file.deleted) {
+                linted.entry(&file.path).or_default();
+            }
+        }
+        paths.extend(linted.keys());
         if paths.is_empty() || self.source.is_none() {
             return Ok(None);
         }

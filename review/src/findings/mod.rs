@@ -140,6 +140,7 @@ impl Findings {
             let snapshots = findings.add_snapshots(method, review, &candidates, &mut masks);
             candidates.extend(snapshots);
             findings.add_metrics(&checks, review)?;
+            findings.note_unexplained_suppressions(review);
         }
         let verdicts = compare_contents(&mut candidates)?;
         for (file, verdict) in candidates.into_iter().zip(verdicts) {

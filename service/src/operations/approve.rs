@@ -152,7 +152,10 @@ pub struct Approve {
 }
 
 #[derive(Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Approved {
+    /// How many of the findings that need a decision were not taken.
+    pub passed_over: usize,
     pub approvals: Vec<Decision>,
     /// How many findings still await a decision.
     pub awaiting: usize,
@@ -184,6 +187,17 @@ impl Operation for Approve {
                 .iter()
                 .filter(|standing| self.all || standing.decision.is_none());
             self.keys = open.map(|standing| standing.key.clone()).collect();
+            let is_in_vain = self.keys.is_empty() && self.ruling == Ruling::Rejected;
+            if is_in_vain
+                && opened
+                    .approvals
+                    .iter()
+                    .any(|standing| standing.decision == Some(Ruling::Approved))
+            {
+                return Err(Failure::invalid(
+                    "no finding awaits a decision; to reject one that is approved, give its key or `--all`",
+                ));
+            }
         }
 
         let asked = Deciding {
@@ -196,6 +210,7 @@ impl Operation for Approve {
         let decisions = given.decide(&opened.review, &opened.findings, &asked)?;
         workspace.keep_decisions(&decisions)?;
 
+        given.decisions.extend(decisions.iter().cloned());
         let mut pruned = 0;
         if let Some(path) = &self.output {
             let mut lines = file::read(path)?;
@@ -204,11 +219,12 @@ impl Operation for Approve {
                     .extract_if(.., |line| !given.decisions.contains(line))
                     .count();
             }
-            lines.extend(decisions.iter().cloned());
+            // Those made earlier go in too, since whoever reads the file may have no other way to them.
+            lines.extend(given.decisions.iter().cloned());
             file::write(path, lines)?;
         }
-        given.decisions.extend(decisions.iter().cloned());
         Ok(Approved {
+            passed_over: opened.approvals.len() - decisions.len(),
             approvals: decisions,
             awaiting: Approvals::new(&opened.review, &opened.findings, given)
                 .with(None)

@@ -46,7 +46,7 @@ fn a_checkpoint_is_new_then_matched_then_changed_or_missing() {
     );
     assert_eq!(
         sandbox.fails(&["compare", "@baseline", &first]),
-        "not_found"
+        "2 not_found"
     );
     for _ in 0..2 {
         assert_eq!(
@@ -82,12 +82,20 @@ fn a_checkpoint_is_new_then_matched_then_changed_or_missing() {
 
     sandbox.ok(&["baseline", "restore", "tests", "1"]);
     assert_eq!(sandbox.check_baseline(&first).0, 0);
+    assert_eq!(
+        sandbox.fails(&["baseline", "retire", "tests", "a.txt"]),
+        "2 not_found"
+    );
+    let key = sandbox.key_of(&first, "a.txt");
+    for _ in 0..2 {
+        sandbox.ok(&["baseline", "retire", "tests", &key]);
+    }
     sandbox.ok(&["baseline", "retire", "tests"]);
     assert_eq!(
         sandbox.check_baseline(&first).1,
         ["new a.txt", "new home.png"]
     );
-    assert_eq!(list(&sandbox.ok(&["baseline", "log"])["versions"]).len(), 6);
+    assert_eq!(list(&sandbox.ok(&["baseline", "log"])["versions"]).len(), 7);
 }
 
 #[test]
@@ -164,11 +172,12 @@ fn a_baseline_survives_forgetting_and_the_age_rule_and_belongs_to_one_project() 
     let sandbox = repository("").with("EXHIBIT_REMOTE", "../remote");
     sandbox.sh("mkdir ../remote; exhibit key new ../lead; exhibit key new ../stranger");
     let run = sandbox.run_with(&[("a.txt", b"490\n")]);
+    sandbox.ok(&["baseline", "approve", &run]);
     sandbox.ok(&["baseline", "approve", &run, "--key", "../lead"]);
     sandbox.ok(&["baseline", "check", &run, "--approvers", "../lead.pub"]);
     assert_eq!(
         sandbox.fails(&["baseline", "check", &run, "--approvers", "../stranger.pub"]),
-        "gate_closed"
+        "1 gate_closed"
     );
 
     for loss in [

@@ -48,6 +48,16 @@ fn an_approval_opens_its_own_gate_and_no_other() {
         assert!(!sandbox.passes(gate), "{gate}");
     }
 
+    let reject = [
+        "approve",
+        text(&review["id"]),
+        "--reject",
+        "--comment",
+        "no",
+    ];
+    assert_eq!(sandbox.fails(&reject), "2 invalid_argument");
+    sandbox.approve(&review, &["--output", "../earlier.jsonl"]);
+    assert_eq!(sandbox.read("../earlier.jsonl").lines().count(), 2);
     let again = sandbox.approve(&review, &["--all"]);
     assert_eq!(again, sandbox.approve(&review, &["--all"]));
     assert!(sandbox.is_approved(&review, &[]));

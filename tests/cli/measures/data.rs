@@ -190,3 +190,33 @@ fn a_log_of_requests_is_compared_by_request_and_never_shows_a_header() {
         );
     }
 }
+
+#[test]
+fn a_redirect_a_form_and_a_type_count_and_base64_does_not() {
+    let log = |form: &Value, response: &Value| {
+        let request = json!({"method": "POST", "url": "https://shop.test/", "postData": {"text": "", "params": form}});
+        json!({"log": {"creator": {}, "entries": [{"request": request, "response": response}]}})
+            .to_string()
+    };
+    let form =
+        |value| json!([{"name": "q", "value": value}, {"name": "password", "value": "hunter2"}]);
+    let base = log(
+        &form("1"),
+        &json!({"status": 302, "redirectURL": "/home", "content": {"text": "{\"a\":1}"}}),
+    );
+
+    let encoded = json!({"status": 302, "redirectURL": "/home", "content": {"text": "eyJhIjoxfQ==", "encoding": "base64"}});
+    assert_eq!(
+        compare("a.har", &base, log(&form("1"), &encoded)).1["files"],
+        json!([])
+    );
+
+    let other = json!({"status": 302, "redirectURL": "/login", "content": {"size": 9, "mimeType": "text/html"}});
+    let (_, findings) = compare("a.har", &base, log(&form("2"), &other));
+    let changed: Vec<&str> = pointers(&findings)
+        .iter()
+        .filter_map(|pointer| pointer.rsplit('/').next())
+        .collect();
+    assert_eq!(changed, ["body", "redirect", "sent", "type"]);
+    assert!(!findings.to_string().contains("hunter2"));
+}

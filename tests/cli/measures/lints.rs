@@ -89,16 +89,51 @@ fn a_lint_that_a_new_comment_silences_is_not_called_fixed() {
         ]
     );
     assert!(sandbox.passes("new-lints"));
+}
 
-    // Three of the four are silenced, so only one can have moved.
-    let head = sandbox.commit_with(
+#[test]
+fn one_message_is_not_enough_where_git_shows_other_code() {
+    let sandbox = repository("");
+    let commit = |source: String, lines: &[u32]| {
+        sandbox.write("a.py", source);
+        let results: Vec<Value> = lines
+            .iter()
+            .map(|line| result("a.py", *line, "no eval"))
+            .collect();
+        sandbox.commit_with("lint.sarif", sarif(&results))
+    };
+    let lines = numbered_lines();
+    let base = commit(format!("eval(a)\n{lines}"), &[1]);
+    let against = |source, lines: &[u32]| sandbox.findings(&[&base, &commit(source, lines)]);
+
+    assert!(changes(&against(format!("{lines}  eval(a)\n"), &[31])).is_empty());
+    assert!(changes(&against(format!("# why\neval(b)\n{lines}"), &[2])).is_empty());
+    let swapped = against(format!("{lines}eval(secret)\n"), &[31]);
+    assert_eq!(changes(&swapped), ["new a.py:31", "fixed a.py:1"]);
+
+    sandbox.ok(&["approve", swapped["id"].as_str().unwrap()]);
+    against(format!("{lines}\neval(secret)\n"), &[32]);
+    assert!(sandbox.passes("unapproved"));
+    against(format!("{lines}eval(worse)\n"), &[31]);
+    assert!(!sandbox.passes("unapproved"));
+
+    against(format!("eval(a)\n{lines}eval(b)  # noqa\n"), &[1]);
+    assert_says(
+        &sandbox.comment(),
+        "adds 1 suppression of lints that the base did not have, the first at `a.py:32`",
+    );
+}
+
+#[test]
+fn a_file_that_no_longer_parses_has_no_fixed_lints() {
+    let mut broken = result("a.py", 9, "expected a name");
+    broken["ruleId"] = json!("invalid-syntax");
+    let (_, findings) = compare(
         "lint.sarif",
-        sarif(&[27, 28].map(|line| result("a.py", line, "odd"))),
+        sarif(&[result("a.py", 1, "unused")]),
+        sarif(&[broken]),
     );
-    assert_eq!(
-        changes(&sandbox.findings(&[&base, &head]))[0],
-        "new a.py:28"
-    );
+    assert_eq!(changes(&findings), ["new a.py:9"]);
 }
 
 #[test]

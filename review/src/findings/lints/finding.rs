@@ -13,7 +13,7 @@ pub struct LintFinding {
     pub check: String,
     /// Names it in every review, wherever in its file it moves.
     pub key: String,
-    /// Its line at the head or, if it is fixed, at the base.
+    /// Its line at the head or, if the head's report lacks it, at the base.
     pub line: Option<u32>,
     /// What is wrong.
     pub message: String,
@@ -21,6 +21,9 @@ pub struct LintFinding {
     pub path: String,
     /// The rule that it breaks.
     pub rule: String,
+    /// A hash of its line, if Git has that and its file changed. An approval is bound to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// Its linter.
     pub tool: String,
 }
