@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from measure import Cost, Table, expect, shell
+from scaling import scaling
 from workload import FLAKE_PERIOD, timed_report
 
 GIT = "git --git-dir=peer.git -c gc.auto=0"
@@ -220,6 +221,10 @@ def fill_history(work: Workload) -> None:
     shell(commit, work.directory)
 
 
+def growth(table: Table, work: Workload) -> None:
+    scaling(table, work.directory)
+
+
 # Each benchmark, with the kind and the scale of its workload.
 BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
     "log": (log, "log", 1),
@@ -230,6 +235,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
     "memory": (memory, "log", 10),
     "runs": (runs, "junit", 0.001),
     "history": (history, "history", 1),
+    "growth": (growth, "junit", 0.001),
 }
 
 
