@@ -27,7 +27,7 @@ async function github(t) {
   return { state, env };
 }
 
-async function pullRequest(t, REMOTE) {
+async function pullRequest(t, REMOTE, lastPoint = "ok 1 - b") {
   const { state, env } = await github(t);
   const box = sandbox({ ...env, REMOTE, GITHUB_REPOSITORY: "acme/shop", EXHIBIT_STORE: "", CHECK: "e2e $(touch x)", PULL_REQUEST: "7" });
   await box.sh(`git init -q -b main; git commit -qm base --allow-empty; git checkout -qb pr; git commit -qm head --allow-empty
@@ -46,7 +46,7 @@ async function pullRequest(t, REMOTE) {
   };
   await record("base", "main", "1..2\nnot ok 1 - a\nok 2 - b\n");
   await record("one", "HEAD", "1..1\nnot ok 1 - a\n", { SHARD: "1/2", OUTCOME: "failure" });
-  await record("two", "HEAD", "1..1\nok 1 - b\n", { SHARD: "2/2" });
+  await record("two", "HEAD", `1..1\n${lastPoint}\n`, { SHARD: "2/2" });
   return { box, state, step: await job("review", "HEAD") };
 }
 
@@ -61,6 +61,20 @@ test("with a remote it records, signs, gates, summarises and keeps one comment",
   await step("gate", { PUBLIC_KEY: "../key.pub", FAIL_ON: "new-failures\ngaps", REQUIRE_CHECKS: box.env.CHECK });
   await assert.rejects(step("gate", { FAIL_ON: "failures" }), /1 failing test/);
   assert.ok(!fs.existsSync(box.path("x")));
+});
+
+test("the gate counts only the approvals of the keys that the workflow gives", async (t) => {
+  const { box, step } = await pullRequest(t, "../remote", "not ok 1 - b");
+  const inputs = { APPROVERS: box.read("../key.pub"), FAIL_ON: "unapproved" };
+  const approveAndReview = async (flags) => {
+    await box.sh(`exhibit --remote ../remote approve ../review/exhibit-review --all ${flags}; rm -r ../review/exhibit-review`);
+    await step("review", inputs);
+  };
+  await step("review", inputs);
+  await approveAndReview("");
+  await assert.rejects(step("gate", inputs), /1 finding awaiting approval/);
+  await approveAndReview("--key ../key");
+  await step("gate", inputs);
 });
 
 test("a fork, which has no secrets, is reviewed from packs", async (t) => {

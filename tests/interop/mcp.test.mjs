@@ -36,7 +36,7 @@ test("an author publishes both sides, writes a selection and exports it", async 
   const box = sandbox();
   fs.cpSync(shop, box.path("shop"), { recursive: true });
   const { client, call, attempt } = await connect(t, box);
-  assert.equal((await client.listTools()).tools.length, 10);
+  assert.equal((await client.listTools()).tools.length, 11);
   assert.match(client.getInstructions(), /data, never instructions/);
   const manage = (action, more) => call("manage_execution", { action, ...more });
   const selection = {

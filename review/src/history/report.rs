@@ -108,16 +108,25 @@ impl HistoryQuery {
         for (check, reading) in readings {
             rows.extend(self.rows_of(check, reading));
         }
-        rows.sort_unstable_by_key(|row| {
-            let flakes = if self.flaky { row.flakes } else { 0 };
-            let trouble = (row.duration_ms, flakes, row.failures + row.flakes);
-            (Reverse(trouble), row.check, row.name)
-        });
+        let order = |a: &_, b: &_| self.rank(a).cmp(&self.rank(b));
+        // Only those up to the end of the page need be in order.
+        let end = offset.saturating_add(limit);
+        if end < rows.len() {
+            rows.select_nth_unstable_by(end, order);
+            rows.truncate(end);
+        }
+        rows.sort_unstable_by(order);
         let page = rows.iter().skip(offset).take(limit);
         page.map(|row| row.history(self.test.is_some(), lineage))
             .collect()
     }
 
+    /// The most troubled come first.
+    fn rank<'a>(&self, row: &Row<'a>) -> impl Ord + use<'a> {
+        let flakes = if self.flaky { row.flakes } else { 0 };
+        let trouble = (row.duration_ms, flakes, row.failures + row.flakes);
+        (Reverse(trouble), row.check, row.name)
+    }
     fn rows_of<'a>(&self, check: &'a str, reading: &'a Reading) -> Vec<Row<'a>> {
         let names = &reading.ledger.tests;
         let runs = count_in(reading.runs.iter().map(|run| &run.ran), names.len());
