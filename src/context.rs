@@ -113,7 +113,7 @@ impl Context {
     }
 }
 
-fn person() -> Caller {
+pub(crate) fn person() -> Caller {
     let mut caller = Caller::new(Role::Person);
     caller.signing_key = variable("EXHIBIT_SIGNING_KEY");
     caller.name = variable("USER").or_else(|| variable("USERNAME"));

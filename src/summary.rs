@@ -5,9 +5,10 @@ use std::path::Path;
 use anstyle::Style;
 use exhibit_capture::{Case, CaseStatus, Gap, RunSummary, Shard};
 use exhibit_cas::Id;
-use exhibit_evidence::text::{clip, counted};
+use exhibit_diff::contrast;
+use exhibit_evidence::text::{clip, clip_middle, counted};
 use exhibit_review::approval::{Ruling, Standing};
-use exhibit_review::outline::{Entry, Outline, Tone};
+use exhibit_review::outline::{Detail, Entry, Outline, Prominence, Tone};
 use exhibit_review::{FileFinding, Manifest};
 use exhibit_service::operations::{ApprovalCounts, ReviewVerdict, WrittenBundle};
 
@@ -124,9 +125,15 @@ pub(crate) fn review(text: &mut Text, verdict: &ReviewVerdict, length: Length) {
     let outline = Outline::of(&verdict.review, &verdict.findings);
     text.styled(BOLD, &outline.headline);
     for section in &outline.sections {
+        if section.prominence == Prominence::Background && length == Length::Short {
+            continue;
+        }
         length.list(text, &section.entries, |text, entry| {
             text.item(style_of(entry.tone), entry.label, entry_line(entry, length));
             quote(text, entry.quotation().unwrap_or_default(), length);
+            if length == Length::Full {
+                members(text, entry);
+            }
         });
     }
     let state = if verdict.findings.ready {
@@ -135,6 +142,34 @@ pub(crate) fn review(text: &mut Text, verdict: &ReviewVerdict, length: Length) {
         "not ready"
     };
     text.line(format!("Review {} is {state}", verdict.heading.id.short()));
+}
+
+/// Each finding of an entry that has several, with its key.
+fn members(text: &mut Text, entry: &Entry) {
+    let names: Vec<(&str, Option<&str>)> = match &entry.detail {
+        Detail::Cases(group) => group
+            .iter()
+            .map(|case| (case.name.as_str(), case.project.as_deref()))
+            .collect(),
+        Detail::Files(group) => group
+            .iter()
+            .map(|file| (file.name.as_str(), file.project.as_deref()))
+            .collect(),
+        _ => return,
+    };
+    if names.iter().all(|(name, _)| *name == names[0].0) {
+        return;
+    }
+    for ((name, project), key) in names.into_iter().zip(entry.keys()) {
+        let project = project
+            .map(|project| format!(" [{project}]"))
+            .unwrap_or_default();
+        text.item(
+            DIM,
+            "",
+            format!("{}{project} ({key})", clip_middle(name, 200)),
+        );
+    }
 }
 
 pub(crate) fn approvals(text: &mut Text, counts: &ApprovalCounts, review: Id) {
@@ -192,7 +227,7 @@ fn style_of(tone: Tone) -> Style {
 
 fn entry_line(entry: &Entry, length: Length) -> String {
     let mut line = match (entry.name, entry.check) {
-        (Some(name), _) => clip(name, 200).into_owned(),
+        (Some(name), _) => clip_middle(name, 200).into_owned(),
         (None, Some(check)) => check.to_owned(),
         (None, None) => return entry.text.clone(),
     };
@@ -201,12 +236,13 @@ fn entry_line(entry: &Entry, length: Length) -> String {
     }
 
     let files = entry.files();
-    if let Some(change) = files.first().and_then(|file| only_changed_value(file)) {
+    let is_one_file = files.iter().all(|file| file.name == files[0].name);
+    if is_one_file && let Some(change) = files.first().and_then(|file| only_changed_value(file)) {
         line.push_str(&format!(": {change}"));
     } else if !entry.text.is_empty() {
         line.push_str(&format!(": {}", entry.text));
     }
-    if length == Length::Full && !files.is_empty() {
+    if length == Length::Full && is_one_file && !files.is_empty() {
         let keys: Vec<&str> = files.iter().map(|file| file.key.as_str()).collect();
         line.push_str(&format!(" ({})", keys.join(", ")));
     }
@@ -221,8 +257,9 @@ fn only_changed_value(file: &FileFinding) -> Option<String> {
     let [change] = file.json.as_deref()? else {
         return None;
     };
-    let base = clip(change.base.as_deref().unwrap_or("absent"), 40);
-    let head = clip(change.head.as_deref().unwrap_or("absent"), 40);
+    let [base, head] =
+        [&change.base, &change.head].map(|value| value.as_deref().unwrap_or("absent"));
+    let [base, head] = contrast(base, head, 40);
     Some(format!("{} {base} → {head}", file.place_of(change)))
 }
 

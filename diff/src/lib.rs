@@ -11,6 +11,7 @@
 //! ```
 
 mod content;
+mod contrast;
 mod coverage;
 mod data;
 mod image;
@@ -35,11 +36,12 @@ pub use unsteady::Silencer;
 #[doc(hidden)]
 pub use {
     content::text_content,
+    contrast::contrast,
     coverage::{line_in_base, lines_in_head},
     data::{Converted, is_har},
     image::{Sight, compare_images_with},
     json::json_content,
-    json::{compare_json_overlooking, compare_json_with},
+    json::{LongValues, compare_json_overlooking, compare_json_with},
     sequence::Effort,
     text::compare_text_with,
     unsteady::{UnsteadyLines, UnsteadyRegions, UnsteadyValues},

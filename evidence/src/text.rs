@@ -91,6 +91,17 @@ pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     format!("{kept}…").into()
 }
 
+/// Cuts the middle out of a name of more than `max_bytes`. Its end is what tells it from its neighbours.
+pub fn clip_middle(name: &str, max_bytes: usize) -> Cow<'_, str> {
+    if name.len() <= max_bytes {
+        return name.into();
+    }
+    let room = max_bytes.saturating_sub('…'.len_utf8());
+    let start = &name[..name.floor_char_boundary(room / 3)];
+    let end = &name[name.ceil_char_boundary(name.len() - (room - start.len()))..];
+    format!("{start}…{end}").into()
+}
+
 /// Makes untrusted text safe to show. Colour codes go; other controls and the marks that reorder text
 /// are spelled out; line breaks and tabs stay only if `multiline`.
 pub fn visible(text: &str, multiline: bool) -> String {

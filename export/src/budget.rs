@@ -34,6 +34,8 @@ pub(crate) struct Section {
     pub priority: u8,
     /// Whether all of it is folded.
     pub is_folded: bool,
+    /// Whether none of it is, however long it is.
+    pub is_never_folded: bool,
     /// The first items in full, as blocks.
     pub details: Vec<String>,
     /// The first items, a line each. A section that has none has only details.
@@ -56,6 +58,11 @@ pub(crate) fn length(text: &str) -> usize {
 
 /// The sections in their order, in at most `budget` characters.
 pub(crate) fn fit(sections: &[Section], budget: usize) -> String {
+    fit_by(sections, budget, length)
+}
+
+/// As [`fit`], where a section's text takes as much room as `measure` says.
+pub(crate) fn fit_by(sections: &[Section], budget: usize, measure: fn(&str) -> usize) -> String {
     let mut drafts: Vec<Draft> = sections
         .iter()
         .filter(|section| section.total > 0)
@@ -68,7 +75,7 @@ pub(crate) fn fit(sections: &[Section], budget: usize) -> String {
     by_priority.sort_by_key(|draft| draft.section.priority);
     for round in ROUNDS {
         for draft in &mut by_priority {
-            room = draft.grow(round, room);
+            room = draft.grow(round, room, measure);
         }
     }
 
@@ -109,11 +116,11 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds items while `round` allows them and they fit in `room`. Returns the room that is left.
-    fn grow(&mut self, round: Round, mut room: usize) -> usize {
+    fn grow(&mut self, round: Round, mut room: usize, measure: fn(&str) -> usize) -> usize {
         while let Some(shown) = self.section.one_more(self.shown, round) {
             let text = self.section.render(shown);
-            let available = room + length(&self.text);
-            let Some(left) = available.checked_sub(length(&text)) else {
+            let available = room + measure(&self.text);
+            let Some(left) = available.checked_sub(measure(&text)) else {
                 break;
             };
             room = left;
@@ -165,8 +172,7 @@ impl Section {
             .lines
             .get(shown.in_full..shown.items)
             .unwrap_or_default();
-        let open_count = if self.is_folded {
-            // One fold is enough.
+        let open_count = if self.is_folded || self.is_never_folded {
             lines.len()
         } else {
             UNFOLDED.saturating_sub(shown.in_full).min(lines.len())

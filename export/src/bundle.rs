@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::contents::{Comment, Contents, Layout};
 use crate::receipt::{self, ENVELOPE, Hashes, Predicate, RECEIPT, Receipt, Signer, Subject};
 use crate::template::Template;
-use crate::{Error, Result, SigningKey};
+use crate::{Error, Result, SigningKey, page};
 
 pub(crate) const SELECTION: &str = "selection.json";
 pub(crate) const FINDINGS: &str = "findings.json";
@@ -42,6 +42,8 @@ pub struct ExportOptions {
     pub media_url: Option<String>,
     /// The most characters that the comment may have. 65,536 by default, and at least 1,000.
     pub max_comment_chars: Option<usize>,
+    /// Whether `report.html` holds its own images, up to 30 MB of them, and so needs no other file.
+    pub single_file: bool,
 }
 
 impl ExportOptions {
@@ -50,9 +52,10 @@ impl ExportOptions {
         self.layout().validate().map_err(Error::Invalid)
     }
 
-    fn layout(&self) -> Layout {
+    pub(crate) fn layout(&self) -> Layout {
         Layout {
             originals: self.originals,
+            single_file: self.single_file,
             media_url: self.media_url.clone(),
             max_comment_chars: self.max_comment_chars.unwrap_or(DEFAULT_COMMENT_CHARS),
         }
@@ -141,6 +144,12 @@ pub fn export_approved(
     };
 
     let template = Template::for_export(findings.method_version);
+    if options.single_file && !template.takes_any_shell() {
+        return Err(Error::Invalid(
+            "the page of a review by method 1 cannot hold its images; compare its runs again"
+                .into(),
+        ));
+    }
     let subjects = write_subjects(&writer, workspace.store(), template, &contents)?;
     let mut files: Vec<String> = subjects
         .iter()
@@ -178,7 +187,20 @@ fn write_subjects(
     template: Template,
     contents: &Contents,
 ) -> Result<Vec<Subject>> {
-    let rendered = template.render(contents);
+    let mut rendered = template.render(contents);
+    if contents.layout.single_file {
+        rendered.report = page::with_images(
+            &rendered.report,
+            &rendered.shown_on_page,
+            |path, max_bytes| {
+                let object = store.open(&rendered.media[path])?;
+                if object.size() > max_bytes {
+                    return Ok(None);
+                }
+                object.read_at(0, usize::MAX).map(Some)
+            },
+        )?;
+    }
 
     let copied = copied_files(contents.review, rendered.media);
     let digests: Vec<Digest> = copied.values().copied().collect();

@@ -30,6 +30,9 @@ pub(crate) struct Layout {
     pub originals: bool,
     pub media_url: Option<String>,
     pub max_comment_chars: usize,
+    /// Whether the page holds its own images.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub single_file: bool,
 }
 
 /// The part of a bundle that depends on its template.
@@ -38,6 +41,8 @@ pub(crate) struct Rendered {
     pub report: String,
     /// Each image's content, by its path in the bundle.
     pub media: BTreeMap<String, Digest>,
+    /// The paths of those that the page shows, the most important first.
+    pub shown_on_page: Vec<String>,
 }
 
 /// A comment, as a bundle would have it.

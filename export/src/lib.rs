@@ -26,10 +26,11 @@ mod bundle;
 mod contents;
 mod error;
 mod keys;
+mod live;
 mod markdown;
 mod media;
+mod page;
 mod receipt;
-mod shell;
 mod template;
 mod template1;
 mod verify;
@@ -44,6 +45,9 @@ pub use verify::{Expectations, Problem, Recomputed, Signature, Verification, ver
 pub use {
     bundle::export_approved,
     keys::approvers_from_pem,
+    live::LivePage,
+    media::{image_at, media_type_at},
+    page::{Heading, page_without_review},
     verify::{Reviewed, open_bundle},
 };
 

@@ -73,6 +73,8 @@ pub use findings::{
     ReviewGap, SlowerTest, SnapshotChange, TestRecord, TextChange, Tries, Uncertainty, Uncompared,
     Versions,
 };
+#[doc(hidden)]
+pub use findings::{CaseAttachment, FailureImages};
 pub use foreign::check_pack;
 #[doc(hidden)]
 pub use foreign::decisions_in;

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::compare::select::DEFAULT_TITLE;
 use crate::file_facts::FileFacts;
 use crate::knowledge::Knowledge;
 use crate::line_map::LineMap;
@@ -170,6 +171,28 @@ impl Review {
     /// What it is of.
     pub fn selection(&self) -> &Selection {
         &self.selection
+    }
+
+    /// Its title, unless that is only the name of its branch or the one that any review gets.
+    #[doc(hidden)]
+    pub fn chosen_title(&self) -> Option<&str> {
+        let title = self.selection().title.as_str();
+        let mut branches = self
+            .publications()
+            .map(|(_, run)| run.manifest().observed.branch.as_deref());
+        let is_default = title == DEFAULT_TITLE || branches.any(|branch| branch == Some(title));
+        (!is_default).then_some(title)
+    }
+
+    /// What it says that it covers, unless that is only the names of its checks.
+    #[doc(hidden)]
+    pub fn chosen_scope(&self) -> Option<&str> {
+        let label = self.selection().scope.label.as_str();
+        let is_check = |name| {
+            self.publications()
+                .any(|(_, run)| run.manifest().check == name)
+        };
+        (!label.is_empty() && !label.split(", ").all(is_check)).then_some(label)
     }
 
     /// The bytes that its selection hash is of.

@@ -39,6 +39,8 @@ pub struct Service {
     pub team: Option<String>,
     /// The project, where it is not to be inferred from the directory.
     pub collection: Option<String>,
+    /// Whether a person's lists too have only the project's records, where there is a project.
+    pub lists_own_project: bool,
     open_store: Box<OpenStore>,
     workspace: Mutex<Option<Arc<Workspace>>>,
     background: Mutex<Vec<JoinHandle<()>>>,
@@ -55,6 +57,7 @@ impl Service {
             directory: directory.to_owned(),
             team: None,
             collection: None,
+            lists_own_project: false,
             open_store: Box::new(open_store),
             workspace: Mutex::default(),
             background: Mutex::default(),
@@ -154,7 +157,7 @@ impl Call<'_> {
     /// unless they name one.
     pub(crate) fn listed_collection(&self) -> Result<Option<exhibit_capture::Collection>> {
         let is_named = self.service.collection.is_some();
-        if self.caller.is_person() && !is_named {
+        if self.caller.is_person() && !is_named && !self.service.lists_own_project {
             return Ok(None);
         }
         let collection = self.workspace()?.collection()?;

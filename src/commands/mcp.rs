@@ -17,6 +17,10 @@ macro_rules! pages {
 const MANUAL: Manual = pages![
     "agents",
     "authors",
+    "reviewing",
+    "approvals",
+    "flakes",
+    "measures",
     "ci",
     "runners",
     "base",

@@ -14,6 +14,7 @@ mod history;
 mod knowledge;
 mod list;
 mod mcp;
+mod open;
 mod options;
 mod read;
 mod record;
@@ -34,6 +35,7 @@ pub(crate) enum Command {
     Compare(compare::Compare),
     Export(export::Export),
     Verify(verify::Verify),
+    Open(open::Open),
     Approve(approve::Approve),
     #[command(subcommand)]
     Baseline(baseline::Baseline),
@@ -80,6 +82,7 @@ impl Command {
             Self::Compare(command) => command.run(context),
             Self::Export(command) => command.run(context),
             Self::Verify(command) => command.run(context),
+            Self::Open(command) => command.run(context),
             Self::Approve(command) => command.run(context),
             Self::Baseline(command) => command.run(context),
             Self::Record(command) => command.run(context),

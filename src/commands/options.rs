@@ -36,6 +36,10 @@ pub(super) struct Exporting {
     /// Where the bundle will be served from, which makes the comment's image links absolute
     #[arg(long, value_name = "URL")]
     media_url: Option<String>,
+    /// Put the images into `report.html` itself, up to 30 MB of them, for a CI system that shows one file
+    #[arg(long)]
+    single_file: bool,
+
     /// The most characters that the comment may have [default: 65536]
     #[arg(long, value_name = "N")]
     max_comment_chars: Option<usize>,
@@ -46,6 +50,7 @@ impl From<Exporting> for BundleOptions {
         Self {
             originals: options.originals,
             key: options.key,
+            single_file: options.single_file,
             media_url: options.media_url,
             max_comment_chars: options.max_comment_chars,
         }

@@ -215,7 +215,7 @@ fn an_edit_is_caught_though_the_unsigned_receipt_was_fixed_up() {
             "not_reproduced report.html",
         ),
         (
-            "cd review/media; cp report/*base.png *change.png",
+            "cd review/media; cp report/*base-*.png *change-*.png",
             "not_reproduced media/",
         ),
         ("touch review/media/more.png", "extra_file media/more.png"),
@@ -467,16 +467,19 @@ fn the_comment_fits_any_budget_and_says_what_it_left_out() {
         let comment = sandbox.read(&format!("{directory}/comment.md"));
         assert!(comment.encode_utf16().count() <= budget, "{comment}");
         assert!(
-            comment.starts_with("### ❌ 100,000 new failures\n"),
+            comment.starts_with("### ❌ Something broke: 100,000 new failures\n"),
             "{comment}"
         );
-        assert!(comment.contains(" more left out here"), "{comment}");
+        assert!(comment.contains(" left out "), "{comment}");
 
         let html = comrak::markdown_to_html(&comment, &with_raw_html);
         let opened = html.matches("<details>").count();
         let closed = html.matches("</details>").count();
         assert_eq!(opened, closed, "{html}");
-        assert!(html.ends_with("</p>\n<!-- exhibit:review -->\n"), "{html}");
+        assert!(
+            html.ends_with("</details>\n<!-- exhibit:review -->\n"),
+            "{html}"
+        );
     }
 }
 

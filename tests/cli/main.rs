@@ -7,6 +7,7 @@ mod branch;
 mod bundle;
 mod chance;
 mod choice;
+mod comment;
 mod copy;
 mod crash;
 mod cross;

@@ -22,7 +22,7 @@ fn compare_prints_a_short_summary() {
 
     let ending = "Review 11111111 is ready: no evidence is missing\n\
                   28 awaiting approval: exhibit approve 11111111\n\
-                  Wrote 42 files; start with review/comment.md\n\
+                  Wrote 49 files; start with review/comment.md\n\
                   --- stderr\n";
     assert!(summary.ends_with(ending), "{summary}");
 }

@@ -3,9 +3,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { repository, sandbox, shop } from "./support.mjs";
 
-// Unoptimised, and sharing their dependencies, so that both take minutes and no more. The checkout's own
-// target folder will not do: installing moves the binary out of it.
-const INSTALL = `cargo install --debug --root installed --target-dir '${repository}/target/install'`;
+// Unoptimised, and with the dependencies that the checkout has built, so that both are quick.
+const INSTALL = `cargo install --debug --locked --root installed --target-dir '${repository}/target'`;
 const building = () => sandbox(Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("EXHIBIT_"))));
 
 async function works(box) {
@@ -13,7 +12,7 @@ async function works(box) {
   assert.match(await box.sh(`${exhibit} compare '${shop}/base' '${shop}/head' --export review; ${exhibit} verify review`), /^5 new failures/);
   const _meta = { "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };
   const REQUEST = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "get_guide", _meta } });
-  assert.match(await box.sh(`echo "$REQUEST" | ${exhibit} mcp`, { REQUEST }), /review_packet/);
+  assert.match(await box.sh(`echo "$REQUEST" | ${exhibit} mcp`, { REQUEST }), /review_changes/);
 }
 
 test("from its packages", async () => {
@@ -23,12 +22,13 @@ test("from its packages", async () => {
     for name in cas evidence capture diff review export service server; do
       patches+=(--config "patch.crates-io.exhibit-$name.path='$(echo $PWD/exhibit-$name-*)'")
     done
+    cargo update --workspace "\${patches[@]}" --manifest-path exhibit-[0-9]*/Cargo.toml
     ${INSTALL} "\${patches[@]}" --path exhibit-[0-9]*; rm -r exhibit-*`);
   await works(box);
 });
 
 test("from a Git URL", async () => {
   const box = building();
-  await box.sh(`${INSTALL} --locked --git 'file://${repository}'`);
+  await box.sh(`${INSTALL} --git 'file://${repository}'`);
   await works(box);
 });

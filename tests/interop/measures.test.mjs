@@ -204,7 +204,7 @@ const coverers = {
   "Istanbul, as JSON": jest("json"),
   "Istanbul, as Clover": jest("clover"),
   JaCoCo: () =>
-    branch(sandbox(), `mkdir -p target; javac -g --release 11 -d target Fee.java; java -cp ${JACOCO} Cover.java`, {
+    branch(sandbox(), `mkdir -p target; javac -g --release 11 -d target Fee.java; java -cp ${JACOCO} Cover.java out/jacoco.xml`, {
       "Fee.java": "public class Fee {\n  public static int fee(int total) { int cents = 0;\n    if (total < 50) {\n      cents = 490;\n    }\n    return cents;\n  }\n}\n",
       "totals.txt": "10 90",
       "Cover.java": `import java.nio.file.*; import java.util.*;
@@ -223,7 +223,7 @@ public class Cover extends ClassLoader {
     data.collect(executions, sessions, false);
     var coverage = new CoverageBuilder();
     new Analyzer(executions, coverage).analyzeClass(plain, "Fee");
-    var report = new org.jacoco.report.xml.XMLFormatter().createVisitor(Files.newOutputStream(Path.of("out/jacoco.xml")));
+    var report = new org.jacoco.report.xml.XMLFormatter().createVisitor(Files.newOutputStream(Path.of(arguments[0])));
     report.visitInfo(sessions.getInfos(), executions.getContents());
     report.visitBundle(coverage.getBundle("shop"), null);
     report.visitEnd();

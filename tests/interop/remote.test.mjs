@@ -55,9 +55,9 @@ test("requests and bytes grow with what differs, not with the run or the bucket"
   assert.ok(pushing.reply.ok && pushing.requests < 20 && first.requests < 30 && first.reply.changes.files === 200);
   await s3.curl("/many/v1/index/commits/other/[1-1100]", "-T s3.json");
   assert.equal((await compare()).requests, first.requests);
-  // These sort before the real entry, which is then on the listing's second page.
+  // These sort before the real entry, which is then on the listing's second page. It is listed for the choice of a run, and for its repeats.
   await s3.curl(`/many/v1/index/commits/${BASE}/0/[1-1100]`, "-T s3.json");
-  assert.equal((await compare()).requests, first.requests + 1);
+  assert.equal((await compare()).requests, first.requests + 2);
 });
 
 test("a page from the middle of a 256 MiB log moves under 1 MiB", async (t) => {

@@ -4,7 +4,7 @@
 
 tools="$PWD/target/tools"
 lacking=()
-for pair in b3sum bats checkstyle chromium ctest:cmake curl g++ git-lfs gotestsum hyperfine javac:default-jdk-headless \
+for pair in b3sum bats checkstyle chromium ctest:cmake curl firefox-esr g++ git-lfs gotestsum hyperfine javac:default-jdk-headless \
   jq man:man-db openssl patch rspec:ruby-rspec shellcheck strace zstd; do
   command -v "${pair%:*}" >/dev/null || lacking+=("${pair#*:}")
 done

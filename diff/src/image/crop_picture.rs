@@ -1,12 +1,12 @@
-//! A picture of the largest change, before and after.
+//! A picture of the largest changes, before and after.
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
-use super::ImageComparison;
 use super::colour::{CHANGED, Rgb, mix};
 use super::geometry::{Region, Size};
 use super::pixels::{ALPHA, Image, OPAQUE, Pixel};
+use super::{ImageComparison, Sight};
 
 /// About the width of a pull request's comment.
 const COMMENT_WIDTH: u32 = 800;
@@ -19,6 +19,10 @@ const MIN_PANEL: Size = Size {
     height: 140,
 };
 const MAX_ZOOM: u32 = 8;
+/// How many places the picture shows at most, each below the one before.
+const MAX_PLACES: usize = 3;
+/// How high a panel of any place but the first may be. That keeps the file under 10 MB, whatever it shows.
+const LATER_PANEL_HEIGHT: u32 = 200;
 
 /// How much is shown around a change.
 const MARGIN: u32 = 40;
@@ -55,7 +59,25 @@ const LETTER_ADVANCE: u32 = 13;
 impl ImageComparison<'_> {
     /// The change before and after, labelled and outlined, as a PNG file that reads at a comment's width.
     pub fn crop_picture(&self) -> Vec<u8> {
-        let focus = self.focus();
+        let mut changes = self.changes();
+        let mut pictures = Vec::new();
+        let mut max_height = MAX_PANEL.height;
+        loop {
+            let focus = self.focus(main_change(&changes), max_height);
+            pictures.push(self.picture_of(focus));
+            changes = changes
+                .into_iter()
+                .skip(1)
+                .filter(|change| !focus.overlaps(change))
+                .collect();
+            if self.sight == Sight::First || changes.is_empty() || pictures.len() == MAX_PLACES {
+                return stacked(&pictures).to_png();
+            }
+            max_height = LATER_PANEL_HEIGHT;
+        }
+    }
+
+    fn picture_of(&self, focus: Region) -> Image {
         let zoom = (MIN_PANEL.width / focus.width)
             .min(MAX_PANEL.height / focus.height)
             .clamp(1, MAX_ZOOM);
@@ -94,12 +116,11 @@ impl ImageComparison<'_> {
         before.draw_view(&mut picture, self.base, base_focus, &[]);
         after.draw_label(&mut picture, "AFTER");
         after.draw_view(&mut picture, self.head, focus, &outlines);
-        picture.to_png()
+        picture
     }
 
     /// The part of the head to show.
-    fn focus(&self) -> Region {
-        let change = self.main_change();
+    fn focus(&self, change: Region, max_height: u32) -> Region {
         let (x, width) = surround(
             change.x,
             change.width,
@@ -109,7 +130,7 @@ impl ImageComparison<'_> {
         let (y, height) = surround(
             change.y,
             change.height,
-            MIN_PANEL.height..=MAX_PANEL.height,
+            MIN_PANEL.height..=max_height,
             self.head.height.max(self.base.height),
         );
         Region {
@@ -120,8 +141,8 @@ impl ImageComparison<'_> {
         }
     }
 
-    /// The bounds of the largest change, and of each other that fits in a panel beside it.
-    fn main_change(&self) -> Region {
+    /// The bounds of each change, the largest first.
+    fn changes(&self) -> Vec<Region> {
         let mut changes = self.diff.regions.clone();
         changes.extend(self.diff.moves.iter().map(|moved| moved.area));
         for removal in self.diff.shifts.iter().filter(|shift| shift.is_removal()) {
@@ -134,15 +155,7 @@ impl ImageComparison<'_> {
         }
         changes.sort_by_key(|change| Reverse(change.area()));
 
-        let mut changes = changes.into_iter();
-        let mut bounds = changes.next().unwrap_or_default();
-        for change in changes {
-            let wider = bounds.union(change);
-            if wider.width <= MAX_PANEL.width && wider.height + 2 * MARGIN <= MAX_PANEL.height {
-                bounds = wider;
-            }
-        }
-        bounds
+        changes
     }
 
     /// Where row `y` of the head was, before the shifts above it.
@@ -154,6 +167,35 @@ impl ImageComparison<'_> {
         }
         base_y.max(0) as u32
     }
+}
+
+/// The bounds of the first change, and of each other that fits in a panel beside it.
+fn main_change(changes: &[Region]) -> Region {
+    let mut bounds = changes.first().copied().unwrap_or_default();
+    for change in changes {
+        let wider = bounds.union(*change);
+        if wider.width <= MAX_PANEL.width && wider.height + 2 * MARGIN <= MAX_PANEL.height {
+            bounds = wider;
+        }
+    }
+    bounds
+}
+
+fn stacked(pictures: &[Image]) -> Image {
+    let width = pictures
+        .iter()
+        .map(|picture| picture.width)
+        .max()
+        .unwrap_or(1);
+    let height = pictures.iter().map(|picture| picture.height).sum();
+    let mut pixels = Vec::with_capacity(width as usize * height as usize);
+    for picture in pictures {
+        for y in 0..picture.height {
+            pixels.extend_from_slice(picture.row(y, 0..picture.width));
+            pixels.extend(std::iter::repeat_n(FRAME, (width - picture.width) as usize));
+        }
+    }
+    Image::new(width, height, pixels)
 }
 
 /// Along one axis of an image that is `whole` long, the start and the length of what is shown of a change.

@@ -8,6 +8,7 @@ mod crop_picture;
 mod decode;
 mod diff_picture;
 mod geometry;
+mod marks;
 mod motion;
 mod oklab;
 mod perceive;

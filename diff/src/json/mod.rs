@@ -9,8 +9,8 @@ use std::hash::{BuildHasher, RandomState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Effort, Noise};
-use node::{Node, Parser};
+use crate::{Effort, Noise, contrast};
+use node::{MAX_VALUE_BYTES, Node, Parser};
 use pairing::Pairing;
 
 const MAX_CHANGES: usize = 1000;
@@ -19,7 +19,7 @@ const MAX_CHANGES: usize = 1000;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct JsonChange {
-    /// Its JSON text at the base, if it was there. A long one is cut, and ends in `…`.
+    /// Its JSON text at the base, if it was there. A long one is cut to what differs, with a `…` for each cut.
     pub base: Option<String>,
     /// The same at the head.
     pub head: Option<String>,
@@ -74,7 +74,23 @@ pub fn compare_json_with(
     noise: &Noise,
     effort: Effort,
 ) -> Option<JsonChanges> {
-    compare_json_overlooking(base, head, noise, effort, &mut |_| false)
+    compare_json_overlooking(
+        base,
+        head,
+        noise,
+        effort,
+        LongValues::Difference,
+        &mut |_| false,
+    )
+}
+
+/// Which part of a long value a change keeps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LongValues {
+    /// Its start, as method 1 has it.
+    Start,
+    /// The part around the first difference.
+    Difference,
 }
 
 /// Says whether a change is left out.
@@ -86,10 +102,19 @@ pub fn compare_json_overlooking(
     head: &str,
     noise: &Noise,
     effort: Effort,
+    long_values: LongValues,
     overlook: Overlook,
 ) -> Option<JsonChanges> {
     // With a random key, no document can be made whose values all collide and so are slow to tell apart.
-    compare_with_hasher(base, head, noise, effort, overlook, RandomState::new())
+    compare_with_hasher(
+        base,
+        head,
+        noise,
+        effort,
+        long_values,
+        overlook,
+        RandomState::new(),
+    )
 }
 
 /// The hash of a document's values without their `noise`, and with only the types of those at `pointers`.
@@ -137,6 +162,7 @@ fn compare_with_hasher(
     head: &str,
     noise: &Noise,
     effort: Effort,
+    long_values: LongValues,
     overlook: Overlook,
     hasher: impl BuildHasher,
 ) -> Option<JsonChanges> {
@@ -145,6 +171,7 @@ fn compare_with_hasher(
     let head = parser.parse(head)?;
     let mut comparison = Comparison {
         effort,
+        long_values,
         changes: JsonChanges::default(),
         overlook,
     };
@@ -155,6 +182,7 @@ fn compare_with_hasher(
 struct Comparison<'a> {
     overlook: Overlook<'a>,
     effort: Effort,
+    long_values: LongValues,
     changes: JsonChanges,
 }
 
@@ -199,7 +227,7 @@ impl Comparison<'_> {
     }
 
     fn record(&mut self, base: Option<&Node>, head: Option<&Node>, pointer: &str) {
-        let change = JsonChange {
+        let mut change = JsonChange {
             base: base.map(Node::compact),
             head: head.map(Node::compact),
             pointer: pointer.into(),
@@ -209,9 +237,15 @@ impl Comparison<'_> {
         }
         if self.changes.listed.len() == MAX_CHANGES {
             self.changes.omitted += 1;
-        } else {
-            self.changes.listed.push(change);
+            return;
         }
+        if self.long_values == LongValues::Difference
+            && let (Some(base), Some(head)) = (base, head)
+        {
+            let [old, new] = [base, head].map(|value| value.compact_within(usize::MAX));
+            [change.base, change.head] = contrast(&old, &new, MAX_VALUE_BYTES).map(Some);
+        }
+        self.changes.listed.push(change);
     }
 }
 
@@ -265,6 +299,7 @@ mod tests {
                     head,
                     &noise,
                     Effort::Bounded,
+                    LongValues::Difference,
                     &mut |_| false,
                     colliding,
                 );

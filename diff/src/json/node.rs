@@ -15,7 +15,7 @@ use crate::Noise;
 use crate::content::add_part;
 
 const MAX_DEPTH: usize = 256;
-const MAX_VALUE_BYTES: usize = 2000;
+pub(super) const MAX_VALUE_BYTES: usize = 2000;
 
 /// A value in a document.
 pub(super) struct Node<'a> {
@@ -105,11 +105,15 @@ impl Node<'_> {
 
     /// Its text without spacing, cut to length.
     pub(super) fn compact(&self) -> String {
+        self.compact_within(MAX_VALUE_BYTES)
+    }
+
+    pub(super) fn compact_within(&self, max_bytes: usize) -> String {
         let mut compact = String::new();
         let mut in_string = false;
         let mut is_escaped = false;
         for character in self.text.chars() {
-            if compact.len() >= MAX_VALUE_BYTES {
+            if compact.len() >= max_bytes {
                 compact.push('…');
                 break;
             }

@@ -4,6 +4,7 @@
 //! Myers's algorithm, and grows until the sides are found again. Past the largest window the edits are
 //! still correct, and no longer the fewest.
 
+mod excerpt;
 mod lines;
 mod unified;
 

@@ -4,9 +4,15 @@ use std::io::{self, BufRead, Write};
 use std::ops::Range;
 
 use super::lines::Lines;
-use super::{Edit, TextDiff};
+use super::{Edit, TextDiff, excerpt};
 
 const CONTEXT_LINES: u64 = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Layout {
+    Whole,
+    Excerpt,
+}
 
 impl TextDiff {
     /// Reads the texts again, and writes hunks with three lines of context, as `patch` takes them.
@@ -17,6 +23,20 @@ impl TextDiff {
         head: impl BufRead,
         output: &mut dyn Write,
     ) -> io::Result<()> {
+        self.write_hunks(base, head, output, Layout::Whole)
+    }
+
+    pub(super) fn write_hunks(
+        &self,
+        base: impl BufRead,
+        head: impl BufRead,
+        output: &mut dyn Write,
+        layout: Layout,
+    ) -> io::Result<()> {
+        let write_context = match layout {
+            Layout::Whole => write_line,
+            Layout::Excerpt => excerpt::write_short_line,
+        };
         let mut base = Lines::new(base);
         let mut head = Lines::new(head);
         for edits in self.edits.chunk_by(contexts_touch) {
@@ -35,12 +55,16 @@ impl TextDiff {
 
             base.skip_to(base_range.start)?;
             for edit in edits {
-                base.read_to(edit.base_start, |line| write_line(output, b" ", line))?;
-                base.read_to(edit.base_end(), |line| write_line(output, b"-", line))?;
+                base.read_to(edit.base_start, |line| write_context(output, b" ", line))?;
                 head.skip_to(edit.head_start)?;
-                head.read_to(edit.head_end(), |line| write_line(output, b"+", line))?;
+                if layout == Layout::Excerpt {
+                    excerpt::write_edit(edit, &mut base, &mut head, output)?;
+                } else {
+                    base.read_to(edit.base_end(), |line| write_line(output, b"-", line))?;
+                    head.read_to(edit.head_end(), |line| write_line(output, b"+", line))?;
+                }
             }
-            base.read_to(base_range.end, |line| write_line(output, b" ", line))?;
+            base.read_to(base_range.end, |line| write_context(output, b" ", line))?;
         }
         Ok(())
     }
@@ -62,7 +86,7 @@ fn header(lines: &Range<u64>) -> String {
     format!("{first},{}", lines.end - lines.start)
 }
 
-fn write_line(output: &mut dyn Write, sign: &[u8], line: &[u8]) -> io::Result<()> {
+pub(super) fn write_line(output: &mut dyn Write, sign: &[u8], line: &[u8]) -> io::Result<()> {
     output.write_all(sign)?;
     output.write_all(line)?;
     if !line.ends_with(b"\n") {

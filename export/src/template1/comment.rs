@@ -4,7 +4,7 @@ use exhibit_evidence::text::{clip, counted};
 use exhibit_review::{CaseFinding, Findings, Review, Side};
 
 use super::featured::Gallery;
-use super::headline::{change_count, headline};
+use super::wording::fails_as_before;
 use super::wording::{describe_counts, dirty_mark, short_commit};
 use super::{entries, sections};
 use crate::budget::{self, length};
@@ -25,7 +25,7 @@ pub(super) fn render(contents: &Contents, gallery: &Gallery) -> String {
     let verdict = format!(
         "### {} {}",
         sign(contents.findings),
-        headline(contents.findings)
+        contents.findings.headline()
     );
     let footer = footer(contents.review);
 
@@ -119,4 +119,14 @@ fn revision(review: &Review, side: Side) -> String {
         None => "of unknown commit".into(),
     };
     format!("{commit}{}", dirty_mark(review, side))
+}
+
+/// How many things differ. A test that fails as it did before is not one.
+fn change_count(findings: &Findings) -> usize {
+    let cases = findings
+        .cases
+        .iter()
+        .filter(|case| !fails_as_before(case))
+        .count();
+    cases + findings.files.len() + findings.coverage.len() + findings.knowledge.len()
 }

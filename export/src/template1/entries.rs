@@ -11,10 +11,10 @@ use exhibit_review::{
 
 use super::featured::Featured;
 use super::groups::{CaseGroup, FileGroup};
+use super::media::{Media, View};
 use super::wording::{describe_case, describe_file, failure_place};
 use crate::contents::{Contents, Layout};
 use crate::markdown::{block, code, code_within, prose};
-use crate::media::{Media, View};
 
 const MESSAGE_LINES: usize = 12;
 const BASE_MESSAGE_LINES: usize = 6;

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use exhibit_review::{FileChange, Findings};
 
 use super::groups::{FileGroup, Group, file_groups};
+use super::media::{Media, is_viewable};
 use crate::contents::Contents;
-use crate::media::{Media, is_viewable};
 
 /// The most that `gh pr comment --attach` takes.
 const MAX_CHOSEN: usize = 50;

@@ -8,9 +8,10 @@ mod comment;
 mod entries;
 mod featured;
 mod groups;
-mod headline;
+mod media;
 mod report;
 mod sections;
+mod shell;
 mod wording;
 
 use crate::contents::{Comment, Contents, Rendered};
@@ -30,6 +31,7 @@ pub(crate) fn render(contents: &Contents) -> Rendered {
         comment,
         report,
         media: gallery.media.files,
+        shown_on_page: Vec::new(),
     }
 }
 

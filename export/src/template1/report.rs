@@ -7,14 +7,13 @@ use exhibit_review::{
     BlobRef, CaseChange, CaseFinding, FileFinding, Review, ReviewGap, Side, Verdict,
 };
 
-use super::headline::headline;
+use super::media::{Media, View};
+use super::shell::{Block, Images, Item, Page, Tone, ValueChange};
 use super::wording::{
     describe_case, describe_counts, describe_coverage, describe_file, dirty_mark,
     fails_for_another_reason, failure_place, short_commit,
 };
 use crate::contents::Contents;
-use crate::media::{Media, View};
-use crate::shell::{Block, Images, Item, Page, Tone, ValueChange};
 
 pub(super) fn render(contents: &Contents, media: &Media) -> String {
     let Contents {
@@ -22,7 +21,7 @@ pub(super) fn render(contents: &Contents, media: &Media) -> String {
     } = *contents;
     let page = Page {
         title: one_line(&review.selection().title),
-        headline: headline(findings),
+        headline: findings.headline(),
         facts: vec![
             side_fact(review, Side::Base, findings.counts.base),
             side_fact(review, Side::Head, findings.counts.head),

@@ -78,6 +78,15 @@ impl Files {
         file.read()
     }
 
+    /// The bytes of the file `name`, if it is there and has at most `max_bytes`.
+    pub(super) fn read_within(&self, name: &str, max_bytes: u64) -> Option<Vec<u8>> {
+        let file = self.by_name.get(name)?;
+        if file.path.metadata().ok()?.len() > max_bytes {
+            return None;
+        }
+        file.read().filter(|bytes| bytes.len() as u64 <= max_bytes)
+    }
+
     /// The bytes of a file that must be there.
     pub(super) fn read(&self, name: &str, found: &mut Verification) -> Option<Vec<u8>> {
         let Some(file) = self.by_name.get(name) else {

@@ -1,6 +1,7 @@
 //! Makes a bundle again from its selection and manifests, and compares.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 
 use exhibit_cas::{Digest, Pack, canonical};
 use exhibit_diff::Image;
@@ -14,8 +15,8 @@ use crate::bundle::{
     self, ANNOTATIONS, APPROVALS, Annotations, FINDINGS, ORIGINALS, REPORT, SELECTION,
 };
 use crate::contents::{Contents, Layout};
+use crate::page;
 use crate::receipt::{Predicate, RECEIPT};
-use crate::shell;
 use crate::template::Template;
 
 /// A review, with the findings that can be believed.
@@ -260,12 +261,17 @@ fn picture_digest(files: &Files, picture: &Picture, claimed: Option<&Pictures>) 
 /// Checks that the bundle has exactly the files that exporting `contents` would write.
 fn compare_files(files: &Files, template: Template, contents: &Contents, found: &mut Verification) {
     let mut rendered = template.render(contents);
+    if contents.layout.single_file {
+        let read = |path: &str, max_bytes| Ok::<_, Infallible>(files.read_within(path, max_bytes));
+        let Ok(whole) = page::with_images(&rendered.report, &rendered.shown_on_page, read);
+        rendered.report = whole;
+    }
     // The page may be the same data in the shell of an earlier release.
     if template.takes_any_shell()
         && !files.holds(REPORT, &Digest::of(rendered.report.as_bytes()))
         && let Some(bytes) = files.read(REPORT, found)
         && let Ok(theirs) = String::from_utf8(bytes)
-        && shell::has_same_data_in_released_shell(&theirs, &rendered.report)
+        && page::has_same_data_in_released_shell(&theirs, &rendered.report)
     {
         rendered.report = theirs;
     }

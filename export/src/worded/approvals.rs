@@ -1,7 +1,7 @@
 //! What the comment and the page say of approvals.
 
-use exhibit_review::approval::{Approvals, Ruling, Standing};
-use exhibit_review::outline::{Phrase, Wording};
+use exhibit_review::approval::{Ruling, Standing};
+use exhibit_review::outline::Phrase;
 
 use super::Telling;
 use crate::budget::{MAX_LISTED, Section};
@@ -12,19 +12,12 @@ const MAX_PERSON_BYTES: usize = 60;
 const URGENT_PRIORITY: u8 = 2;
 const SETTLED_PRIORITY: u8 = 150;
 
-/// What goes after the headline, once a person has decided anything.
-pub(super) fn verdict(approvals: &Approvals, words: &Wording) -> Option<String> {
-    let count = |decision| approvals.with(decision).len() as u64;
-    match (
-        count(Some(Ruling::Rejected)),
-        count(Some(Ruling::Approved)),
-        count(None),
-    ) {
-        (0, 0, _) => None,
-        (0, _, 0) => Some(words.say(Phrase::AllApproved).to_owned()),
-        (0, _, waiting) => Some(words.count(Phrase::CountAwaiting, waiting)),
-        (rejected, _, _) => Some(words.count(Phrase::CountRejected, rejected)),
-    }
+/// What goes after the headline while a person has decided some findings and not others.
+pub(super) fn progress(telling: &Telling) -> Option<String> {
+    let approvals = telling.contents.approvals;
+    let waiting = approvals.with(None).len();
+    let is_under_way = waiting > 0 && waiting < approvals.standings.len();
+    is_under_way.then(|| telling.words.count(Phrase::CountAwaiting, waiting as u64))
 }
 
 pub(super) fn sections(telling: &Telling) -> [Section; 4] {

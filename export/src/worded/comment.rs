@@ -1,13 +1,12 @@
 //! `comment.md`: the verdict, then the outline's sections, then how to verify.
 
 use exhibit_evidence::text::clip;
-use exhibit_review::approval::{Approvals, Ruling};
+use exhibit_review::Side;
 use exhibit_review::outline::{Phrase, Prominence};
-use exhibit_review::{Findings, Gate, Side};
 
-use super::{Telling, approvals, entries, sections};
+use super::{Telling, entries, sections};
 use crate::budget::{self, length};
-use crate::markdown::{code, code_within, prose};
+use crate::markdown::{code_within, prose};
 
 /// Lets CI find its own comment, and update it in place.
 const MARKER: &str = "<!-- exhibit:review -->";
@@ -15,59 +14,39 @@ const MAX_TITLE_BYTES: usize = 100;
 const MAX_COMMIT_BYTES: usize = 24;
 /// The opening must leave so much room, in which to say what was left out.
 const MIN_SECTION_CHARS: usize = 100;
+/// How much longer posting may make the address of an image.
+const POSTED_ADDRESS_CHARS: usize = 250;
 
 pub(super) fn render(telling: &Telling) -> String {
     let max_chars = telling.contents.layout.max_comment_chars;
-    let mut verdict = format!(
-        "### {} {}",
-        sign(telling.contents.findings, telling.contents.approvals),
-        telling.outline.headline
-    );
-    if let Some(decided) = approvals::verdict(telling.contents.approvals, telling.words) {
-        verdict = format!("{verdict} · {decided}");
-    }
-    let footer = footer(telling);
+    let verdict = format!("### {} {}", telling.verdict.sign(), telling.headline());
+    let commits = commits(telling);
+    let fold = how_to_verify(telling);
     if is_uneventful(telling) {
-        let brief = format!("{verdict}\n{}.\n{footer} {MARKER}\n", brief_facts(telling));
+        let facts = [Some(brief_facts(telling)), commits.clone()];
+        let brief = format!(
+            "{verdict}\n{}.\n{fold} {MARKER}\n",
+            Vec::from_iter(facts.into_iter().flatten()).join(". ")
+        );
         if length(&brief) <= max_chars {
             return brief;
         }
     }
 
-    let closing = format!("---\n\n{footer}\n\n{MARKER}\n");
+    let commits = commits.map(|line| line + "\n\n").unwrap_or_default();
+    let closing = format!("---\n\n{commits}{fold}\n\n{MARKER}\n");
     let mut opening = format!("{verdict}\n\n{}\n\n", overview(telling));
     if length(&opening) + length(&closing) + MIN_SECTION_CHARS > max_chars {
-        // The verdict and the footer alone fit the smallest budget.
+        // The verdict and the closing alone fit the smallest budget.
         opening = format!("{verdict}\n\n");
     }
     let room = max_chars.saturating_sub(length(&opening) + length(&closing));
-    [opening, budget::fit(&sections::all(telling), room), closing].concat()
+    let body = budget::fit_by(&sections::all(telling), room, posted_length);
+    [opening, body, closing].concat()
 }
 
-fn sign(findings: &Findings, approvals: &Approvals) -> &'static str {
-    const BREAKAGES: [Gate; 3] = [Gate::NewFailures, Gate::Regressions, Gate::NewLints];
-    if !findings.ready {
-        "⚠️"
-    } else if !approvals.standings.is_empty()
-        && Gate::Unapproved
-            .objection_despite(findings, approvals)
-            .is_none()
-    {
-        "☑️"
-    } else if !approvals.with(Some(Ruling::Rejected)).is_empty()
-        || BREAKAGES
-            .iter()
-            .any(|gate| gate.objection_despite(findings, approvals).is_some())
-    {
-        "❌"
-    } else if findings.change_count() == 0
-        && findings.counts.head.failed == 0
-        && findings.metrics.is_empty()
-    {
-        "✅"
-    } else {
-        "🔎"
-    }
+fn posted_length(markdown: &str) -> usize {
+    length(markdown) + POSTED_ADDRESS_CHARS * markdown.matches("](media/").count()
 }
 
 /// Whether nothing is missing, nothing changed and nobody wrote anything, so three lines will do.
@@ -116,7 +95,7 @@ fn brief_facts(telling: &Telling) -> String {
     facts.join(". ")
 }
 
-/// The line under the verdict: each side's tests, and the review's title.
+/// The line under the verdict: each side's tests, and the review's title if somebody chose one.
 fn overview(telling: &Telling) -> String {
     let counts = &telling.contents.findings.counts;
     let tests = if counts.base.total + counts.head.total == 0 {
@@ -128,20 +107,44 @@ fn overview(telling: &Telling) -> String {
             .words
             .fill(Phrase::BothSides, &[("head", &head), ("base", &base)])
     };
-    let title = prose(&clip(
-        &telling.contents.review.selection().title,
-        MAX_TITLE_BYTES,
-    ));
-    format!("{tests} · {title}")
+    match telling.contents.review.chosen_title() {
+        Some(title) => format!("{tests} · {}", prose(&clip(title, MAX_TITLE_BYTES))),
+        None => tests,
+    }
 }
 
-fn footer(telling: &Telling) -> String {
+/// Which commits were compared, if either is known.
+fn commits(telling: &Telling) -> Option<String> {
+    let selection = telling.contents.review.selection();
+    selection
+        .base
+        .revision
+        .commit
+        .as_ref()
+        .or(selection.head.revision.commit.as_ref())?;
     let as_code = |commit: &str| code_within(commit, MAX_COMMIT_BYTES);
     let base = telling.revision(Side::Base, as_code);
     let head = telling.revision(Side::Head, as_code);
-    let selection = code(&telling.contents.review.hash().to_string());
-    telling.words.fill(
-        Phrase::Footer,
-        &[("base", &base), ("head", &head), ("selection", &selection)],
+    Some(
+        telling
+            .words
+            .fill(Phrase::Commits, &[("base", &base), ("head", &head)]),
+    )
+}
+
+/// A fold on one line, where Markdown has no meaning.
+fn how_to_verify(telling: &Telling) -> String {
+    let words = telling.words;
+    let selection = format!("<code>{}</code>", telling.contents.review.hash());
+    let how = words.fill(
+        Phrase::HowToVerify,
+        &[
+            ("command", "<code>exhibit verify</code>"),
+            ("selection", &selection),
+        ],
+    );
+    format!(
+        "<details><summary>{}</summary>{how}</details>",
+        words.say(Phrase::TitleVerify)
     )
 }

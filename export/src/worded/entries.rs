@@ -1,18 +1,22 @@
 //! One entry of the outline in Markdown. Evidence goes only into code spans and fences.
 
-use exhibit_diff::JsonChange;
-use exhibit_review::outline::{Detail, Entry, Phrase, Tone};
+use exhibit_capture::CaseStatus;
+use exhibit_diff::{JsonChange, contrast};
+use exhibit_evidence::text::clip_middle;
+use exhibit_review::outline::{Detail, Entry, Phrase, Tone, Wording, gist};
 use exhibit_review::{CaseChange, CaseFinding, Expectation, ExpectationChange, FileFinding};
 
 use super::Telling;
-use super::gallery::Featured;
+use super::gallery::{Featured, postable_images};
 use crate::markdown::{block, code, code_within, prose};
-use crate::media::View;
+use crate::media::Image;
 
 const MAX_PROJECTS: usize = 4;
 const MAX_CONTEXT_BYTES: usize = 60;
 const MAX_VALUE_BYTES: usize = 120;
 const MAX_VALUES: usize = 8;
+const MAX_NAME_BYTES: usize = 190;
+const MAX_OTHER_MESSAGES: usize = 4;
 const MESSAGE_LINES: usize = 12;
 const DIFF_LINES: usize = 16;
 
@@ -34,7 +38,7 @@ pub(super) fn featured_line(telling: &Telling, entry: &Entry, image: &Featured) 
         entry,
         &file.name,
         file.project.as_deref().as_slice(),
-        &file.describe_in(telling.words),
+        &file.remarks_in(telling.words),
     )
 }
 
@@ -61,9 +65,11 @@ fn named_line(
 ) -> String {
     let words = telling.words;
     // A line that starts with a long run of backticks could be taken for a fence, so none does.
-    let mut parts = vec![format!("**{}**", code(name))];
-    if let Some(case) = entry.files().first().and_then(|file| file.case.as_ref()) {
-        parts.push(words.fill(Phrase::InCase, &[("case", &code(case))]));
+    let mut parts = vec![format!("**{}**", code(&clip_middle(name, MAX_NAME_BYTES)))];
+    if let Some(file) = entry.files().first() {
+        parts.extend(test_of(file, words, |case| {
+            code(&clip_middle(case, MAX_NAME_BYTES))
+        }));
     }
     if let Some(context) = context(telling, entry.check, projects) {
         parts.push(context);
@@ -81,6 +87,20 @@ fn named_line(
     } else {
         format!("{subject}: {}", prose(text))
     }
+}
+
+/// Which test attached `file`. A change that its test let pass is one that nothing asserts, so that is said.
+pub(super) fn test_of(
+    file: &FileFinding,
+    words: &Wording,
+    show: impl Fn(&str) -> String,
+) -> Option<String> {
+    let phrase = match file.case_status {
+        Some(CaseStatus::Passed) if file.base.is_some() => Phrase::InPassingCase,
+        Some(CaseStatus::Failed) => Phrase::InFailingCase,
+        _ => Phrase::InCase,
+    };
+    Some(words.fill(phrase, &[("case", &show(file.case.as_ref()?))]))
 }
 
 /// The projects in brackets, after the check if the review has several.
@@ -113,7 +133,12 @@ fn context(telling: &Telling, check: Option<&str>, projects: &[&str]) -> Option<
 pub(super) fn details(telling: &Telling, entry: &Entry) -> Option<String> {
     match &entry.detail {
         Detail::Cases(group) if entry.tone == Tone::Bad || is_by_chance(group[0]) => {
-            Some(failure(telling, group[0]))
+            let blocks = [
+                failure(telling, group[0]),
+                other_messages(telling, entry),
+                failure_pictures(telling, group),
+            ];
+            Some(Vec::from_iter(blocks.into_iter().filter(|block| !block.is_empty())).join("\n\n"))
         }
         Detail::Expectations(group) if entry.tone == Tone::Warning => {
             let telling_one = group.iter().find(|one| !one.message.is_empty());
@@ -157,6 +182,56 @@ fn failure(telling: &Telling, case: &CaseFinding) -> String {
     blocks.join("\n\n")
 }
 
+/// A test's parameters may each fail in their own way.
+fn other_messages(telling: &Telling, entry: &Entry) -> String {
+    let others = entry.other_failures();
+    let mut lines = Vec::new();
+    for case in others.iter().take(MAX_OTHER_MESSAGES) {
+        let message = case.failure.as_ref().map_or("", |failure| &failure.message);
+        let name = code(&clip_middle(&case.name, MAX_NAME_BYTES));
+        let values = [("name", name.as_str()), ("gist", &code(&gist(message)))];
+        lines.push(format!(
+            "- {}",
+            telling.words.fill(Phrase::AlsoFails, &values)
+        ));
+    }
+    if others.len() > lines.len() {
+        let more = (others.len() - lines.len()) as u64;
+        lines.push(format!(
+            "- {}",
+            telling.words.count(Phrase::MoreMessages, more)
+        ));
+    }
+    lines.join("\n")
+}
+
+fn failure_pictures(telling: &Telling, group: &[&CaseFinding]) -> String {
+    let mut shown = telling.gallery.failures.iter();
+    let own = shown.find(|shown| group.iter().any(|case| case.id == shown.id));
+    let Some(images) = own.and_then(|case| postable_images(case)) else {
+        return String::new();
+    };
+    if let [(caption, screenshot)] = images[..] {
+        return image_link(telling, caption, screenshot);
+    }
+    let mut rows = [String::new(), String::new(), String::new()];
+    for (title, image) in images {
+        rows[0].push_str(&format!("| {} ", telling.words.say(title)));
+        rows[1].push_str("| --- ");
+        rows[2].push_str(&format!("| {} ", image_link(telling, title, image)));
+    }
+    rows.map(|row| row + "|").join("\n")
+}
+
+fn image_link(telling: &Telling, description: Phrase, image: Image) -> String {
+    let path = telling.gallery.media.path(image);
+    let address = match &telling.contents.layout.media_url {
+        Some(url) => format!("{}/{path}", url.trim_end_matches('/')),
+        None => path.to_owned(),
+    };
+    format!("![{}]({address})", telling.words.say(description))
+}
+
 /// A message of one line is in its entry's own.
 fn cross_failure(expectation: &Expectation) -> String {
     let message = expectation.message.trim();
@@ -198,6 +273,10 @@ fn value_change(telling: &Telling, file: &FileFinding, change: &JsonChange) -> S
         Some(text) => code_within(text, MAX_VALUE_BYTES),
         None => telling.words.say(Phrase::Absent).to_owned(),
     };
+    let mut values = [change.base.clone(), change.head.clone()];
+    if let [Some(base), Some(head)] = &values {
+        values = contrast(base, head, MAX_VALUE_BYTES).map(Some);
+    }
     let place = file.place_of(change);
     let pointer = if place.is_empty() {
         telling.words.say(Phrase::Root)
@@ -207,26 +286,18 @@ fn value_change(telling: &Telling, file: &FileFinding, change: &JsonChange) -> S
     format!(
         "- {}: {} → {}",
         code(pointer),
-        value(&change.base),
-        value(&change.head)
+        value(&values[0]),
+        value(&values[1])
     )
 }
 
 pub(super) fn picture(telling: &Telling, image: &Featured) -> String {
-    let file = image.file;
-    let mut blocks = Vec::new();
-    if let Some(path) = telling.gallery.media.path(file, View::best_of(file)) {
-        let description = if file.pictures.is_some() {
-            Phrase::BeforeAndAfter
-        } else {
-            Phrase::TheImage
-        };
-        let address = match &telling.contents.layout.media_url {
-            Some(url) => format!("{}/{path}", url.trim_end_matches('/')),
-            None => path.to_owned(),
-        };
-        blocks.push(format!("![{}]({address})", telling.words.say(description)));
-    }
+    let description = if image.file.pictures.is_some() {
+        Phrase::BeforeAndAfter
+    } else {
+        Phrase::TheImage
+    };
+    let mut blocks = vec![image_link(telling, description, image.image)];
     if let Some(caption) = image.caption
         && !caption.is_empty()
     {

@@ -5,12 +5,14 @@ mod comment;
 mod entries;
 mod gallery;
 mod page;
+mod page_items;
 mod sections;
 
-use exhibit_review::outline::{Outline, Phrase, Wording};
+use exhibit_review::outline::{Outline, Phrase, Verdict, Wording};
 use exhibit_review::{Review, Side};
 
 use crate::contents::{Comment, Contents, Rendered};
+use crate::page::{Heading, Page};
 use gallery::Gallery;
 
 const SHORT_COMMIT_CHARS: usize = 12;
@@ -20,6 +22,7 @@ struct Telling<'a> {
     contents: &'a Contents<'a>,
     outline: &'a Outline<'a>,
     gallery: Gallery<'a>,
+    verdict: Verdict,
     words: &'static Wording,
 }
 
@@ -29,7 +32,16 @@ impl<'a> Telling<'a> {
             contents,
             outline,
             gallery: Gallery::of(contents, outline),
+            verdict: Verdict::of(outline, contents.findings, contents.approvals),
             words,
+        }
+    }
+
+    fn headline(&self) -> String {
+        let headline = self.verdict.before(&self.outline.headline, self.words);
+        match approvals::progress(self) {
+            Some(progress) => format!("{headline} · {progress}"),
+            None => headline,
         }
     }
 
@@ -51,12 +63,29 @@ impl<'a> Telling<'a> {
 pub(crate) fn render(contents: &Contents, words: &'static Wording) -> Rendered {
     let outline = Outline::worded(contents.review, contents.findings, words);
     let telling = Telling::new(contents, &outline, words);
-    let (comment, report) = rayon::join(|| comment::render(&telling), || page::render(&telling));
+    let (comment, page) = rayon::join(|| comment::render(&telling), || page::of(&telling));
     Rendered {
         comment,
-        report,
-        media: telling.gallery.media.files,
+        shown_on_page: page.images_by_importance(),
+        report: page.to_html(),
+        media: telling.gallery.media.into_files(),
     }
+}
+
+/// The page of a server whose addresses start at `root`.
+pub(crate) fn live_page(contents: &Contents, root: &str) -> String {
+    let outline = Outline::of(contents.review, contents.findings);
+    let telling = Telling::new(contents, &outline, Wording::newest());
+    let page = Page {
+        live: Some(root),
+        ..page::of(&telling)
+    };
+    page.to_html()
+}
+
+pub(crate) fn heading(contents: &Contents) -> Heading {
+    let outline = Outline::of(contents.review, contents.findings);
+    page::heading(&Telling::new(contents, &outline, Wording::newest()))
 }
 
 pub(crate) fn comment(contents: &Contents, words: &'static Wording) -> Comment {

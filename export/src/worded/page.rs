@@ -1,291 +1,178 @@
-//! The data of `report.html`: an item for each finding of the outline, in its order.
+//! The data of `report.html`: the outline, as far as it fits.
 
-use exhibit_evidence::text::visible;
-use exhibit_review::approval::Ruling;
-use exhibit_review::outline::{self, Detail, Entry, Phrase};
-use exhibit_review::{CaseFinding, FileFinding, Verdict};
+use exhibit_evidence::text::{clip, visible};
+use exhibit_review::outline::{self, Phrase, Prominence};
+use exhibit_review::{Annotation, Basis, Verdict};
+use serde::Serialize;
 
-use super::{Telling, approvals};
-use crate::media::View;
-use crate::shell::{Block, Images, Item, Page, Tone, ValueChange};
+use super::page_items::Items;
+use super::{Telling, approvals, sections};
+use crate::page::{self, Heading, Note, Page, Section, SideFacts};
 
-pub(super) fn render(telling: &Telling) -> String {
-    let mut items = Vec::new();
-    for section in &telling.outline.sections {
-        let family = telling.words.say(section.family);
-        for entry in &section.entries {
-            add_entry(telling, family, entry, &mut items);
-        }
-    }
-    add_approvals(telling, &mut items);
-    add_peoples_words(telling, &mut items);
+/// What the data may take, with room for the sentence that says what did not fit.
+const MAX_DATA_BYTES: usize = 5_000_000 - 1000;
+const MAX_AUTHORED_BYTES: usize = 20_000;
+const MAX_NOTES: usize = 100;
+const MAX_NOTE_BYTES: usize = 2000;
 
-    let page = Page {
-        title: visible(&telling.contents.review.selection().title, false),
-        headline: telling.outline.headline.clone(),
-        facts: facts(telling),
-        items,
+/// How many entries of each section, and items of each entry, go in before more of any.
+const ROUNDS: [(usize, usize); 4] = [(3, 1), (50, 5), (500, 100), (usize::MAX, usize::MAX)];
+
+pub(super) fn of<'a>(telling: &'a Telling) -> Page<'a> {
+    let contents = telling.contents;
+    let selection = contents.review.selection();
+    let authored = |text: &str| visible(&clip(text, MAX_AUTHORED_BYTES), true);
+    let mut page = Page {
+        id: selection.id.to_string(),
+        selection_hash: contents.review.hash().to_string(),
+        title: visible(&clip(&selection.title, MAX_NOTE_BYTES), false),
+        heading: heading(telling),
+        sides: sides(telling),
+        intent: authored(&selection.authored.intent),
+        summary: authored(&selection.authored.summary),
+        scope: authored(contents.review.chosen_scope().unwrap_or_default()),
+        no_gaps: contents
+            .findings
+            .ready
+            .then(|| telling.words.say(Phrase::NoGaps)),
+        notes: contents
+            .annotations
+            .iter()
+            .take(MAX_NOTES)
+            .map(|note| note_of(telling, note))
+            .collect(),
+        sections: telling.outline.sections.iter().map(empty_section).collect(),
+        left_out: None,
+        live: None,
     };
-    page.into_html()
-}
+    fill(&mut page, telling);
 
-fn facts(telling: &Telling) -> Vec<String> {
-    let mut facts = Vec::new();
-    for (side, counts) in telling.contents.findings.counts.each() {
-        let commit = telling.revision(side, |commit| visible(commit, false));
-        let values = [
-            ("side", &*side.to_string()),
-            ("commit", &commit),
-            ("counts", &counts.to_string()),
-        ];
-        facts.push(telling.words.fill(Phrase::SideFacts, &values));
+    let mut left_out = 0;
+    for section in &page.sections {
+        let shown = section.entries.iter().map(|entry| entry.items.len().max(1));
+        left_out += section.count - shown.sum::<usize>();
     }
-    let hash = telling.contents.review.hash().to_string();
-    facts.push(
-        telling
-            .words
-            .fill(Phrase::SelectionFact, &[("selection", &hash)]),
-    );
-    facts
-}
-
-fn item<'a>(
-    family: &'static str,
-    tone: Tone,
-    name: &str,
-    context: &[Option<&str>],
-    label: &str,
-) -> Item<'a> {
-    let context: Vec<&str> = context.iter().flatten().copied().collect();
-    Item {
-        group: family,
-        tone,
-        name: visible(name, false),
-        context: visible(&context.join(" · "), false),
-        label: visible(label, false),
-        blocks: Vec::new(),
-        diff: None,
-        values: Vec::new(),
-        images: None,
-    }
-}
-
-fn labelled(entry: &Entry) -> String {
-    match entry.text.as_str() {
-        "" => entry.label.to_owned(),
-        remarks => format!("{}: {remarks}", entry.label),
-    }
-}
-fn tone_of(entry: &Entry) -> Tone {
-    match entry.tone {
-        outline::Tone::Bad => Tone::Bad,
-        outline::Tone::Warning => Tone::Warn,
-        outline::Tone::Good => Tone::Good,
-        outline::Tone::Change => Tone::Info,
-        outline::Tone::Plain => Tone::Plain,
-    }
-}
-fn add_entry<'a>(
-    telling: &'a Telling,
-    family: &'static str,
-    entry: &Entry<'a>,
-    items: &mut Vec<Item<'a>>,
-) {
-    let tone = tone_of(entry);
-    let label = if entry.text.is_empty() {
-        entry.label
-    } else {
-        &entry.text
-    };
-
-    match (&entry.detail, entry.name) {
-        (Detail::Cases(group), _) => {
-            let labelled = labelled(entry);
-            for case in group {
-                let context = [case.project.as_deref(), entry.check];
-                let mut item = item(family, tone, &case.name, &context, &labelled);
-                item.blocks = case_blocks(telling, case);
-                items.push(item);
-            }
-        }
-        (Detail::Expectations(group), _) => {
-            for expectation in group {
-                let context = [
-                    expectation.project.as_deref(),
-                    expectation.file.as_deref(),
-                    entry.check,
-                ];
-                let mut item = item(family, tone, &expectation.name, &context, entry.label);
-                if !expectation.message.is_empty() {
-                    item.blocks
-                        .push(block(telling, Phrase::Message, &expectation.message));
-                }
-                items.push(item);
-            }
-        }
-        (Detail::Files(group), _) => {
-            for file in group {
-                let context = [
-                    file.project.as_deref(),
-                    file.case.as_deref().or(entry.check),
-                ];
-                let own_label = file.describe_in(telling.words);
-                let label = if file.from.is_some() || !file.snapshots.is_empty() {
-                    label
-                } else {
-                    &own_label
-                };
-                let item = item(family, tone, &file.name, &context, label);
-                items.push(with_file(telling, item, file));
-            }
-        }
-        (Detail::Lints(group), Some(rule)) => {
-            for lint in group {
-                let label = format!("{}: {}", entry.label, lint.message);
-                items.push(item(
-                    family,
-                    tone,
-                    &lint.place(),
-                    &[Some(rule), entry.check],
-                    &label,
-                ));
-            }
-        }
-        (_, Some(name)) => items.push(item(family, tone, name, &[entry.check], label)),
-        (_, None) => {
-            let mut item = item(family, tone, &entry.text, &[entry.check], entry.label);
-            if let Some(quotation) = entry.quotation() {
-                item.blocks.push(block(telling, Phrase::Message, quotation));
-            }
-            items.push(item);
-        }
-    }
-}
-
-fn block(telling: &Telling, title: Phrase, text: &str) -> Block {
-    Block {
-        title: telling.words.say(title).trim_end_matches(':'),
-        text: visible(text, true),
-    }
-}
-
-fn case_blocks(telling: &Telling, case: &CaseFinding) -> Vec<Block> {
-    let failure = case.failure.as_deref();
-    let mut blocks = Vec::new();
-    if let Some(place) = failure.and_then(|failure| failure.location.as_ref()) {
-        blocks.push(block(telling, Phrase::Place, &place.to_string()));
-    }
-    if let Some(step) = &case.step {
-        blocks.push(block(telling, Phrase::Step, step));
-    }
-    if let Some(failure) = failure {
-        blocks.push(block(telling, Phrase::Message, &failure.message));
-    }
-    if let Some(message) = &case.base_message {
-        blocks.push(block(telling, Phrase::AtBase, message));
-    }
-    blocks
-}
-
-/// Adds how a file changed, and the commands that print its originals.
-fn with_file<'a>(telling: &'a Telling, mut item: Item<'a>, file: &'a FileFinding) -> Item<'a> {
-    for (title, blob) in [
-        (Phrase::BaseOriginal, &file.base),
-        (Phrase::HeadOriginal, &file.head),
-    ] {
-        if let Some(blob) = blob {
-            let command = format!("exhibit cat {} {}", blob.source_id.short(), blob.blob_id);
-            item.blocks
-                .push(block(telling, title, &visible(&command, false)));
-        }
-    }
-    item.diff = file.text.as_ref().map(|text| visible(&text.preview, true));
-    for change in file.json.as_deref().unwrap_or_default() {
-        item.values.push(ValueChange {
-            pointer: visible(&file.place_of(change), false),
-            base: change.base.as_ref().map(|value| visible(value, false)),
-            head: change.head.as_ref().map(|value| visible(value, false)),
-        });
-    }
-
-    let media = &telling.gallery.media;
-    let images = Images {
-        base: media.path(file, View::Base),
-        diff: media.path(file, View::Diff),
-        head: media.path(file, View::Head),
-        regions: file.image.as_ref().map_or(&[], |image| &image.regions),
-    };
-    if images.base.is_some() || images.head.is_some() {
-        item.group = telling.words.say(Phrase::FamilyImages);
-        item.images = Some(images);
-    }
-    item
-}
-
-fn add_approvals(telling: &Telling, items: &mut Vec<Item>) {
-    let words = telling.words;
-    let family = words.say(Phrase::FamilyApprovals);
-    for line in approvals::summary(telling) {
-        items.push(item(
-            family,
-            Tone::Plain,
-            &line,
-            &[],
-            words.say(Phrase::LabelNote),
+    if left_out > 0 {
+        let values = [("review", &*selection.id.short())];
+        page.left_out = Some(telling.words.count_and_fill(
+            Phrase::FindingsLeftOut,
+            left_out as u64,
+            &values,
         ));
     }
-    for standing in &telling.contents.approvals.standings {
-        let (Some(decision), Some(person)) = (standing.decision, &standing.by) else {
-            continue;
-        };
-        let tone = if decision == Ruling::Approved {
-            Tone::Good
-        } else {
-            Tone::Bad
-        };
-        let label = format!(
-            "{decision} {}",
-            words.fill(Phrase::ByPerson, &[("person", person)])
-        );
-        let mut item = item(family, tone, &standing.name, &[Some(&standing.key)], &label);
-        item.blocks.extend(
-            standing
-                .comment
-                .iter()
-                .map(|comment| block(telling, Phrase::Message, comment)),
-        );
-        items.push(item);
+    page
+}
+
+pub(super) fn heading(telling: &Telling) -> Heading {
+    Heading {
+        verdict: telling.verdict,
+        sign: telling.verdict.sign(),
+        headline: telling.headline(),
+        approval: approvals::summary(telling),
     }
 }
-/// The author's intent and summary, and the advisory notes.
-fn add_peoples_words(telling: &Telling, items: &mut Vec<Item>) {
-    let words = telling.words;
-    let family = words.say(Phrase::FamilyNotes);
-    let authored = &telling.contents.review.selection().authored;
-    for (title, text) in [
-        (Phrase::Intent, &authored.intent),
-        (Phrase::Summary, &authored.summary),
-    ] {
-        if !text.is_empty() {
-            let mut item = item(
-                family,
-                Tone::Plain,
-                words.say(title),
-                &[],
-                words.say(Phrase::FromAuthor),
-            );
-            item.blocks.push(block(telling, title, text));
-            items.push(item);
-        }
+
+fn sides(telling: &Telling) -> Vec<SideFacts> {
+    let mut sides = Vec::new();
+    for ((side, counts), name) in telling
+        .contents
+        .findings
+        .counts
+        .each()
+        .into_iter()
+        .zip([Phrase::Base, Phrase::Head])
+    {
+        let has_commit = telling
+            .contents
+            .review
+            .selection()
+            .side(side)
+            .revision
+            .commit
+            .is_some();
+        sides.push(SideFacts {
+            name: telling.words.say(name),
+            commit: has_commit.then(|| telling.revision(side, |commit| visible(commit, false))),
+            tests: (counts.total > 0).then(|| counts.to_string()),
+        });
     }
-    for note in telling.contents.annotations {
-        let content = &note.content;
-        let said = if content.verdict == Verdict::Lgtm {
-            words.say(Phrase::Lgtm)
+    sides
+}
+
+fn note_of(telling: &Telling, note: &Annotation) -> Note {
+    let words = telling.words;
+    let content = &note.content;
+    let said = if content.verdict == Verdict::Lgtm {
+        words.say(Phrase::Lgtm)
+    } else {
+        &content.comment
+    };
+    let subject = note
+        .key
+        .as_ref()
+        .and_then(|key| sections::name_of(telling.contents.findings, key));
+    Note {
+        who: words.say(if content.basis == Basis::Author {
+            Phrase::TheAuthor
         } else {
-            &content.comment
+            Phrase::AReviewer
+        }),
+        key: note.key.clone(),
+        subject: subject.map(|name| visible(&clip(name, MAX_NOTE_BYTES), false)),
+        text: visible(&clip(said, MAX_NOTE_BYTES), true),
+    }
+}
+
+fn empty_section<'a>(source: &outline::Section) -> Section<'a> {
+    Section {
+        kind: source.kind,
+        title: source.title.clone(),
+        count: source.count,
+        needs_look: matches!(
+            source.prominence,
+            Prominence::Open | Prominence::NeverFolded
+        ),
+        is_disclosure: source.prominence == Prominence::Disclosure,
+        entries: Vec::new(),
+    }
+}
+
+/// What is left of the page's budget.
+struct Room(usize);
+
+impl Room {
+    /// Takes the room for `value`, if there is enough.
+    fn take(&mut self, value: &impl Serialize) -> bool {
+        let Some(left) = self.0.checked_sub(page::to_data(value).len() + ",".len()) else {
+            return false;
         };
-        let label = words.fill(Phrase::Advisory, &[("basis", &content.basis.to_string())]);
-        items.push(item(family, Tone::Plain, said, &[], &label));
+        self.0 = left;
+        true
+    }
+}
+
+fn fill<'a>(page: &mut Page<'a>, telling: &'a Telling) {
+    let items = Items::new(telling);
+    let mut room = Room(MAX_DATA_BYTES);
+    room.take(page);
+    for (max_entries, max_items) in ROUNDS {
+        for (source, section) in telling.outline.sections.iter().zip(&mut page.sections) {
+            for (position, entry) in source.entries.iter().enumerate().take(max_entries) {
+                if position == section.entries.len() {
+                    let opened = items.entry(entry);
+                    if !room.take(&opened) {
+                        break;
+                    }
+                    section.entries.push(opened);
+                }
+                let shown = &mut section.entries[position].items;
+                while shown.len() < max_items
+                    && let Some(item) = items.item(entry, shown.len())
+                    && room.take(&item)
+                {
+                    shown.push(item);
+                }
+            }
+        }
     }
 }

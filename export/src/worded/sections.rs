@@ -1,5 +1,6 @@
 //! The comment's sections, each with more than will perhaps fit.
 
+use exhibit_evidence::text::grouped;
 use exhibit_review::outline::{self, Entry, Phrase, Prominence};
 use exhibit_review::{Annotation, Basis, Findings, Verdict};
 
@@ -10,6 +11,8 @@ use crate::markdown::{authored, code, prose};
 
 /// How many entries of a section may have something under their line.
 const MAX_DETAILED: usize = 8;
+/// How many lines a section has that is never folded.
+const MAX_IN_THE_OPEN: usize = 60;
 
 // What is cut last has the lowest priority. The outline's open sections count up from 0.
 const DISCLOSURE_PRIORITY: u8 = 2;
@@ -18,11 +21,27 @@ const FOLDED_PRIORITY: u8 = 200;
 
 pub(super) fn all(telling: &Telling) -> Vec<Section> {
     let mut sections = Vec::new();
-    for (position, section) in (0..).zip(&telling.outline.sections) {
-        sections.push(of_outline(telling, section, position));
+    let outlined = &telling.outline.sections;
+    let has_open_content = outlined.iter().any(|section| {
+        matches!(
+            section.prominence,
+            Prominence::Open | Prominence::NeverFolded
+        )
+    });
+    for (position, source) in (0..).zip(outlined) {
+        if source.prominence == Prominence::Background {
+            continue;
+        }
+        let mut section = of_outline(telling, source, position);
+        section.is_folded &= has_open_content;
+        if section.is_folded {
+            section.title = format!("{}: {}", section.title, grouped(source.count as u64));
+        }
+        sections.push(section);
     }
-    sections.extend(approvals::sections(telling));
     sections.extend([authors_words(telling), annotations(telling), scope(telling)]);
+    sections.extend(approvals::sections(telling));
+    sections.sort_by_key(|section| section.is_folded);
     sections
 }
 
@@ -30,11 +49,12 @@ fn of_outline(telling: &Telling, source: &outline::Section, position: u8) -> Sec
     let mut section = Section {
         title: source.title.clone(),
         priority: match source.prominence {
-            Prominence::Open => position,
+            Prominence::Open | Prominence::NeverFolded => position,
             Prominence::Disclosure => DISCLOSURE_PRIORITY,
-            Prominence::Folded => FOLDED_PRIORITY,
+            Prominence::Folded | Prominence::Background => FOLDED_PRIORITY,
         },
         is_folded: source.prominence == Prominence::Folded,
+        is_never_folded: source.prominence == Prominence::NeverFolded,
         ..Section::default()
     };
 
@@ -56,13 +76,18 @@ fn of_outline(telling: &Telling, source: &outline::Section, position: u8) -> Sec
     }
 
     section.total = section.lines.len();
+    let max_lines = if section.is_never_folded {
+        MAX_IN_THE_OPEN
+    } else {
+        MAX_LISTED
+    };
     for entry in source
         .entries
         .iter()
         .filter(|entry| !is_shown_by(entry, featured))
     {
         section.total += 1;
-        if section.lines.len() == MAX_LISTED {
+        if section.lines.len() >= max_lines {
             continue;
         }
         let line = entries::line(telling, entry);
@@ -142,7 +167,7 @@ fn annotation(telling: &Telling, note: &Annotation) -> String {
     }
 }
 
-fn name_of<'a>(findings: &'a Findings, key: &str) -> Option<&'a str> {
+pub(super) fn name_of<'a>(findings: &'a Findings, key: &str) -> Option<&'a str> {
     if let Some(case) = findings.cases.iter().find(|case| case.id == key) {
         return Some(&case.name);
     }
@@ -158,13 +183,12 @@ fn name_of<'a>(findings: &'a Findings, key: &str) -> Option<&'a str> {
 }
 
 fn scope(telling: &Telling) -> Section {
-    let label = &telling.contents.review.selection().scope.label;
     let mut section = Section {
         title: telling.words.say(Phrase::TitleScope).to_owned(),
         priority: PEOPLE_PRIORITY,
         ..Section::default()
     };
-    if !label.is_empty() {
+    if let Some(label) = telling.contents.review.chosen_scope() {
         section.lines.push(
             telling
                 .words

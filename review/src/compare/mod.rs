@@ -10,7 +10,7 @@ mod fallback;
 mod options;
 mod repeats;
 mod request;
-mod select;
+pub(crate) mod select;
 mod side_source;
 mod snapshots;
 mod targets;

@@ -21,7 +21,7 @@ use crate::sides::Sides;
 use crate::supplements::Supplements;
 
 /// What a review is called when neither its author nor its branch gives it a name.
-const DEFAULT_TITLE: &str = "Change review";
+pub(crate) const DEFAULT_TITLE: &str = "Change review";
 
 /// Where the two sides came from, which their publications do not say.
 #[derive(Default)]

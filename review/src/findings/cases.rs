@@ -21,6 +21,7 @@ impl CasePair<'_> {
             change => change?,
         };
         let mut finding = CaseFinding {
+            attachments: Vec::new(),
             base: statuses.base,
             base_message: None,
             change,

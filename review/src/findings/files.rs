@@ -10,6 +10,7 @@ use super::masks::MaskTally;
 use super::model::{BlobRef, FileChange, FileFinding, Reason};
 use super::moves::{self, MoveScope, ScopedFinding};
 use super::pairing::{CasePair, PairedCases};
+use crate::method::Method;
 use crate::publication::Manifest;
 use crate::selection::CompareSettings;
 use crate::sides::{Side, Sides};
@@ -70,6 +71,9 @@ pub(super) fn pair(
         let file = FileFinding {
             base: blobs.base,
             case: test.map(|test| test.case.full_name()),
+            case_status: test
+                .filter(|_| check.method > Method::One)
+                .and_then(|test| test.status(Side::Head)),
             change,
             check: check.name.into(),
             content: None,
@@ -81,6 +85,7 @@ pub(super) fn pair(
             json_omitted: 0,
             key: stable_key(&("file", check.name, test_id, &identity.name)),
             kind,
+            marks: Vec::new(),
             masked_pixels: Vec::new(),
             name: identity.name,
             noise: false,

@@ -5,6 +5,7 @@
 //! is a branch on the method.
 
 mod absences;
+mod attachments;
 mod broken_base;
 mod cases;
 mod check;
@@ -43,6 +44,7 @@ mod versions;
 use exhibit_capture::{Counts, RecordKind};
 use exhibit_cas::{Cancellation, Digest, Draft, Objects, RecordKey, canonical};
 
+pub use attachments::FailureImages;
 pub use contents::Picture;
 pub use lints::{LintChange, LintFinding};
 pub use metrics::{MetricFinding, MetricVerdict, Uncertainty};
@@ -217,10 +219,14 @@ impl Findings {
         }
         let doubts = absences::mark_unrun(&mut paired.pairs, check, review);
         let mut cases = Vec::new();
-        for pair in &paired.pairs {
+        let mut attachments = attachments::of_failures(check, &paired);
+        for (position, pair) in paired.pairs.iter().enumerate() {
             let Some(mut finding) = pair.finding(check) else {
                 continue;
             };
+            if check.method > Method::One {
+                finding.attachments = attachments.remove(&position).unwrap_or_default();
+            }
             if check.method > Method::One
                 && let Some(note) = precedents.apply(pair.case, &mut finding)
                 && !self.notes.contains(&note)

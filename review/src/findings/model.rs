@@ -101,6 +101,9 @@ pub struct Note {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CaseFinding {
+    /// If it failed at the head, what it and its runner attached there: screenshots, videos, traces and logs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<CaseAttachment>,
     /// Its status at the base.
     pub base: Option<CaseStatus>,
     /// Why it failed at the base, if that is not why it fails now.
@@ -172,6 +175,19 @@ pub struct CaseFinding {
     /// How it did in each side's runs of the same inputs, if either had several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tries: Option<Sides<Tries>>,
+}
+
+/// An original that belongs to a test.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CaseAttachment {
+    /// Which earlier attempt made it, counting from 1. Absent for the last attempt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+    /// What its test or its runner calls it.
+    pub name: String,
+    /// Where its bytes are.
+    pub original: BlobRef,
 }
 
 /// Why a failure does not count.
@@ -334,6 +350,9 @@ pub struct FileFinding {
     /// The name of the test that attached it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub case: Option<String>,
+    /// How that test ended at the head.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case_status: Option<CaseStatus>,
     /// What changed.
     pub change: FileChange,
     /// Its check.
@@ -362,6 +381,9 @@ pub struct FileFinding {
     pub key: String,
     /// How it was compared.
     pub kind: Kind,
+    /// A short hash for each change in an image, starting with its regions'. The same change elsewhere has the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<String>,
     /// How many differing pixels each of the selection's masks hid in it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub masked_pixels: Vec<u64>,
@@ -512,7 +534,7 @@ pub struct TextChange {
     /// Whether nothing changed but how its lines end.
     #[serde(default, skip_serializing_if = "is_default")]
     pub line_endings_only: bool,
-    /// The start of its unified diff, ending in `…` if there is more.
+    /// An excerpt of its unified diff, with a `…` for each cut.
     pub preview: String,
     /// How many lines were removed.
     pub removed: u64,

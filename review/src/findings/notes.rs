@@ -30,6 +30,11 @@ impl Note {
     pub fn is_about_format(&self) -> bool {
         matches!(self.code.as_str(), FLAKINESS_UNKNOWN | SKIPS_UNKNOWN)
     }
+
+    /// Whether it says that a test which seems removed may only be skipped.
+    pub(crate) fn doubts_removals(&self) -> bool {
+        self.code == SKIPS_UNKNOWN
+    }
 }
 
 /// A review's notes, given what its masks did and how its coverage changed.

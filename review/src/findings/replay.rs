@@ -84,6 +84,7 @@ fn copy_content_details(claim: &FileFinding, file: &mut FileFinding) {
     file.image = claim.image.clone();
     file.json = claim.json.clone();
     file.json_omitted = claim.json_omitted;
+    file.marks = claim.marks.clone();
     file.masked_pixels = claim.masked_pixels.clone();
     file.pictures = claim.pictures;
     file.snapshots = claim.snapshots.clone();

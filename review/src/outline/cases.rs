@@ -3,17 +3,16 @@
 use exhibit_capture::CaseStatus;
 use exhibit_evidence::text::clip;
 
-use super::chance;
-use super::entry::{Detail, Entry, Tone, group_by};
+use super::entry::{Detail, Entry, Tone, distinct, group_by};
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::{Phrase, Wording};
+use super::{case_causes, chance};
 use crate::{CaseChange, CaseFinding, Findings};
 
 const MAX_REASON_BYTES: usize = 200;
 
 pub(super) const NEW_FAILURES: Topic = Topic {
     title: Phrase::TitleNewFailures,
-    family: Phrase::FamilyFailures,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(10),
@@ -25,7 +24,6 @@ pub(super) const NEW_FAILURES: Topic = Topic {
 
 pub(super) const OTHER_REASON: Topic = Topic {
     title: Phrase::TitleOtherReason,
-    family: Phrase::FamilyFailures,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(20),
@@ -37,7 +35,6 @@ pub(super) const OTHER_REASON: Topic = Topic {
 
 pub(super) const STILL_FAILING: Topic = Topic {
     title: Phrase::TitleStillFailing,
-    family: Phrase::FamilyFailures,
     prominence: Prominence::Folded,
     mentions: &[Mention {
         place: Place::Trailing,
@@ -49,7 +46,6 @@ pub(super) const STILL_FAILING: Topic = Topic {
 
 pub(super) const FLAKY: Topic = Topic {
     title: Phrase::TitleFlaky,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(70),
@@ -61,7 +57,6 @@ pub(super) const FLAKY: Topic = Topic {
 
 pub(super) const EXCUSED: Topic = Topic {
     title: Phrase::TitleExcused,
-    family: Phrase::FamilyFailures,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(75),
@@ -73,7 +68,6 @@ pub(super) const EXCUSED: Topic = Topic {
 
 pub(super) const KNOWN_FLAKES: Topic = Topic {
     title: Phrase::TitleKnownFlakes,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Folded,
     mentions: &[Mention {
         place: Place::Trailing,
@@ -84,7 +78,6 @@ pub(super) const KNOWN_FLAKES: Topic = Topic {
 };
 pub(super) const NOT_RUN: Topic = Topic {
     title: Phrase::TitleNotRun,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Lesser(20),
@@ -96,10 +89,9 @@ pub(super) const NOT_RUN: Topic = Topic {
 
 pub(super) const NEWLY_SKIPPED: Topic = Topic {
     title: Phrase::TitleNewlySkipped,
-    family: Phrase::FamilyTests,
-    prominence: Prominence::Open,
+    prominence: Prominence::NeverFolded,
     mentions: &[Mention {
-        place: Place::Leading(80),
+        place: Place::Leading(42),
         phrase: Phrase::CountNewlySkipped,
         count: |findings| count(findings, Outcome::NewlySkipped),
     }],
@@ -108,10 +100,9 @@ pub(super) const NEWLY_SKIPPED: Topic = Topic {
 
 pub(super) const REMOVED: Topic = Topic {
     title: Phrase::TitleRemoved,
-    family: Phrase::FamilyTests,
-    prominence: Prominence::Open,
+    prominence: Prominence::NeverFolded,
     mentions: &[Mention {
-        place: Place::Leading(90),
+        place: Place::Removal(28, Phrase::CountAdded),
         phrase: Phrase::CountRemoved,
         count: |findings| count(findings, Outcome::Removed),
     }],
@@ -120,10 +111,9 @@ pub(super) const REMOVED: Topic = Topic {
 
 pub(super) const FIXED: Topic = Topic {
     title: Phrase::TitleFixed,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Open,
     mentions: &[Mention {
-        place: Place::Leading(30),
+        place: Place::Leading(80),
         phrase: Phrase::CountFixed,
         count: |findings| count(findings, Outcome::Fixed),
     }],
@@ -132,7 +122,6 @@ pub(super) const FIXED: Topic = Topic {
 
 pub(super) const UNSKIPPED: Topic = Topic {
     title: Phrase::TitleUnskipped,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Folded,
     mentions: &[Mention {
         place: Place::Lesser(30),
@@ -144,7 +133,6 @@ pub(super) const UNSKIPPED: Topic = Topic {
 
 pub(super) const ADDED: Topic = Topic {
     title: Phrase::TitleAdded,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Folded,
     mentions: &[Mention {
         place: Place::Lesser(10),
@@ -156,7 +144,6 @@ pub(super) const ADDED: Topic = Topic {
 
 pub(super) const MOVED: Topic = Topic {
     title: Phrase::TitleMoved,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Folded,
     mentions: &[Mention {
         place: Place::Beside,
@@ -276,26 +263,31 @@ pub(super) fn groups<'a>(
 fn entries(material: Material<'_>, outcome: Outcome) -> Vec<Entry<'_>> {
     let words = material.words;
     let mut entries = Vec::new();
-    for group in groups(with_outcome(material.findings, outcome)) {
-        let case = group[0];
+    let groups = groups(with_outcome(material.findings, outcome));
+    for cause in case_causes::of(groups, |case| remarks(case, words).join(", ")) {
+        let case = cause.members[0];
+        let mut told = remarks(case, words);
+        told.extend(case_causes::remark(&cause, words));
         entries.push(Entry {
             tone: outcome.tone(),
             label: words.say(outcome.label()),
-            name: Some(&case.name),
+            name: Some(case_causes::name_of(&cause)),
             check: Some(&case.check),
-            projects: group
-                .iter()
-                .filter_map(|case| case.project.as_deref())
-                .collect(),
-            text: remarks(case, words),
-            detail: Detail::Cases(group),
+            projects: distinct(
+                cause
+                    .members
+                    .iter()
+                    .filter_map(|case| case.project.as_deref()),
+            ),
+            text: told.join(", "),
+            detail: Detail::Cases(cause.members),
         });
     }
     entries
 }
 
 /// What the label leaves unsaid.
-fn remarks(case: &CaseFinding, words: &Wording) -> String {
+pub(super) fn remarks(case: &CaseFinding, words: &Wording) -> Vec<String> {
     let mut remarks = Vec::new();
     if let Some(phrase) = qualifier(case) {
         remarks.push(words.say(phrase).to_owned());
@@ -316,7 +308,7 @@ fn remarks(case: &CaseFinding, words: &Wording) -> String {
         remarks.push(words.fill(Phrase::WasInFile, &[("file", file)]));
     }
     remarks.extend(chance::remarks_on_case(case, words));
-    remarks.join(", ")
+    remarks
 }
 
 fn qualifier(case: &CaseFinding) -> Option<Phrase> {

@@ -15,7 +15,6 @@ const MAX_REASON_BYTES: usize = 200;
 
 pub(super) const SLOWER: Topic = Topic {
     title: Phrase::TitleSlower,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Trailing,

@@ -11,7 +11,6 @@ const MAX_RANGES: usize = 12;
 
 pub(super) const COVERAGE: Topic = Topic {
     title: Phrase::TitleCoverage,
-    family: Phrase::FamilyCoverage,
     prominence: Prominence::Open,
     mentions: &[
         Mention {

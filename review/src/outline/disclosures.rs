@@ -1,14 +1,13 @@
 //! What qualifies the findings: gaps, notes, and all that was overlooked or left out on purpose.
 
-use super::chance;
 use super::entry::{Detail, Entry, Tone};
 use super::topic::{Material, Prominence, Topic};
 use super::wording::Phrase;
-use crate::{ConfigChangeKind, Note, Side};
+use super::{causes, chance};
+use crate::{CaseChange, ConfigChangeKind, Note, Side};
 
 pub(super) const GAPS: Topic = Topic {
     title: Phrase::TitleGaps,
-    family: Phrase::FamilyGaps,
     prominence: Prominence::Open,
     mentions: &[],
     entries: gaps,
@@ -16,7 +15,6 @@ pub(super) const GAPS: Topic = Topic {
 
 pub(super) const OWN_REVIEW: Topic = Topic {
     title: Phrase::TitleOwnReview,
-    family: Phrase::FamilyNotes,
     prominence: Prominence::Disclosure,
     mentions: &[],
     entries: |material| notes(material, Tone::Warning, is_about_configuration),
@@ -24,15 +22,17 @@ pub(super) const OWN_REVIEW: Topic = Topic {
 
 pub(super) const NOTES: Topic = Topic {
     title: Phrase::TitleNotes,
-    family: Phrase::FamilyNotes,
     prominence: Prominence::Disclosure,
     mentions: &[],
-    entries: |material| notes(material, Tone::Warning, is_about_runs),
+    entries: |material| {
+        notes(material, Tone::Warning, |note| {
+            !is_about_configuration(note) && !is_background(material, note)
+        })
+    },
 };
 
 pub(super) const OVERLOOKED: Topic = Topic {
     title: Phrase::TitleOverlooked,
-    family: Phrase::FamilyNotes,
     prominence: Prominence::Disclosure,
     mentions: &[],
     entries: overlooked,
@@ -40,7 +40,6 @@ pub(super) const OVERLOOKED: Topic = Topic {
 
 pub(super) const EXCLUSIONS: Topic = Topic {
     title: Phrase::TitleExclusions,
-    family: Phrase::FamilyNotes,
     prominence: Prominence::Disclosure,
     mentions: &[],
     entries: exclusions,
@@ -48,10 +47,9 @@ pub(super) const EXCLUSIONS: Topic = Topic {
 
 pub(super) const FORMAT_NOTES: Topic = Topic {
     title: Phrase::TitleFormatNotes,
-    family: Phrase::FamilyNotes,
-    prominence: Prominence::Folded,
+    prominence: Prominence::Background,
     mentions: &[],
-    entries: |material| notes(material, Tone::Plain, Note::is_about_format),
+    entries: |material| notes(material, Tone::Plain, |note| is_background(material, note)),
 };
 
 fn gaps(material: Material<'_>) -> Vec<Entry<'_>> {
@@ -73,11 +71,14 @@ fn is_about_configuration(note: &Note) -> bool {
     note.code.parse::<ConfigChangeKind>().is_ok()
 }
 
-fn is_about_runs(note: &Note) -> bool {
-    !is_about_configuration(note) && !note.is_about_format()
+/// What a format cannot show matters only where a finding may be wrong for it.
+fn is_background(material: Material<'_>, note: &Note) -> bool {
+    let mut cases = material.findings.cases.iter();
+    note.is_about_format()
+        && !(note.doubts_removals() && cases.any(|case| case.change == CaseChange::Removed))
 }
 
-fn notes(material: Material<'_>, tone: Tone, is_wanted: fn(&Note) -> bool) -> Vec<Entry<'_>> {
+fn notes(material: Material<'_>, tone: Tone, is_wanted: impl Fn(&Note) -> bool) -> Vec<Entry<'_>> {
     let label = material.words.say(Phrase::LabelNote);
     let wanted = material
         .findings
@@ -122,7 +123,13 @@ fn overlooked(material: Material<'_>) -> Vec<Entry<'_>> {
         add(Phrase::LabelNoise, text, Detail::Equivalent);
     }
     if !findings.equivalent.is_empty() {
-        let text = words.count(Phrase::Equivalent, findings.equivalent.len() as u64);
+        let count = findings.equivalent.len();
+        let names = causes::some_names(
+            findings.equivalent.iter().map(|file| file.name.as_str()),
+            count,
+            words,
+        );
+        let text = words.count_and_fill(Phrase::Equivalent, count as u64, &[("names", &names)]);
         add(Phrase::LabelEquivalent, text, Detail::Equivalent);
     }
     entries

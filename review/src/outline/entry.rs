@@ -1,16 +1,17 @@
 //! One line of the outline.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use exhibit_capture::Rule;
 
+use super::case_causes;
 use crate::{
     CaseFinding, CoverageFinding, Expectation, ExpectationChange, FileFinding, LintFinding,
     MaskUse, MetricFinding, Note, PageFinding, ReviewGap,
 };
 
-/// A finding, or the same finding under several projects. Any text but the label may be evidence.
+/// A finding, or several with one cause. Any text but the label may be evidence.
 pub struct Entry<'a> {
     pub tone: Tone,
     /// What it is, in two or three words.
@@ -24,7 +25,8 @@ pub struct Entry<'a> {
     pub detail: Detail<'a>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tone {
     /// This change broke it.
     Bad,
@@ -84,6 +86,36 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// The keys of its findings. A gap or a note has none.
+    pub fn keys(&self) -> Vec<&'a str> {
+        match &self.detail {
+            Detail::Cases(group) => group.iter().map(|case| case.id.as_str()).collect(),
+            Detail::Expectations(group) => group.iter().map(|one| one.key.as_str()).collect(),
+            Detail::Files(group) => group.iter().map(|file| file.key.as_str()).collect(),
+            Detail::Lints(group) => group.iter().map(|lint| lint.key.as_str()).collect(),
+            Detail::Coverage(file) => vec![&file.key],
+            Detail::Metric(metric) => vec![&metric.key],
+            Detail::Page(page) => vec![&page.key],
+            Detail::Plain { key, .. } => vec![key],
+            Detail::Gap(_)
+            | Detail::Reach
+            | Detail::Note(_)
+            | Detail::Mask(_)
+            | Detail::Rule(_)
+            | Detail::Threshold(_)
+            | Detail::Equivalent
+            | Detail::Exclusion(_) => Vec::new(),
+        }
+    }
+
+    /// Of its tests, one for each message that is not the first one's. The rarest comes first.
+    pub fn other_failures(&self) -> Vec<&'a CaseFinding> {
+        match &self.detail {
+            Detail::Cases(group) if group.len() > 1 => case_causes::with_other_reasons(group),
+            _ => Vec::new(),
+        }
+    }
+
     /// What a runner or a compiler wrote, where that goes on past the entry's text.
     pub fn quotation(&self) -> Option<&'a str> {
         match &self.detail {
@@ -119,4 +151,10 @@ pub(super) fn group_by<'a, T, K: Eq + Hash>(
         groups[position].push(item);
     }
     groups
+}
+
+/// `names` in their order, each once.
+pub(super) fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    names.filter(|name| seen.insert(*name)).collect()
 }

@@ -1,29 +1,18 @@
 //! What the cross-runs showed, in the outline.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::LazyLock;
 
-use exhibit_evidence::text::clip;
-use regex::Regex;
-
+use super::case_causes::function_of;
 use super::entry::{Detail, Entry, Tone, group_by};
+use super::messages::gist;
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::Phrase;
 use crate::ExpectationChange::{self, Dropped, PassesBefore, Proves, Rewritten, Unverified};
-use crate::source::titles::without_parameters;
 use crate::{Expectation, Findings};
-
-const MAX_GIST_BYTES: usize = 160;
-
-/// What Go and Rust put before a message.
-static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^\s*(?:\S+\.go:\d+:|thread '.* panicked at \S+:)").expect("the pattern is valid")
-});
 
 pub(super) const REWRITTEN: Topic = Topic {
     title: Phrase::TitleRewritten,
-    family: Phrase::FamilyTests,
-    prominence: Prominence::Open,
+    prominence: Prominence::NeverFolded,
     mentions: &[
         Mention {
             place: Place::Leading(22),
@@ -45,7 +34,6 @@ pub(super) const REWRITTEN: Topic = Topic {
 
 pub(super) const UNVERIFIED: Topic = Topic {
     title: Phrase::TitleUnverified,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(26),
@@ -57,7 +45,6 @@ pub(super) const UNVERIFIED: Topic = Topic {
 
 pub(super) const PROVES: Topic = Topic {
     title: Phrase::TitleProves,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Lesser(5),
@@ -69,7 +56,6 @@ pub(super) const PROVES: Topic = Topic {
 
 pub(super) const PASSES_BEFORE: Topic = Topic {
     title: Phrase::TitlePassesBefore,
-    family: Phrase::FamilyTests,
     prominence: Prominence::Folded,
     mentions: &[],
     entries: |material| entries(material, PassesBefore),
@@ -155,12 +141,6 @@ fn entries(material: Material<'_>, change: ExpectationChange) -> Vec<Entry<'_>> 
     entries
 }
 
-/// A test's full name, without its parameters or its subtest.
-fn function_of(name: &str) -> &str {
-    let own = name.rsplit(" › ").next().unwrap_or(name);
-    &name[..name.len() - own.len() + without_parameters(own).len()]
-}
-
 fn unverified_files(material: Material<'_>) -> Vec<Entry<'_>> {
     let words = material.words;
     let mut entries = Vec::new();
@@ -179,56 +159,4 @@ fn unverified_files(material: Material<'_>) -> Vec<Entry<'_>> {
         entries.push(entry);
     }
     entries
-}
-
-/// The heart of a failure's message, on one line: what was expected and received, or else how it starts.
-fn gist(message: &str) -> String {
-    let message = PLACE.replace(message, "");
-    let mut lines = message
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty());
-    let labelled = |label: &str| {
-        lines
-            .clone()
-            .find(|line| line.starts_with(label) && line.contains(": "))
-    };
-    let contrast = |one, other| Some(format!("{}, {}", labelled(one)?, labelled(other)?));
-    let contrast = contrast("Expected", "Received").or_else(|| contrast("left", "right"));
-    let gist = match (contrast, lines.next()) {
-        (Some(contrast), _) => contrast,
-        (_, Some(first)) if first.contains(' ') && !first.ends_with(':') => first.to_owned(),
-        // That line only leads up to the rest.
-        _ => message.split_whitespace().collect::<Vec<_>>().join(" "),
-    };
-    // It goes between backticks.
-    clip(&gist, MAX_GIST_BYTES).replace('`', "'")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::gist;
-
-    #[test]
-    fn the_gist_of_a_message_is_what_differs() {
-        let messages = [
-            (
-                "assert 590 == 490\n +  where 590 = fee()",
-                "assert 590 == 490",
-            ),
-            (
-                "Error: expect(a).toBe(b)\n\nExpected: 490\nReceived: 590",
-                "Expected: 490, Received: 590",
-            ),
-            ("fee_test.go:5: got `590`", "got '590'"),
-            ("fee_test.go:5:\n  Got:\n  590", "Got: 590"),
-            (
-                "thread 'fee' (7) panicked at tests/a.rs:5:1:\nassertion failed\n  left: 590\n right: 490",
-                "left: 590, right: 490",
-            ),
-        ];
-        for (message, expected) in messages {
-            assert_eq!(gist(message), expected);
-        }
-    }
 }

@@ -4,7 +4,8 @@ use exhibit_capture::Kind;
 use exhibit_diff::{ImageDiff, Move};
 use exhibit_evidence::text::grouped;
 
-use super::entry::{Detail, Entry, Tone, group_by};
+use super::entry::{Detail, Entry, Tone, distinct, group_by};
+use super::file_causes::Sharing;
 use super::topic::{Material, Mention, Place, Prominence, Topic};
 use super::wording::{Phrase, Wording};
 use super::{chance, data};
@@ -15,7 +16,6 @@ const MAX_SNAPSHOTS: usize = 3;
 
 pub(super) const IMAGES: Topic = Topic {
     title: Phrase::TitleImages,
-    family: Phrase::FamilyImages,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(40),
@@ -27,7 +27,6 @@ pub(super) const IMAGES: Topic = Topic {
 
 pub(super) const VALUES: Topic = Topic {
     title: Phrase::TitleValues,
-    family: Phrase::FamilyValues,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(50),
@@ -37,21 +36,53 @@ pub(super) const VALUES: Topic = Topic {
     entries: |material| entries(material, is_changed_value),
 };
 
-pub(super) const OTHER_FILES: Topic = Topic {
-    title: Phrase::TitleOtherFiles,
-    family: Phrase::FamilyFiles,
-    prominence: Prominence::Folded,
+pub(super) const REMOVED: Topic = Topic {
+    title: Phrase::TitleRemovedFiles,
+    prominence: Prominence::Open,
+    mentions: &[Mention {
+        place: Place::Removal(55, Phrase::CountAddedFiles),
+        phrase: Phrase::CountRemovedFiles,
+        count: |findings| count(findings, is_removed),
+    }],
+    entries: |material| entries(material, is_removed),
+};
+
+pub(super) const ADDED: Topic = Topic {
+    title: Phrase::TitleAddedFiles,
+    prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Lesser(40),
-        phrase: Phrase::CountOtherFiles,
-        count: |findings| count(findings, came_or_went),
+        phrase: Phrase::CountAddedFiles,
+        count: |findings| count(findings, |file| file.change == FileChange::Added),
     }],
-    entries: |material| entries(material, came_or_went),
+    entries: |material| entries(material, |file| file.change == FileChange::Added),
+};
+
+pub(super) const MOVED: Topic = Topic {
+    title: Phrase::TitleMovedFiles,
+    prominence: Prominence::Folded,
+    mentions: &[Mention {
+        place: Place::Lesser(42),
+        phrase: Phrase::CountMovedFiles,
+        count: |findings| count(findings, |file| file.change == FileChange::Moved),
+    }],
+    entries: |material| entries(material, |file| file.change == FileChange::Moved),
+};
+
+/// What became of their tests is told already.
+pub(super) const LOST_WITH_TESTS: Topic = Topic {
+    title: Phrase::TitleLostWithTests,
+    prominence: Prominence::Folded,
+    mentions: &[Mention {
+        place: Place::Lesser(44),
+        phrase: Phrase::CountRemovedFiles,
+        count: |findings| count(findings, is_lost_with_test),
+    }],
+    entries: |material| entries(material, is_lost_with_test),
 };
 
 pub(super) const NOISE: Topic = Topic {
     title: Phrase::TitleNoise,
-    family: Phrase::FamilyFiles,
     prominence: Prominence::Folded,
     mentions: &[],
     entries: |material| entries(material, |file| file.noise),
@@ -65,8 +96,15 @@ fn is_changed_value(file: &FileFinding) -> bool {
     file.change == FileChange::Changed && file.kind != Kind::Image && !file.noise
 }
 
-fn came_or_went(file: &FileFinding) -> bool {
-    file.change != FileChange::Changed
+fn is_lost_with_test(file: &FileFinding) -> bool {
+    matches!(
+        file.reason,
+        Some(Reason::TestRemoved | Reason::TestSkipped | Reason::NotReached)
+    )
+}
+
+fn is_removed(file: &FileFinding) -> bool {
+    file.change == FileChange::Removed && !is_lost_with_test(file)
 }
 
 fn count(findings: &Findings, is_wanted: fn(&FileFinding) -> bool) -> usize {
@@ -101,13 +139,11 @@ pub(super) fn groups<'a>(
 fn entries(material: Material<'_>, is_wanted: fn(&FileFinding) -> bool) -> Vec<Entry<'_>> {
     let words = material.words;
     let mut entries = Vec::new();
-    for group in groups(
-        material
-            .findings
-            .files
-            .iter()
-            .filter(|file| is_wanted(file)),
-    ) {
+    let files = &material.findings.files;
+    let sharing = Sharing::of(files);
+    for cause in sharing.causes(groups(files.iter().filter(|file| is_wanted(file)))) {
+        let shared = sharing.remarks(&cause, words);
+        let group = cause.members;
         let file = group[0];
         let label = match file.change {
             FileChange::Changed if file.noise => Phrase::LabelNoise,
@@ -116,8 +152,8 @@ fn entries(material: Material<'_>, is_wanted: fn(&FileFinding) -> bool) -> Vec<E
             FileChange::Removed => Phrase::LabelFileRemoved,
             FileChange::Moved => Phrase::LabelFileMoved,
         };
-        let mut parts = vec![describe_group(&group, words)];
-        parts.extend(chance::remarks_on_files(&group, words));
+        let mut parts = remarks(&group, words);
+        parts.extend(shared);
         entries.push(Entry {
             tone: if file.noise {
                 Tone::Plain
@@ -127,15 +163,25 @@ fn entries(material: Material<'_>, is_wanted: fn(&FileFinding) -> bool) -> Vec<E
             label: words.say(label),
             name: Some(&file.name),
             check: Some(&file.check),
-            projects: group
-                .iter()
-                .filter_map(|file| file.project.as_deref())
-                .collect(),
+            projects: distinct(group.iter().filter_map(|file| file.project.as_deref())),
             text: parts.join("; "),
             detail: Detail::Files(group),
         });
     }
     entries
+}
+
+/// What there is to say of one file by itself.
+pub(super) fn tell(file: &FileFinding, words: &Wording) -> String {
+    remarks(&[file], words).join("; ")
+}
+
+/// What the label leaves unsaid.
+fn remarks(group: &[&FileFinding], words: &Wording) -> Vec<String> {
+    let mut remarks = vec![describe_group(group, words)];
+    remarks.retain(|change| change != words.say(phrase_of(group[0].change)));
+    remarks.extend(chance::remarks_on_files(group, words));
+    remarks
 }
 
 /// Describes the group's first file, and names its project if the others changed in another way.
@@ -150,6 +196,7 @@ fn describe_group(group: &[&FileFinding], words: &Wording) -> String {
     let change = describe(file, words);
     let is_uniform = group[1..]
         .iter()
+        .filter(|other| (&other.name, &other.case) == (&file.name, &file.case))
         .all(|other| describe(other, words) == change);
     match &file.project {
         Some(project) if !is_uniform => words.fill(

@@ -3,33 +3,66 @@
 use exhibit_capture::SourceKind;
 
 use super::coverage::untested;
+use super::first_headline;
 use super::topic::{Mention, Place, Topic};
 use super::wording::{Phrase, Wording};
 use crate::findings::conditions::SAME_RUN;
 use crate::{Findings, Method};
 
-pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> String {
-    let mut mentions: Vec<&Mention> = topics.iter().flat_map(|topic| topic.mentions).collect();
-    mentions.sort_by_key(|mention| mention.place);
+/// How many things a headline names.
+const MAX_PARTS: usize = 3;
 
-    let mut leading = Vec::new();
-    let mut lesser = Vec::new();
-    let mut beside = Vec::new();
-    let mut trailing = Vec::new();
-    for mention in mentions {
-        let count = (mention.count)(findings);
-        if count == 0 {
-            continue;
+/// The counts that are not zero, in words and by their place.
+#[derive(Default)]
+struct Parts {
+    leading: Vec<String>,
+    lesser: Vec<String>,
+    beside: Vec<String>,
+    trailing: Vec<String>,
+}
+
+impl Parts {
+    fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> Self {
+        let mut mentions: Vec<&Mention> = topics.iter().flat_map(|topic| topic.mentions).collect();
+        mentions.sort_by_key(|mention| mention.place.order());
+        let mut parts = Self::default();
+        for mention in &mentions {
+            let count = (mention.count)(findings);
+            if count == 0 {
+                continue;
+            }
+            let mut part = words.count(mention.phrase, count as u64);
+            if let Place::Removal(_, additions) = mention.place
+                && let Some(opposite) = mentions.iter().find(|other| other.phrase == additions)
+                && let added @ 1.. = (opposite.count)(findings)
+            {
+                part = words.count_and_fill(
+                    Phrase::RemovedAndAdded,
+                    added as u64,
+                    &[("removed", &part)],
+                );
+            }
+            match mention.place {
+                Place::Leading(_) | Place::Removal(..) => parts.leading.push(part),
+                Place::Lesser(_) => parts.lesser.push(part),
+                Place::Beside => parts.beside.push(part),
+                Place::Trailing => parts.trailing.push(part),
+            }
         }
-        let part = words.count(mention.phrase, count as u64);
-        match mention.place {
-            Place::Leading(_) => leading.push(part),
-            Place::Lesser(_) => lesser.push(part),
-            Place::Beside => beside.push(part),
-            Place::Trailing => trailing.push(part),
-        }
+        parts
     }
+}
 
+pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> String {
+    if findings.method_version == Method::One.version() {
+        return first_headline::of(findings);
+    }
+    let Parts {
+        leading,
+        lesser,
+        beside,
+        trailing,
+    } = Parts::of(topics, findings, words);
     let is_quiet = leading.is_empty();
     let mut parts = if is_quiet { lesser } else { leading };
     parts.extend(beside);
@@ -49,6 +82,10 @@ pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> Stri
         return sentences.join(". ");
     }
     parts.extend(trailing);
+    if parts.len() > MAX_PARTS {
+        parts.truncate(MAX_PARTS);
+        parts.push(words.say(Phrase::AndMore).to_owned());
+    }
     if findings.ready {
         return parts.join(", ");
     }
@@ -63,9 +100,6 @@ pub(super) fn of(topics: &[Topic], findings: &Findings, words: &Wording) -> Stri
 
 /// What was compared, where nothing differs.
 fn sameness(findings: &Findings, words: &Wording) -> String {
-    if findings.method_version == Method::One.version() {
-        return words.say(Phrase::NoChange).to_owned();
-    }
     let counts = findings.counts.head;
     let metrics = words.count(Phrase::UnchangedMetrics, findings.unchanged_metrics);
     match (counts.total - counts.skipped, findings.unchanged_metrics) {

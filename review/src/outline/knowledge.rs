@@ -7,7 +7,6 @@ use super::wording::Phrase;
 
 pub(super) const PAGES: Topic = Topic {
     title: Phrase::TitleKnowledge,
-    family: Phrase::FamilyKnowledge,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Lesser(60),

@@ -12,7 +12,6 @@ const MAX_TEXT_BYTES: usize = 200;
 
 pub(super) const NEW: Topic = Topic {
     title: Phrase::TitleNewLints,
-    family: Phrase::FamilyLints,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(37),
@@ -24,7 +23,6 @@ pub(super) const NEW: Topic = Topic {
 
 pub(super) const SUPPRESSED: Topic = Topic {
     title: Phrase::TitleSuppressedLints,
-    family: Phrase::FamilyLints,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(38),
@@ -36,7 +34,6 @@ pub(super) const SUPPRESSED: Topic = Topic {
 
 pub(super) const FIXED: Topic = Topic {
     title: Phrase::TitleFixedLints,
-    family: Phrase::FamilyLints,
     prominence: Prominence::Folded,
     mentions: &[Mention {
         place: Place::Lesser(45),

@@ -16,7 +16,6 @@ const SIZES: [&str; 4] = ["B", "kB", "MB", "GB"];
 
 pub(super) const WORSE: Topic = Topic {
     title: Phrase::TitleWorseMetrics,
-    family: Phrase::FamilyMetrics,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Leading(35),
@@ -28,7 +27,6 @@ pub(super) const WORSE: Topic = Topic {
 
 pub(super) const BETTER: Topic = Topic {
     title: Phrase::TitleBetterMetrics,
-    family: Phrase::FamilyMetrics,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Beside,
@@ -40,7 +38,6 @@ pub(super) const BETTER: Topic = Topic {
 
 pub(super) const INCONCLUSIVE: Topic = Topic {
     title: Phrase::TitleInconclusiveMetrics,
-    family: Phrase::FamilyMetrics,
     prominence: Prominence::Open,
     mentions: &[Mention {
         place: Place::Trailing,

@@ -3,23 +3,31 @@
 //! A renderer walks the sections in order. It can show any entry from its label, name and text alone,
 //! and looks at the detail only to add something, such as a picture.
 
+mod case_causes;
 mod cases;
+mod causes;
 mod chance;
 mod coverage;
 mod data;
 mod disclosures;
 mod entry;
 mod expectations;
+mod file_causes;
 mod files;
+mod first_headline;
 mod headline;
 mod knowledge;
 mod lints;
+mod messages;
 mod metrics;
 mod topic;
+mod verdict;
 mod wording;
 
 pub use entry::{Detail, Entry, Tone};
+pub use messages::gist;
 pub use topic::Prominence;
+pub use verdict::Verdict;
 pub use wording::{Phrase, Wording};
 
 use crate::{CaseFinding, CoverageFinding, FileFinding, Findings, Review};
@@ -32,6 +40,8 @@ const TOPICS: &[Topic] = &[
     cases::OTHER_REASON,
     expectations::REWRITTEN,
     expectations::UNVERIFIED,
+    cases::REMOVED,
+    cases::NEWLY_SKIPPED,
     disclosures::OWN_REVIEW,
     disclosures::NOTES,
     metrics::WORSE,
@@ -39,13 +49,13 @@ const TOPICS: &[Topic] = &[
     lints::SUPPRESSED,
     files::IMAGES,
     files::VALUES,
+    files::REMOVED,
+    files::ADDED,
     coverage::COVERAGE,
     cases::STILL_FAILING,
     cases::FLAKY,
     cases::EXCUSED,
     cases::NOT_RUN,
-    cases::NEWLY_SKIPPED,
-    cases::REMOVED,
     cases::FIXED,
     expectations::PROVES,
     metrics::BETTER,
@@ -57,7 +67,8 @@ const TOPICS: &[Topic] = &[
     expectations::PASSES_BEFORE,
     cases::MOVED,
     lints::FIXED,
-    files::OTHER_FILES,
+    files::LOST_WITH_TESTS,
+    files::MOVED,
     files::NOISE,
     knowledge::PAGES,
     disclosures::OVERLOOKED,
@@ -75,9 +86,11 @@ pub struct Outline<'a> {
 
 /// The entries of one topic.
 pub struct Section<'a> {
+    /// Names its topic in every review, as `new_failures`.
+    pub kind: &'static str,
     pub title: String,
-    /// The wider group of sections that it belongs to.
-    pub family: Phrase,
+    /// How many findings its entries stand for.
+    pub count: usize,
     pub prominence: Prominence,
     pub entries: Vec<Entry<'a>>,
 }
@@ -100,8 +113,9 @@ impl<'a> Outline<'a> {
             let count: usize = entries.iter().map(Entry::count).sum();
             if count > 0 {
                 sections.push(Section {
-                    family: topic.family,
-                    title: words.count(topic.title, count as u64),
+                    kind: topic.title.name().trim_start_matches("title_"),
+                    title: words.say(topic.title).to_owned(),
+                    count,
                     prominence: topic.prominence,
                     entries,
                 });
@@ -142,17 +156,24 @@ impl CaseFinding {
     pub fn describe(&self) -> &'static str {
         cases::describe(self, Wording::newest())
     }
+
+    /// What its label leaves unsaid.
+    #[doc(hidden)]
+    pub fn remarks_in(&self, words: &Wording) -> String {
+        cases::remarks(self, words).join(", ")
+    }
 }
 
 impl FileFinding {
     /// What became of it, in a few words, none of which come from the evidence.
     pub fn describe(&self) -> String {
-        self.describe_in(Wording::newest())
+        files::describe(self, Wording::newest())
     }
 
+    /// All that its entry would say of it alone.
     #[doc(hidden)]
-    pub fn describe_in(&self, words: &Wording) -> String {
-        files::describe(self, words)
+    pub fn remarks_in(&self, words: &Wording) -> String {
+        files::tell(self, words)
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use exhibit_capture::{Kind, Original, Role};
-use exhibit_cas::{Digest, Id, Objects, Store};
+use exhibit_cas::{Digest, Id, Object, Objects, Store};
 use exhibit_evidence::text;
 use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
@@ -85,6 +85,21 @@ impl Search {
             }
         }
         Ok(page.matches)
+    }
+
+    /// The first `limit` hits in one original.
+    #[doc(hidden)]
+    pub fn hits_in(&self, object: &Object, limit: usize) -> Result<Vec<Hit>> {
+        let mut hits = Vec::new();
+        let _ = scan(&self.regex, object, &mut |hit| {
+            hits.push(hit);
+            if hits.len() < limit {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        })?;
+        Ok(hits)
     }
 
     fn search_publication(

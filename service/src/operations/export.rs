@@ -21,6 +21,7 @@ pub struct BundleOptions {
     /// The file with the private key to sign with.
     pub key: Option<PathBuf>,
     pub media_url: Option<String>,
+    pub single_file: bool,
     pub max_comment_chars: Option<usize>,
 }
 
@@ -28,6 +29,7 @@ impl BundleOptions {
     pub(super) fn to_options(&self, call: &Call) -> Result<ExportOptions> {
         let mut options = ExportOptions::default();
         options.originals = self.originals;
+        options.single_file = self.single_file;
         options.media_url = self.media_url.clone();
         options.max_comment_chars = self.max_comment_chars;
         options.key = self.signing_key(call)?;
@@ -40,6 +42,7 @@ impl BundleOptions {
         let flags = [
             ("--originals", self.originals),
             ("--key", self.key.is_some()),
+            ("--single-file", self.single_file),
             ("--media-url", self.media_url.is_some()),
             ("--max-comment-chars", self.max_comment_chars.is_some()),
         ];

@@ -11,6 +11,7 @@ mod history;
 mod keys;
 mod knowledge;
 mod originals;
+mod page;
 mod picture;
 mod project;
 mod publications;
@@ -30,8 +31,8 @@ use schemars::{Schema, SchemaGenerator, json_schema};
 
 pub use {
     annotate::*, approve::*, baseline::*, checks::*, compare::*, cross::*, export::*, history::*,
-    keys::*, knowledge::*, originals::*, picture::*, project::*, publications::*, record::*,
-    reviews::*, runs::*, search::*, share::*, show::*, store::*, verify::*,
+    keys::*, knowledge::*, originals::*, page::*, picture::*, project::*, publications::*,
+    record::*, reviews::*, runs::*, search::*, share::*, show::*, store::*, verify::*,
 };
 
 use crate::{Access, Operation};
@@ -51,10 +52,12 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<DescribeProject>(),
     entry::<Cross>(),
     entry::<Export>(),
+    entry::<FindLines>(),
     entry::<Forget>(),
     entry::<FreezeKnowledge>(),
     entry::<GetApplication>(),
     entry::<GetApprovals>(),
+    entry::<GetHeading>(),
     entry::<GetPublication>(),
     entry::<GetReview>(),
     entry::<GetReviewSource>(),
@@ -67,6 +70,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<MoveBaseline>(),
     entry::<NewKey>(),
     entry::<OpenDiff>(),
+    entry::<OpenMedia>(),
     entry::<OpenOriginal>(),
     entry::<Pack>(),
     entry::<PlanChecks>(),
@@ -83,6 +87,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<Record>(),
     entry::<RehearseSelection>(),
     entry::<Reindex>(),
+    entry::<RenderPage>(),
     entry::<Reserve>(),
     entry::<ReviewBranch>(),
     entry::<RunCommand>(),

@@ -97,7 +97,7 @@ fn a_rejection_stands_until_a_decision_that_counts_names_it() {
     // Somebody who never saw it approves, later by the clock.
     sandbox.sh("exhibit --store ../other approve ../review --key ../second --output exhibit.approved.jsonl");
     assert!(!sandbox.is_approved(&review, &[]));
-    assert_says(&sandbox.comment(), "· 1 rejected");
+    assert_says(&sandbox.comment(), "❌ Rejected: ");
     assert_says(&sandbox.comment(), "by `test`: `@everyone`");
 
     sandbox.approve(&review, &["--all", "--key", "../stranger"]);

@@ -3,8 +3,7 @@
 use crate::sandbox::{Sandbox, files, source};
 
 const REVIEW: &str = "00000003-0000-4000-8000-000000000000";
-const HEADLINE: &str =
-    "1 new failure, 1 fixed, 1 image changed, 2 files changed, 1 line lost coverage";
+const HEADLINE: &str = "1 new failure, 1 image changed, 2 files changed, and more";
 
 fn fixtures() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -57,7 +56,7 @@ fn the_remote_opens_by_id_and_by_commit() {
     assert!(
         sandbox
             .sh("exhibit --store by-commit compare $(cat commits)")
-            .starts_with("1 new failure, 1 fixed")
+            .starts_with("1 new failure, 1 image changed")
     );
     assert_whole(&sandbox);
 }

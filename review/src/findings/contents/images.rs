@@ -123,6 +123,7 @@ impl ContentComparer<'_> {
         });
         if self.method > Method::One && !file.noise {
             file.content = Some(canonical::digest(&comparison.contents()));
+            file.marks = comparison.marks();
         }
         file.image = Some(comparison.diff);
         Ok(ContentVerdict::Differs)

@@ -147,8 +147,12 @@ impl ContentComparer<'_> {
         let mut preview = Preview::default();
         let base = texts.open(Side::Base)?;
         let head = texts.open(Side::Head)?;
+        let written = match self.method {
+            Method::One => diff.write_unified(base, head, &mut preview),
+            Method::Two => diff.write_excerpt(base, head, &mut preview),
+        };
         // A full preview stops its writer with an error, which is no failure.
-        if let Err(error) = diff.write_unified(base, head, &mut preview)
+        if let Err(error) = written
             && !preview.is_full()
         {
             return Err(error.into());

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use exhibit_diff::{JsonChange, UnsteadyValues, compare_json_overlooking};
+use exhibit_diff::{JsonChange, LongValues, UnsteadyValues, compare_json_overlooking};
 
 use super::{ContentComparer, ContentVerdict};
 use crate::findings::model::FileFinding;
+use crate::method::Method;
 use crate::sides::Sides;
 
 /// How many of its changes a file lists that is all noise.
@@ -19,6 +20,10 @@ impl ContentComparer<'_> {
         documents: Sides<&str>,
         variants: &[Sides<&str>],
     ) -> Option<ContentVerdict> {
+        let long_values = match self.method {
+            Method::One => LongValues::Start,
+            Method::Two => LongValues::Difference,
+        };
         let mut unsteady = UnsteadyValues::default();
         for variant in variants {
             compare_json_overlooking(
@@ -26,6 +31,7 @@ impl ContentComparer<'_> {
                 variant.head,
                 &self.noise,
                 self.effort,
+                long_values,
                 &mut |change| {
                     unsteady.learn(change);
                     true
@@ -55,6 +61,7 @@ impl ContentComparer<'_> {
             documents.head,
             &self.noise,
             self.effort,
+            long_values,
             &mut overlook,
         )?;
 

@@ -15,6 +15,13 @@ const FILES: &[(u64, &str)] = &[(2, include_str!("2.toml"))];
 
 static WORDINGS: LazyLock<Vec<Wording>> = LazyLock::new(|| layered(FILES));
 
+impl Phrase {
+    /// Its key in a wording file.
+    pub(super) fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
 /// The words of one template.
 pub struct Wording {
     pub template: u64,

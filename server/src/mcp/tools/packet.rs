@@ -19,6 +19,23 @@ const PAGE_BYTES: usize = 9000;
 const URGENT_MESSAGES_BYTES: usize = 3000;
 const MAX_JSON_CHANGES: usize = 5;
 
+/// The packet keeps its released order, in which each of these kinds comes after another that the outline puts later.
+const KEPT_AFTER: [(&str, &str); 4] = [
+    ("newly_skipped", "not_run"),
+    ("removed", "not_run"),
+    ("added_files", "fixed_lints"),
+    ("removed_files", "fixed_lints"),
+];
+
+fn place_of(kind: &str) -> (Option<usize>, Option<usize>) {
+    let moved = KEPT_AFTER.iter().position(|(own, _)| *own == kind);
+    let anchor = moved.map_or(kind, |position| KEPT_AFTER[position].1);
+    (
+        Outline::kinds().iter().position(|known| *known == anchor),
+        moved,
+    )
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Packet<'a> {
@@ -51,7 +68,10 @@ struct Slot<'a> {
 
 pub(super) fn page(details: &ReviewDetails, offset: usize) -> Reply {
     let review = &details.verdict.review;
-    let outline = Outline::of(review, &details.verdict.findings);
+    let mut outline = Outline::of(review, &details.verdict.findings);
+    outline
+        .sections
+        .sort_by_cached_key(|section| place_of(section.kind));
     let mut slots = Vec::new();
     for entry in outline.entries() {
         for position in 0..item_count(entry) {

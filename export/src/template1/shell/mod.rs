@@ -2,8 +2,7 @@
 //! its script sets that only as text.
 //!
 //! Template 1's pages are verified whole, so these three assets never change, and `.gitattributes` keeps
-//! their line endings. Later templates may get another shell: each one that is released stays in
-//! `RELEASED_SHELLS` as a hash, and needs no code.
+//! their line endings.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -15,14 +14,8 @@ const HTML: &str = include_str!("report.html");
 const STYLE: &str = include_str!("report.css");
 const SCRIPT: &str = include_str!("report.js");
 
-const DATA_START: &str = r#"<script id="data" type="application/json">"#;
-
-/// The SHA-256 of each released page without its data.
-const RELEASED_SHELLS: &[&str] =
-    &["2c497026fd72d4d8f2cf11790e6d0a26c4faaa2f326f2b1c3a1c747b44b14477"];
-
 /// What the page shows.
-pub(crate) struct Page<'a> {
+pub(super) struct Page<'a> {
     pub title: String,
     pub headline: String,
     /// The short statements under the headline.
@@ -32,7 +25,7 @@ pub(crate) struct Page<'a> {
 
 /// One row of the page's list. `report.js` has the same type.
 #[derive(Serialize)]
-pub(crate) struct Item<'a> {
+pub(super) struct Item<'a> {
     /// The filter that it comes under.
     pub group: &'static str,
     pub tone: Tone,
@@ -52,7 +45,7 @@ pub(crate) struct Item<'a> {
 /// The colour of an item's label.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Tone {
+pub(super) enum Tone {
     Bad,
     Warn,
     Good,
@@ -61,13 +54,13 @@ pub(crate) enum Tone {
 }
 
 /// Preformatted text under a title.
-pub(crate) struct Block {
+pub(super) struct Block {
     pub title: &'static str,
     pub text: String,
 }
 
 /// A row in the table of a JSON document's changes.
-pub(crate) struct ValueChange {
+pub(super) struct ValueChange {
     pub pointer: String,
     pub base: Option<String>,
     pub head: Option<String>,
@@ -75,7 +68,7 @@ pub(crate) struct ValueChange {
 
 /// The paths of an image's views, and the regions to mark on them.
 #[derive(Serialize)]
-pub(crate) struct Images<'a> {
+pub(super) struct Images<'a> {
     pub base: Option<&'a str>,
     pub diff: Option<&'a str>,
     pub head: Option<&'a str>,
@@ -103,7 +96,7 @@ impl Serialize for ValueChange {
 }
 
 impl Page<'_> {
-    pub(crate) fn into_html(self) -> String {
+    pub(super) fn into_html(self) -> String {
         let json = serde_json::to_string(&self).expect("a page is plain data");
         // The items of a large review are not worth holding beside the copies below.
         drop(self);
@@ -126,59 +119,4 @@ fn security_policy() -> String {
          style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; \
          base-uri 'none'; form-action 'none'"
     )
-}
-
-/// Whether the page `theirs` has the data of the page `ours`, in a shell that some release wrote.
-pub(crate) fn has_same_data_in_released_shell(theirs: &str, ours: &str) -> bool {
-    let (Some(theirs), Some(ours)) = (SplitPage::of(theirs), SplitPage::of(ours)) else {
-        return false;
-    };
-    theirs.data == ours.data && RELEASED_SHELLS.contains(&theirs.shell_hash.as_str())
-}
-
-struct SplitPage<'a> {
-    shell_hash: String,
-    data: &'a str,
-}
-
-impl<'a> SplitPage<'a> {
-    fn of(page: &'a str) -> Option<Self> {
-        let start = page.find(DATA_START)? + DATA_START.len();
-        let end = start + page[start..].find('<')?;
-        let shell = [&page[..start], &page[end..]].concat();
-        Some(Self {
-            shell_hash: hex::encode(Sha256::digest(shell)),
-            data: &page[start..end],
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn page(headline: &str) -> String {
-        let page = Page {
-            title: String::new(),
-            headline: headline.into(),
-            facts: Vec::new(),
-            items: Vec::new(),
-        };
-        page.into_html()
-    }
-
-    #[test]
-    fn the_present_shell_is_listed_as_released() {
-        let hash = SplitPage::of(&page("")).unwrap().shell_hash;
-        assert!(RELEASED_SHELLS.contains(&hash.as_str()), "add {hash}");
-    }
-
-    #[test]
-    fn a_page_needs_both_the_same_data_and_a_released_shell() {
-        let ours = page("1 new <failure>");
-        assert!(has_same_data_in_released_shell(&ours, &ours));
-        assert!(!has_same_data_in_released_shell(&page("No change"), &ours));
-        let scripted = ours.replace("</body>", "<script></script></body>");
-        assert!(!has_same_data_in_released_shell(&scripted, &ours));
-    }
 }

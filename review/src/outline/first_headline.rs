@@ -1,12 +1,11 @@
-//! The verdict, in one line.
+//! Method 1's headline. Its comments are verified by writing them again, so this never changes.
 
 use exhibit_capture::Kind;
 use exhibit_evidence::text::{counted, grouped};
-use exhibit_review::{CaseChange, CaseFinding, FileChange, Findings};
 
-use super::wording::{fails_as_before, fails_for_another_reason};
+use crate::{CaseChange, CaseFinding, FileChange, Findings};
 
-pub(super) fn headline(findings: &Findings) -> String {
+pub(super) fn of(findings: &Findings) -> String {
     let files = FileCounts::of(findings);
     let mut clauses = main_changes(findings, &files);
     if clauses.is_empty() {
@@ -15,7 +14,10 @@ pub(super) fn headline(findings: &Findings) -> String {
     if clauses.is_empty() && findings.ready {
         clauses.parts.push("No change in behaviour".into());
     }
-    clauses.number(count_cases(findings, fails_as_before), "still failing");
+    clauses.number(
+        count_cases(findings, |case| case.reason_changed == Some(false)),
+        "still failing",
+    );
 
     let summary = clauses.parts.join(", ");
     if findings.ready {
@@ -29,15 +31,9 @@ pub(super) fn headline(findings: &Findings) -> String {
     }
 }
 
-/// How many things differ. A test that fails as it did before is not one.
-pub(super) fn change_count(findings: &Findings) -> usize {
-    let cases = count_cases(findings, |case| !fails_as_before(case));
-    cases + findings.files.len() + findings.coverage.len() + findings.knowledge.len()
-}
-
 fn main_changes(findings: &Findings, files: &FileCounts) -> Clauses {
     let new_failures = count_cases(findings, CaseFinding::is_new_failure);
-    let other_reasons = count_cases(findings, fails_for_another_reason);
+    let other_reasons = count_cases(findings, |case| case.reason_changed == Some(true));
     let lost_lines = findings.coverage.iter().map(|file| file.lost.len()).sum();
 
     let mut clauses = Clauses::default();
