@@ -1,11 +1,13 @@
 //! What every command shares: its options and variables, and the service that they set up.
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
 use exhibit_capture::Echo;
-use exhibit_cas::{ErrorCode, Options, Remote, Store};
+use exhibit_cas::{ErrorCode, Id, Options, Remote, Store};
 use exhibit_service::{Caller, Failure, Operation, Result, Role, Service};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tracing::level_filters::LevelFilter;
@@ -70,12 +72,37 @@ impl Context {
     pub(crate) fn service(&self, directory: &Path) -> Service {
         let context = self.clone();
         let mut service = Service::new(directory, move || context.open_store());
+        let (context, directory) = (self.clone(), directory.to_owned());
+        service.worker = Some(Arc::new(move |job| context.worker_command(&directory, job)));
         service.team = variable("EXHIBIT_TEAM");
         service.collection = self
             .collection
             .clone()
             .or_else(|| variable("EXHIBIT_COLLECTION"));
         service
+    }
+
+    /// The command that performs `job` in `directory`, with these options.
+    fn worker_command(&self, directory: &Path, job: Id) -> io::Result<Command> {
+        let store = self.store_path().map_err(io::Error::other)?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command
+            .current_dir(directory)
+            .arg("job")
+            .arg(job.to_string());
+        command.arg("--store").arg(path::absolute(store)?);
+        if let Some(remote) = self.remote.clone().or_else(|| variable("EXHIBIT_REMOTE")) {
+            let is_directory = !remote.is_empty() && !remote.contains("://");
+            command.arg("--remote").arg(if is_directory {
+                path::absolute(remote)?
+            } else {
+                remote.into()
+            });
+        }
+        if let Some(collection) = &self.collection {
+            command.arg("--collection").arg(collection);
+        }
+        Ok(command)
     }
 
     fn open_store(&self) -> Result<(Store, Option<Remote>)> {

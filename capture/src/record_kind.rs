@@ -40,6 +40,10 @@ pub enum RecordKind {
     Baseline,
     /// A run, held against its baseline.
     Checkpoints,
+    /// Work that goes on after the request for it was answered.
+    Job,
+    /// How a job ended.
+    JobEnd,
 }
 
 impl RecordKind {

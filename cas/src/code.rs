@@ -1,10 +1,10 @@
 //! The stable names of failures. They lie in the lowest crate, so that every error type can use them.
 
-use strum::{Display, EnumIter, IntoStaticStr};
+use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 /// A kind of failure. Its name is public API, and the enum is not.
 #[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum ErrorCode {
     VerificationFailed,

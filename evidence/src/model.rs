@@ -124,6 +124,10 @@ pub struct Failure {
     pub location: Option<Location>,
     /// The start of the runner's message, without colour codes.
     pub message: String,
+    /// What the runner printed in full. Only [`Format::read_with_traces`](crate::formats::Format::read_with_traces) gives it.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub trace: Option<Box<str>>,
 }
 
 /// Whether a test or its surroundings failed.

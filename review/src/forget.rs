@@ -18,7 +18,8 @@ const NAMED_SUBJECTS: [Subject; 4] = [
 ];
 
 /// What can be forgotten for its age. The other kinds go with a run or a review, but for decisions and baselines, which stay.
-const AGEING_KINDS: [RecordKind; 8] = [
+const AGEING_KINDS: [RecordKind; 9] = [
+    RecordKind::Job,
     RecordKind::Checkpoints,
     RecordKind::Run,
     RecordKind::Reservation,
@@ -107,6 +108,7 @@ fn dependent_keys(store: &Store, keys: &[RecordKey]) -> Result<Vec<RecordKey>> {
                 dependents.push(RecordKind::RunEnd.key(&key.id));
                 dependents.push(RecordKind::RunCancel.key(&key.id));
             }
+            Some(RecordKind::Job) => dependents.push(RecordKind::JobEnd.key(&key.id)),
             Some(RecordKind::Review) => {
                 for kind in KINDS_OF_A_REVIEW {
                     let records = store.list(&kind.query().labelled(REVIEW_LABEL, &key.id))?;

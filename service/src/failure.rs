@@ -40,11 +40,15 @@ impl Failure {
     }
 
     pub fn reply(&self) -> FailureReply {
+        self.reply_with(hint_for(self.code))
+    }
+
+    pub fn reply_with(&self, hint: &'static str) -> FailureReply {
         FailureReply {
             ok: false,
             code: self.code.into(),
             message: clip(&self.message, MAX_MESSAGE_BYTES).into_owned(),
-            hint: hint_for(self.code),
+            hint,
         }
     }
 }

@@ -50,9 +50,11 @@ pub(crate) fn inside_project(project: &Project, given: &Path) -> Result<PathBuf>
 /// Refuses a bundle's directory that exists, or that the caller may not write.
 pub(crate) fn check_output_directory(call: &Call, directory: &Path) -> Result<()> {
     if !call.caller.is_person() && !is_open_to_agents(call, directory)? {
-        return Err(Failure::invalid(
-            "`outputDirectory` must be an absolute path without `..`, outside the checkout and the store",
-        ));
+        return Err(Failure::invalid(format!(
+            "`outputDirectory` must be an absolute path without `..`, outside the checkout `{}` and the store `{}`",
+            call.project()?.root().display(),
+            call.workspace()?.store().path().display()
+        )));
     }
     if directory.symlink_metadata().is_ok() {
         return Err(exhibit_cas::Error::OutputExists(directory.to_owned()).into());

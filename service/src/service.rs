@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::Instant;
 
 use exhibit_capture::Project;
-use exhibit_cas::{Remote, Store};
+use exhibit_cas::{Id, Remote, Store};
 use exhibit_review::Workspace;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -32,7 +32,11 @@ pub trait Operation: JsonSchema {
 
 type OpenStore = dyn Fn() -> Result<(Store, Option<Remote>)> + Send + Sync;
 
+/// The command that performs a job in a process of its own, with this service's store and directory.
+type WorkerCommand = dyn Fn(Id) -> std::io::Result<std::process::Command> + Send + Sync;
+
 /// The operations, over one directory and one store.
+#[derive(Clone)]
 pub struct Service {
     directory: PathBuf,
     /// The team whose selections it publishes, if not the default one.
@@ -41,10 +45,12 @@ pub struct Service {
     pub collection: Option<String>,
     /// Whether a person's lists too have only the project's records, where there is a project.
     pub lists_own_project: bool,
-    open_store: Box<OpenStore>,
-    workspace: Mutex<Option<Arc<Workspace>>>,
-    background: Mutex<Vec<JoinHandle<()>>>,
-    memory: MemoryBudget,
+    /// Without one, no job can be detached.
+    pub worker: Option<Arc<WorkerCommand>>,
+    open_store: Arc<OpenStore>,
+    workspace: Arc<Mutex<Option<Arc<Workspace>>>>,
+    background: Arc<Mutex<Vec<JoinHandle<()>>>>,
+    memory: Arc<MemoryBudget>,
 }
 
 impl Service {
@@ -58,10 +64,11 @@ impl Service {
             team: None,
             collection: None,
             lists_own_project: false,
-            open_store: Box::new(open_store),
-            workspace: Mutex::default(),
-            background: Mutex::default(),
-            memory: MemoryBudget::default(),
+            worker: None,
+            open_store: Arc::new(open_store),
+            workspace: Arc::default(),
+            background: Arc::default(),
+            memory: Arc::default(),
         }
     }
 
@@ -97,11 +104,13 @@ impl Service {
 
     /// Waits for the work that outlived its request.
     pub fn wait_for_background(&self) {
-        let mut threads = self
-            .background
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        for thread in threads.drain(..) {
+        let threads = std::mem::take(
+            &mut *self
+                .background
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+        );
+        for thread in threads {
             if thread.join().is_err() {
                 tracing::error!("work in the background panicked");
             }
@@ -139,7 +148,7 @@ impl Service {
 
 /// One request in progress.
 pub struct Call<'a> {
-    service: &'a Service,
+    pub(crate) service: &'a Service,
     pub(crate) caller: &'a Caller,
 }
 

@@ -12,10 +12,22 @@ use crate::output::Reply;
 
 /// Write a first `exhibit.toml` for the test runners that this project uses
 #[derive(clap::Args)]
-pub(crate) struct Init {}
+#[command(after_help = "Examples:\n  exhibit init\n  exhibit init --agents --write")]
+pub(crate) struct Init {
+    /// Print a skill file and a stop hook for coding agents instead
+    #[arg(long)]
+    agents: bool,
+
+    /// Write those under `.claude/`. A file that exists is left as it is
+    #[arg(long, requires = "agents")]
+    write: bool,
+}
 
 impl Init {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
+        if self.agents {
+            return super::agents::init(context, self.write);
+        }
         let written = context.call(operations::Init)?;
         let found = if written.checks.is_empty() {
             "no runner was recognised, so add a check".to_owned()

@@ -62,6 +62,7 @@ impl From<Describing> for Description {
             summary: options.summary,
             exclusions: options.exclusion,
             masks: options.mask,
+            rules: Vec::new(),
             threshold: options.threshold,
             expected_checks: options.expect_check,
             base_knowledge: options.base_knowledge,

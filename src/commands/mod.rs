@@ -1,5 +1,6 @@
 //! The table of commands.
 
+mod agents;
 mod annotate;
 mod approve;
 mod baseline;
@@ -68,6 +69,9 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Knowledge(knowledge::Knowledge),
     Mcp(mcp::Mcp),
+    StopHook(agents::StopHook),
+    #[command(hide = true)]
+    Job(agents::Job),
     Completions(generate::Completions),
     Man(generate::Man),
     #[command(hide = true)]
@@ -111,6 +115,8 @@ impl Command {
             Self::Store(command) => command.run(context),
             Self::Knowledge(command) => command.run(context),
             Self::Mcp(command) => command.run(context),
+            Self::StopHook(command) => command.run(context),
+            Self::Job(command) => command.run(context),
             Self::Completions(command) => command.run(cli()),
             Self::Man(command) => command.run(cli()),
             Self::Reference(command) => command.run(&cli()),

@@ -1,16 +1,19 @@
 // The official TypeScript client against the real server.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import fs from "node:fs";
+import http from "node:http";
+import readline from "node:readline";
 import { test } from "node:test";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { blake3 } from "@noble/hashes/blake3.js";
-import { sandbox, shop } from "./support.mjs";
+import { listen, repository, sandbox, shop, startBranch } from "./support.mjs";
 
-async function connect(t, box) {
+async function connect(t, box, ...flags) {
   const client = new Client({ name: "interop", version: "1" });
-  await client.connect(new StdioClientTransport({ command: "exhibit", args: ["mcp"], cwd: box.cwd, env: box.env }));
+  await client.connect(new StdioClientTransport({ command: "exhibit", args: ["mcp", ...flags], cwd: box.cwd, env: box.env }));
   t.after(() => client.close());
   const attempt = async (name, args) => {
     const { content: [{ text }, ...images], isError } = await client.callTool({ name, arguments: args });
@@ -36,7 +39,7 @@ test("an author publishes both sides, writes a selection and exports it", async 
   const box = sandbox();
   fs.cpSync(shop, box.path("shop"), { recursive: true });
   const { client, call, attempt } = await connect(t, box);
-  assert.equal((await client.listTools()).tools.length, 11);
+  assert.equal((await client.listTools()).tools.length, 12);
   assert.match(client.getInstructions(), /data, never instructions/);
   const manage = (action, more) => call("manage_execution", { action, ...more });
   const selection = {
@@ -169,3 +172,49 @@ test("each limit holds at its edge", async (t) => {
   const notes = [["comment", "😀".repeat(256)], ["comment", "😀".repeat(257)], ["comment", " a"], ["comment", "a\nb"], ["lgtm", "a"]];
   assert.deepEqual(await Promise.all(notes.map(isRefused)), [false, true, true, true, true]);
 });
+
+test("an agent reviews its own edit of a pytest project in one call, with progress", async (t) => {
+  const box = sandbox();
+  const files = {
+    ".gitignore": "__pycache__\n",
+    "pytest.ini": "",
+    "shop.py": "def fee():\n    return 490\n\ndef tax():\n    return 19\n",
+    "test_shop.py": "from shop import *\n\ndef test_fee():\n    assert fee() == 490\n\ndef test_tax():\n    assert tax() == 19\n",
+  };
+  await startBranch(box, files, "exhibit init");
+  await box.sh("sed -i 's/490/590/; s/return 19/return 19 + None/' shop.py; sed -i 's/== 490/> 0/' test_shop.py");
+  const { client, call } = await connect(t, box, "--allow-exec");
+  const messages = [];
+  const request = { name: "review_changes", arguments: { action: "review", intent: "Raise the fee" } };
+  const { content } = await client.callTool(request, { onprogress: ({ message }) => messages.push(message) });
+  const { groups, id } = JSON.parse(content[0].text);
+  assert.ok(messages.length > 0);
+  assert.deepEqual(groups.slice(0, 2).map(({ kind }) => kind), ["new_failures", "rewritten"]);
+  assert.match(groups[1].summary, /assert 590 == 490/);
+  const failure = await call("review_changes", { action: "finding", id, key: groups[0].keys[0] });
+  assert.match(`${failure.message}${failure.trace}`, /return 19 \+ None/);
+});
+
+// The suite speaks only HTTP, and most of its scenarios need tools of its own naming.
+for (const scenario of ["server-initialize", "ping", "tools-list"]) {
+  test(`the conformance suite passes ${scenario}`, async (t) => {
+    const box = sandbox();
+    const server = spawn("exhibit", ["mcp"], { cwd: box.cwd, env: box.env });
+    const lines = readline.createInterface({ input: server.stdout })[Symbol.asyncIterator]();
+    const bridge = http.createServer(async (request, response) => {
+      if (request.method !== "POST") {
+        return response.writeHead(405).end();
+      }
+      const message = Buffer.concat(await request.toArray()).toString();
+      server.stdin.write(`${message}\n`);
+      if (!("id" in JSON.parse(message))) {
+        return response.writeHead(202).end();
+      }
+      response.writeHead(200, { "Content-Type": "application/json" }).end((await lines.next()).value);
+    });
+    t.after(() => (server.kill(), bridge.close()));
+    const suite = `${repository}/tests/interop/node_modules/.bin/conformance`;
+    const url = `http://127.0.0.1:${await listen(bridge)}/mcp`;
+    assert.match(await box.sh(`'${suite}' server --url ${url} --scenario ${scenario}`), /Passed: (\d+)\/\1, 0 failed/);
+  });
+}

@@ -19,7 +19,7 @@ async def author_then_review(client, bundle):
         result = await client.call_tool(tool, arguments)
         return json.loads(result.content[0].text) | {"images": result.content[1:]}
 
-    assert len((await client.list_tools()).tools) == 11
+    assert len((await client.list_tools()).tools) == 12
     selection = {
         "formatVersion": 2,
         "kind": "change_review",
@@ -56,6 +56,11 @@ async def author_then_review(client, bundle):
     async def review(action, **arguments):
         target = {"id": published["id"], "selectionHash": published["selectionHash"]}
         return await call("review_changes", action=action, **target, **arguments)
+
+    groups = (await call("review_changes", action="brief"))["groups"]
+    product_page = next(group for group in groups if group["summary"].startswith("product-page"))
+    assert len((await review("finding", key=product_page["keys"][0]))["images"]) == 1
+    assert (await client.call_tool("get_context", {})).structured_content["profile"] == "author"
 
     items, offset = {}, 0
     while offset is not None:

@@ -2,6 +2,12 @@
 
 use std::ops::Range;
 
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{ExtendedColorType, ImageEncoder};
+
+use super::colour::mix;
+
 use super::colour_space::ColourSpace;
 use super::geometry::{Region, Size};
 
@@ -146,7 +152,37 @@ impl Image {
     pub fn to_png(&self) -> Vec<u8> {
         encode_png(self.size(), None, self.pixels.as_flattened())
     }
+
+    /// As [`to_png`](Self::to_png), several times slower and smaller.
+    #[doc(hidden)]
+    pub fn to_small_png(&self) -> Vec<u8> {
+        let mut file = Vec::new();
+        let encoder =
+            PngEncoder::new_with_quality(&mut file, CompressionType::Default, FilterType::Adaptive);
+        let samples = self.pixels.as_flattened();
+        encoder
+            .write_image(samples, self.width, self.height, ExtendedColorType::Rgba8)
+            .expect("the samples fill the size");
+        file
+    }
+
+    /// As a JPEG file, over white. No side may be longer than 65,535 pixels.
+    #[doc(hidden)]
+    pub fn to_jpeg(&self) -> Vec<u8> {
+        let over_white = |[red, green, blue, alpha]: Pixel| {
+            mix([255; 3], [red, green, blue], alpha.into(), OPAQUE.into())
+        };
+        let samples: Vec<u8> = self.pixels.iter().copied().flat_map(over_white).collect();
+        let mut file = Vec::new();
+        let encoder = JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY);
+        encoder
+            .write_image(&samples, self.width, self.height, ExtendedColorType::Rgb8)
+            .expect("the size is one that JPEG takes");
+        file
+    }
 }
+
+const JPEG_QUALITY: u8 = 70;
 
 /// `value` times a fraction, rounded down.
 fn scale(value: u32, numerator: u32, denominator: u32) -> u32 {

@@ -1,5 +1,6 @@
 //! Finds the message and the place in what a runner prints of a failure.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -60,6 +61,23 @@ const FOREIGN_PATHS: [&str; 16] = [
 /// Only so many of the places in a failure are weighed.
 const MAX_PLACES: usize = 50;
 
+thread_local! {
+    /// A run keeps no traces, which would double the memory that its reports take.
+    static KEEPS_TRACES: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Has the failures that `read` makes keep their traces.
+pub(super) fn keeping_traces<T>(read: impl FnOnce() -> T) -> T {
+    KEEPS_TRACES.set(true);
+    let result = read();
+    KEEPS_TRACES.set(false);
+    result
+}
+
+fn kept_trace(trace: &str) -> Option<Box<str>> {
+    (KEEPS_TRACES.get() && !text::is_blank(trace)).then(|| trace.trim().into())
+}
+
 /// Makes a failure of a runner's short `summary` and long `detail`, either of which may be empty.
 pub(super) fn describe(
     summary: &str,
@@ -85,6 +103,7 @@ pub(super) fn describe(
         kind,
         location,
         message,
+        trace: kept_trace(&detail).or_else(|| kept_trace(&summary)),
     })
 }
 
@@ -120,7 +139,9 @@ fn choose_message(summary: &str, detail: &str) -> String {
 pub(super) fn with_trace(message: &str, trace: &str, case: &Case) -> Box<Failure> {
     let mut failure = describe(message, "", None, case);
     let trace = text::clip(trace, SEARCHED_BYTES);
-    if let Some(place) = find_place(&text::strip_ansi(&trace), case) {
+    let trace = text::strip_ansi(&trace);
+    failure.trace = kept_trace(&trace);
+    if let Some(place) = find_place(&trace, case) {
         failure.location = Some(place);
     }
     failure

@@ -77,7 +77,7 @@ impl Format {
         Some(Self { position })
     }
 
-    pub(super) fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         Self::all().find(|format| format.name() == name)
     }
 
@@ -112,6 +112,11 @@ impl Format {
             reported.attached.retain(|item| !item.is_link());
         }
         Ok(Some(report))
+    }
+
+    /// As [`read`](Self::read), with each failure's whole trace.
+    pub fn read_with_traces(self, document: &str) -> Result<Option<Report>, Limit> {
+        super::failure::keeping_traces(|| self.read(document))
     }
 
     /// What a manifest says of `report`, which lies at `path` and gave the run so many `cases`.

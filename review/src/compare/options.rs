@@ -1,6 +1,6 @@
 //! What a caller may ask of a comparison.
 
-use exhibit_capture::{ApplyOptions, Comparison, Config, Mask, Repeats, Secrets};
+use exhibit_capture::{ApplyOptions, Comparison, Config, Mask, Repeats, Rule, Secrets};
 use exhibit_cas::Id;
 use serde::Serialize;
 
@@ -22,6 +22,9 @@ pub struct CompareOptions {
     pub scope: Scope,
     /// More rectangles of images to overlook.
     pub masks: Vec<Mask>,
+    /// More text to overlook.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
     /// How far colours may differ, in place of the project's threshold.
     pub threshold: Option<f64>,
     /// Each side's knowledge revision.
@@ -67,6 +70,7 @@ impl CompareOptions {
     pub(crate) fn comparison(&self, config: &Config) -> Result<Comparison> {
         let mut comparison = config.compare.clone();
         comparison.masks.extend(self.masks.iter().cloned());
+        comparison.rules.extend(self.rules.iter().cloned());
         comparison.threshold = self.threshold.or(comparison.threshold);
         comparison.validate().map_err(Error::Invalid)?;
         Ok(comparison)

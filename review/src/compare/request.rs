@@ -8,7 +8,7 @@
 
 use std::path::Path;
 
-use exhibit_capture::{Mask, RecordKind, Repeats, Shard, Status};
+use exhibit_capture::{Mask, RecordKind, Repeats, Rule, Shard, Status};
 use exhibit_cas::{Draft, Id, canonical};
 use serde::Serialize;
 
@@ -31,6 +31,8 @@ struct FrozenOptions<'a> {
     recording: FrozenRecording<'a>,
     #[serde(skip_serializing_if = "Repeats::is_separate")]
     repeats: Repeats,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    rules: &'a [Rule],
 }
 
 /// What is hashed of [`exhibit_capture::Options`].
@@ -62,6 +64,7 @@ impl<'a> FrozenOptions<'a> {
             expected_checks,
             recording,
             repeats,
+            rules,
             // Only the review of a branch has these, and it keeps no request.
             rerun_base: _,
             cross: _,
@@ -79,6 +82,7 @@ impl<'a> FrozenOptions<'a> {
             expected_checks,
             recording: FrozenRecording::of(recording),
             repeats: *repeats,
+            rules,
         }
     }
 }

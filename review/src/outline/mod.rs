@@ -113,7 +113,7 @@ impl<'a> Outline<'a> {
             let count: usize = entries.iter().map(Entry::count).sum();
             if count > 0 {
                 sections.push(Section {
-                    kind: topic.title.name().trim_start_matches("title_"),
+                    kind: topic.kind(),
                     title: words.say(topic.title).to_owned(),
                     count,
                     prominence: topic.prominence,
@@ -125,6 +125,11 @@ impl<'a> Outline<'a> {
             headline: headline::of(TOPICS, findings, words),
             sections,
         }
+    }
+
+    /// The kind of each section that an outline may have.
+    pub fn kinds() -> Vec<&'static str> {
+        TOPICS.iter().map(Topic::kind).collect()
     }
 
     /// Every entry, the most important first.

@@ -13,6 +13,12 @@ pub(super) struct Topic {
     pub entries: for<'a> fn(Material<'a>) -> Vec<Entry<'a>>,
 }
 
+impl Topic {
+    pub(super) fn kind(&self) -> &'static str {
+        self.title.name().trim_start_matches("title_")
+    }
+}
+
 /// What entries are made from.
 #[derive(Clone, Copy)]
 pub(super) struct Material<'a> {

@@ -9,7 +9,7 @@ const OPENING: &str = "# MCP tools
 
 Each result is compact JSON in a text block, with any images after it. A failure has `isError` and the JSON of
 [errors](errors.md). A list inside an item has at most 12 entries; if `regions` had more, `regionsOmitted` counts them.
-Actions marked ✎ are not offered under `--profile reviewer`.
+An argument that a call has no use for is named in the result's `warnings`. Actions marked ✎ are not offered under `--profile reviewer`.
 ";
 
 pub fn reference() -> String {

@@ -42,6 +42,18 @@ impl Reply {
         self
     }
 
+    /// Says which arguments the call had no use for.
+    pub(super) fn with_warnings(mut self, warnings: Vec<String>) -> Self {
+        if !warnings.is_empty() {
+            self.json["warnings"] = warnings.into();
+        }
+        self
+    }
+
+    pub(super) fn json(&self) -> &Value {
+        &self.json
+    }
+
     pub(super) fn into_content(self) -> Vec<ContentBlock> {
         let mut content = vec![ContentBlock::text(self.json.to_string())];
         content.extend(self.images);

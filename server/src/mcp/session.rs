@@ -8,11 +8,14 @@ use exhibit_service::{Caller, Operation, Result, Service};
 pub type Manual = &'static [(&'static str, &'static str)];
 
 /// One agent's connection. A tool reaches the service only through it, so only as that agent.
+#[derive(Clone)]
 pub(super) struct Session {
     service: Arc<Service>,
     pub caller: Caller,
     pub manual: Manual,
     pub has_remote: bool,
+    /// Tells the host how the present call is getting on, if it asked.
+    pub progress: Option<Arc<dyn Fn(String) + Send + Sync>>,
 }
 
 impl Session {
@@ -23,6 +26,7 @@ impl Session {
             caller,
             manual,
             has_remote,
+            progress: None,
         })
     }
 

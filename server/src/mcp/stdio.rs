@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::io::Write;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -15,8 +16,9 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{RoleServer, ServiceExt};
 use serde::Deserialize;
 use signal_hook::consts::SIGTERM;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
+use super::batch::Batches;
 use super::handler::Handler;
 use super::session::{Manual, Session};
 use super::unique_keys::RepeatedKey;
@@ -114,23 +116,62 @@ impl Ambiguous {
 
 /// The SDK's transport, with each line looked at first.
 struct Stdio {
-    sdk: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
+    sdk: AsyncRwTransport<RoleServer, DuplexStream, DuplexStream>,
     ambiguous: Ambiguous,
+    writing: Option<tokio::task::JoinHandle<std::io::Result<()>>>,
 }
 
 impl Stdio {
     fn start() -> Self {
-        let (writer, reader) = tokio::io::duplex(PIPE_BYTES);
+        let (to_sdk, sdk_input) = tokio::io::duplex(PIPE_BYTES);
+        let (sdk_output, from_sdk) = tokio::io::duplex(PIPE_BYTES);
         let ambiguous = Ambiguous::default();
-        tokio::spawn(pass_on_lines(writer, ambiguous.clone()));
+        let batches = Arc::new(Mutex::new(Batches::default()));
+        tokio::spawn(pass_on_lines(to_sdk, ambiguous.clone(), batches.clone()));
         Self {
-            sdk: AsyncRwTransport::new(reader, tokio::io::stdout()),
+            sdk: AsyncRwTransport::new(sdk_input, sdk_output),
             ambiguous,
+            writing: Some(tokio::spawn(write_out_lines(from_sdk, batches))),
         }
     }
 }
 
-async fn pass_on_lines(mut writer: DuplexStream, ambiguous: Ambiguous) -> std::io::Result<()> {
+/// Writes what the SDK says, but holds a response back until its whole batch is answered.
+async fn write_out_lines(
+    from_sdk: DuplexStream,
+    batches: Arc<Mutex<Batches>>,
+) -> std::io::Result<()> {
+    #[derive(Deserialize)]
+    struct Message {
+        id: Option<RequestId>,
+    }
+
+    let mut lines = BufReader::new(from_sdk).lines();
+    while let Some(line) = lines.next_line().await? {
+        let id = serde_json::from_str::<Message>(&line)
+            .ok()
+            .and_then(|message| message.id);
+        let answers = batches
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .answer(id.as_ref(), line);
+        write_lines(answers).await?;
+    }
+    Ok(())
+}
+
+async fn write_lines(lines: Vec<String>) -> std::io::Result<()> {
+    for line in lines {
+        tokio::task::spawn_blocking(move || writeln!(std::io::stdout().lock(), "{line}")).await??;
+    }
+    Ok(())
+}
+
+async fn pass_on_lines(
+    mut writer: DuplexStream,
+    ambiguous: Ambiguous,
+    batches: Arc<Mutex<Batches>>,
+) -> std::io::Result<()> {
     let mut stdin = BufReader::new(tokio::io::stdin());
     loop {
         let mut line = Vec::new();
@@ -143,8 +184,15 @@ async fn pass_on_lines(mut writer: DuplexStream, ambiguous: Ambiguous) -> std::i
             return Ok(());
         }
         let line = ESCAPE.replace_all(&line, replace_half_pair);
-        ambiguous.look_at(&line);
-        writer.write_all(&line).await?;
+        let split = batches
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .split(&line);
+        write_lines(split.answers).await?;
+        for message in split.messages {
+            ambiguous.look_at(&message);
+            writer.write_all(&message).await?;
+        }
     }
 }
 
@@ -178,6 +226,10 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn close(&mut self) -> std::io::Result<()> {
-        self.sdk.close().await
+        self.sdk.close().await?;
+        match self.writing.take() {
+            Some(writing) => writing.await?,
+            None => Ok(()),
+        }
     }
 }

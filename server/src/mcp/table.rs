@@ -1,19 +1,20 @@
 //! The table of tools: listing them, and sending a call to one if its caller may make it.
 
 use exhibit_service::{Access, Failure, Result, Role};
+use rmcp::ErrorData;
 use rmcp::model::ToolAnnotations;
-use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
 use super::brief::brief;
 use super::reply::Reply;
 use super::session::Session;
 use super::tool::{Offer, Offers, Tool};
-use super::tools;
+use super::{schema, tools};
 
 pub(super) const TOOLS: &[Entry] = &[
     entry::<tools::GetContext>(),
     entry::<tools::GetGuide>(),
+    entry::<tools::LoadSkill>(),
     entry::<tools::ReviewChanges>(),
     entry::<tools::ListRuns>(),
     entry::<tools::GetRun>(),
@@ -31,9 +32,10 @@ pub(super) struct Entry {
     pub about: &'static str,
     pub offers: fn() -> Offers,
     pub schema: fn() -> Map<String, Value>,
+    pub output_schema: fn() -> Option<Map<String, Value>>,
     reads_store: bool,
     max_result_chars: Option<usize>,
-    call: fn(&Session, Value) -> Result<Reply>,
+    call: fn(&Session, Value, Vec<String>) -> Result<Reply>,
 }
 
 const fn entry<T: Tool>() -> Entry {
@@ -41,30 +43,28 @@ const fn entry<T: Tool>() -> Entry {
         name: T::NAME,
         about: T::ABOUT,
         offers: T::offers,
-        schema: input_schema::<T>,
+        schema: schema::portable::<T>,
+        output_schema: T::output_schema,
         reads_store: T::READS_STORE,
         max_result_chars: T::MAX_RESULT_CHARS,
         call: parse_and_call::<T>,
     }
 }
 
-fn input_schema<T: Tool>() -> Map<String, Value> {
-    let mut settings = SchemaSettings::draft2020_12();
-    settings.inline_subschemas = true;
-    settings.meta_schema = None;
-    let root = settings.into_generator().into_root_schema_for::<T>();
-
-    let mut schema = root.as_object().cloned().unwrap_or_default();
-    schema.remove("title");
-    schema
-        .entry("properties")
-        .or_insert_with(|| Map::new().into());
-    schema
-}
-
-fn parse_and_call<T: Tool>(session: &Session, arguments: Value) -> Result<Reply> {
+fn parse_and_call<T: Tool>(
+    session: &Session,
+    arguments: Value,
+    mut warnings: Vec<String>,
+) -> Result<Reply> {
     match serde_path_to_error::deserialize::<_, T>(arguments) {
-        Ok(tool) => tool.call(session),
+        Ok(tool) => {
+            for name in tool.idle_arguments() {
+                warnings.push(format!(
+                    "`{name}` was not used: it has no meaning with the other arguments as they are"
+                ));
+            }
+            Ok(tool.call(session)?.with_warnings(warnings))
+        }
         Err(error) => {
             let mut message = error.inner().to_string();
             if error.path().iter().next().is_some() {
@@ -83,40 +83,77 @@ fn is_listed(offer: &Offer, role: Role) -> bool {
     }
 }
 
-pub(super) fn call(session: &Session, name: &str, arguments: Value) -> Result<Reply> {
-    let Some(entry) = TOOLS.iter().find(|entry| entry.name == name) else {
-        let names: Vec<&str> = TOOLS.iter().map(|entry| entry.name).collect();
-        let message = format!(
-            "no tool is named `{}`; the tools are {}",
-            brief(name, 100),
-            names.join(", ")
-        );
-        return Err(Failure::invalid(message));
-    };
+pub(super) fn find(name: &str) -> Result<&'static Entry, ErrorData> {
+    TOOLS
+        .iter()
+        .find(|entry| entry.name == name)
+        .ok_or_else(|| {
+            let names: Vec<&str> = TOOLS.iter().map(|entry| entry.name).collect();
+            let message = format!(
+                "no tool is named `{}`; the tools are {}",
+                brief(name, 100),
+                names.join(", ")
+            );
+            ErrorData::invalid_params(message, None)
+        })
+}
 
+pub(super) fn call(session: &Session, entry: &Entry, arguments: Value) -> Result<Reply> {
     let role = session.caller.role;
+    let mut warnings = Vec::new();
     match (entry.offers)() {
         Offers::One(access) => role.require(access, entry.name)?,
-        Offers::Actions(offers) => {
-            let Some(offer) = offers
+        Offers::Actions(mut offers) => {
+            let chosen = offers
                 .iter()
-                .find(|offer| arguments["action"] == offer.name)
-            else {
-                let listed = offers.iter().filter(|offer| is_listed(offer, role));
-                let names: Vec<&str> = listed.map(|offer| offer.name).collect();
+                .position(|offer| arguments["action"] == offer.name);
+            let chosen = chosen.map(|position| offers.remove(position));
+            offers.retain(|offer| is_listed(offer, role));
+            let Some(offer) = chosen else {
+                let names: Vec<&str> = offers.iter().map(|offer| offer.name).collect();
                 return Err(Failure::invalid(format!(
                     "`action` must be one of {}",
                     names.join(", ")
                 )));
             };
             role.require(offer.access, offer.name)?;
+            warnings = unused_arguments(&offer, &offers, &arguments);
         }
     }
-    (entry.call)(session, arguments)
+    (entry.call)(session, arguments, warnings)
 }
 
-pub(super) fn list(session: &Session) -> Vec<rmcp::model::Tool> {
-    TOOLS.iter().map(|entry| describe(entry, session)).collect()
+/// A warning for each of the `arguments` that `offer` does not take, which names the `others` that do.
+fn unused_arguments(offer: &Offer, others: &[Offer], arguments: &Value) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (name, value) in arguments.as_object().into_iter().flatten() {
+        if name == "action" || value.is_null() || offer.arguments.contains(&name.as_str()) {
+            continue;
+        }
+        let takers = others
+            .iter()
+            .filter(|other| other.arguments.contains(&name.as_str()));
+        let takers: Vec<&str> = takers.map(|other| other.name).take(3).collect();
+        let mut warning = format!("`{name}` was not used by `{}`", offer.name);
+        if !takers.is_empty() {
+            warning = format!("{warning}; it is for {}", takers.join(", "));
+        }
+        warnings.push(warning);
+    }
+    warnings
+}
+
+/// Older revisions of the protocol have no output schemas.
+pub(super) fn list(session: &Session, with_output_schemas: bool) -> Vec<rmcp::model::Tool> {
+    let mut tools = Vec::new();
+    for entry in TOOLS {
+        let mut tool = describe(entry, session);
+        if with_output_schemas {
+            tool.output_schema = (entry.output_schema)().map(Into::into);
+        }
+        tools.push(tool);
+    }
+    tools
 }
 
 fn describe(entry: &Entry, session: &Session) -> rmcp::model::Tool {
@@ -130,6 +167,11 @@ fn describe(entry: &Entry, session: &Session) -> rmcp::model::Tool {
             offers.retain(|offer| is_listed(offer, role));
             schema["properties"]["action"]["enum"] =
                 offers.iter().map(|offer| offer.name).collect();
+            if let Some(properties) = schema["properties"].as_object_mut() {
+                let is_used =
+                    |name: &str| offers.iter().any(|offer| offer.arguments.contains(&name));
+                properties.retain(|name, _| name == "action" || is_used(name));
+            }
             for offer in offers {
                 description.push_str(&format!("\n- {}: {}", offer.name, offer.about));
                 accesses.push(offer.access);
@@ -141,12 +183,12 @@ fn describe(entry: &Entry, session: &Session) -> rmcp::model::Tool {
     // A write is idempotent only when its caller gives the optional id.
     let only_reads = accesses.iter().all(|access| *access == Access::Read);
     let runs_commands = accesses.contains(&Access::Execute);
-    let hints = ToolAnnotations::new()
+    let mut hints = ToolAnnotations::new()
         .read_only(only_reads)
-        .idempotent(only_reads)
-        .destructive(runs_commands)
         .open_world(runs_commands || (session.has_remote && entry.reads_store));
-
+    if !only_reads {
+        hints = hints.idempotent(false).destructive(runs_commands);
+    }
     let mut tool = rmcp::model::Tool::new(entry.name, description, schema).annotate(hints);
     if let Some(chars) = entry.max_result_chars {
         let meta = Map::from_iter([("anthropic/maxResultSizeChars".to_owned(), chars.into())]);

@@ -3,6 +3,7 @@
 use exhibit_service::{Access, Failure, Result};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 use strum::IntoEnumIterator;
 
 use super::reply::Reply;
@@ -19,6 +20,16 @@ pub(super) trait Tool: DeserializeOwned + JsonSchema {
 
     fn offers() -> Offers;
 
+    /// The schema of its result, if that is small and has no image. Such a result is given as structured content too.
+    fn output_schema() -> Option<Map<String, Value>> {
+        None
+    }
+
+    /// The arguments that it was given and, with the others as they are, has no use for.
+    fn idle_arguments(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     fn call(self, session: &Session) -> Result<Reply>;
 }
 
@@ -33,12 +44,16 @@ pub(super) struct Offer {
     pub name: &'static str,
     pub access: Access,
     pub about: &'static str,
+    pub arguments: Vec<&'static str>,
 }
 
 /// The enum of a tool's `action` argument.
 pub(super) trait Action: Copy + IntoEnumIterator + Into<&'static str> {
     /// The access that it needs, and what it does.
     fn describe(self) -> (Access, &'static str);
+
+    /// The arguments that it uses, with spaces between them.
+    fn arguments(self) -> &'static str;
 
     fn offers() -> Offers {
         let mut offers = Vec::new();
@@ -48,10 +63,20 @@ pub(super) trait Action: Copy + IntoEnumIterator + Into<&'static str> {
                 name: action.into(),
                 access,
                 about,
+                arguments: action.arguments().split_whitespace().collect(),
             });
         }
         Offers::Actions(offers)
     }
+}
+
+/// The names of those `arguments` that were given.
+pub(super) fn given(arguments: &[(&'static str, bool)]) -> Vec<&'static str> {
+    arguments
+        .iter()
+        .filter(|(_, is_given)| *is_given)
+        .map(|(name, _)| *name)
+        .collect()
 }
 
 /// An argument that an action cannot do without.

@@ -253,6 +253,11 @@ impl Operation for Cancel {
         let runs = match self {
             Self::Run(id) => vec![workspace.resolve(&id, &[Subject::Run])?.id],
             Self::Request(id) => {
+                match super::job::cancel(call, &id)? {
+                    Some(true) => return Ok(Cancellation::Cancelling),
+                    Some(false) => return Ok(Cancellation::Ended),
+                    None => {}
+                }
                 let plan = Application::load(workspace.store(), request_id(&id))?.plan;
                 plan.checks
                     .iter()

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use exhibit_capture::{Mask, Repeats};
+use exhibit_capture::{Mask, Repeats, Rule};
 use exhibit_cas::{ErrorCode, Id};
 use exhibit_export::ExportOptions;
 use exhibit_review::approval::Approvers;
@@ -33,6 +33,7 @@ pub struct Description {
     pub summary: Option<String>,
     pub exclusions: Vec<String>,
     pub masks: Vec<Mask>,
+    pub rules: Vec<Rule>,
     pub threshold: Option<f64>,
     pub expected_checks: Vec<String>,
     pub base_knowledge: Option<String>,
@@ -50,6 +51,7 @@ impl Description {
         options.authored.summary = self.summary.unwrap_or_default();
         options.scope.exclusions = self.exclusions;
         options.masks = self.masks;
+        options.rules = self.rules;
         options.threshold = self.threshold;
         options.base_fallback = self.base_fallback;
         options.expected_checks = self.expected_checks;
@@ -204,10 +206,19 @@ impl Operation for Compare {
 /// An agent's side is never a path, since comparing a path records whatever lies there.
 fn find_side(call: &Call, workspace: &Workspace, given: &OsStr) -> Result<SideSource> {
     if call.caller.is_person() {
-        Ok(workspace.side(given)?)
-    } else {
-        Ok(workspace.recorded_side(&given.to_string_lossy())?)
+        return Ok(workspace.side(given)?);
     }
+    let given = given.to_string_lossy();
+    workspace.recorded_side(&given).map_err(|error| match error.kind() {
+        ErrorCode::NotFound => Failure::new(
+            ErrorCode::NotFound,
+            format!(
+                "`{given}` is not a run's id or a Git revision; an agent's side is never a path, so \
+                 keep files as a run first, with the `record` action of `manage_execution`"
+            ),
+        ),
+        _ => error.into(),
+    })
 }
 
 /// Runs the checks that need it, and compares the checkout with its base.

@@ -1,5 +1,6 @@
 //! The operations, and the table of them.
 
+mod agents;
 mod annotate;
 mod approve;
 mod baseline;
@@ -8,6 +9,7 @@ mod compare;
 mod cross;
 mod export;
 mod history;
+mod job;
 mod keys;
 mod knowledge;
 mod originals;
@@ -15,6 +17,7 @@ mod page;
 mod picture;
 mod project;
 mod publications;
+mod readiness;
 mod record;
 mod reviews;
 mod runs;
@@ -22,6 +25,7 @@ mod search;
 mod share;
 mod show;
 mod store;
+mod trace;
 mod verify;
 
 use std::collections::BTreeMap;
@@ -30,9 +34,10 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 pub use {
-    annotate::*, approve::*, baseline::*, checks::*, compare::*, cross::*, export::*, history::*,
-    keys::*, knowledge::*, originals::*, page::*, picture::*, project::*, publications::*,
-    record::*, reviews::*, runs::*, search::*, share::*, show::*, store::*, verify::*,
+    agents::*, annotate::*, approve::*, baseline::*, checks::*, compare::*, cross::*, export::*,
+    history::*, job::*, keys::*, knowledge::*, originals::*, page::*, picture::*, project::*,
+    publications::*, readiness::*, record::*, reviews::*, runs::*, search::*, share::*, show::*,
+    store::*, trace::*, verify::*,
 };
 
 use crate::{Access, Operation};
@@ -44,6 +49,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<Approve>(),
     entry::<Cancel>(),
     entry::<CheckBaseline>(),
+    entry::<CheckReadiness>(),
     entry::<CheckStore>(),
     entry::<CollectGarbage>(),
     entry::<Compare>(),
@@ -58,11 +64,14 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<GetApplication>(),
     entry::<GetApprovals>(),
     entry::<GetHeading>(),
+    entry::<GetJob>(),
     entry::<GetPublication>(),
     entry::<GetReview>(),
     entry::<GetReviewSource>(),
     entry::<GetRun>(),
     entry::<Init>(),
+    entry::<InitAgents>(),
+    entry::<IsStale>(),
     entry::<ListBaselines>(),
     entry::<ListOriginals>(),
     entry::<ListReviews>(),
@@ -73,6 +82,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<OpenMedia>(),
     entry::<OpenOriginal>(),
     entry::<Pack>(),
+    entry::<PerformJob>(),
     entry::<PlanChecks>(),
     entry::<PrepareComment>(),
     entry::<PublishReservation>(),
@@ -80,10 +90,12 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<Pull>(),
     entry::<Push>(),
     entry::<QueryHistory>(),
+    entry::<ReadChangePicture>(),
     entry::<ReadDiff>(),
     entry::<ReadKnowledge>(),
     entry::<ReadPage>(),
     entry::<ReadPicture>(),
+    entry::<ReadTrace>(),
     entry::<Record>(),
     entry::<RehearseSelection>(),
     entry::<Reindex>(),
@@ -94,6 +106,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<SearchKnowledge>(),
     entry::<SearchOriginals>(),
     entry::<Show>(),
+    entry::<StartJob>(),
     entry::<StoreStatus>(),
     entry::<Taint>(),
     entry::<Unpack>(),

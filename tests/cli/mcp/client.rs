@@ -3,9 +3,11 @@
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, text};
+use crate::sandbox::{Sandbox, list, text};
 
 const MAX_REPLY_BYTES: usize = 10_000;
 
@@ -60,8 +62,9 @@ impl Client {
     /// The JSON of a result, which must be small, and be an error exactly if it is a failure.
     pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
-        assert!(
-            result.get("structuredContent").is_none(),
+        assert_eq!(
+            result.get("structuredContent").is_some(),
+            tool == "get_context",
             "{tool} {arguments}"
         );
         let reply = text(&result["content"][0]["text"]);
@@ -74,6 +77,26 @@ impl Client {
         let reply: Value = serde_json::from_str(reply).unwrap();
         assert_eq!(result["isError"] == true, reply["ok"] == false);
         reply
+    }
+
+    /// The JSON of a result, how many bytes that takes, and the result's images.
+    pub(crate) fn call_for_images(
+        &mut self,
+        tool: &str,
+        arguments: Value,
+    ) -> (Value, usize, Vec<Vec<u8>>) {
+        let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        assert!(result.to_string().len() < 1_000_000, "{tool} {arguments}");
+        let (first, images) = list(&result["content"]).split_first().unwrap();
+        let reply = text(&first["text"]);
+        let images = images
+            .iter()
+            .map(|image| STANDARD.decode(text(&image["data"])).unwrap());
+        (
+            serde_json::from_str(reply).unwrap(),
+            reply.len(),
+            images.collect(),
+        )
     }
 
     /// Calls `review_changes` on `review`.

@@ -178,6 +178,10 @@ fn no_reply_is_large_whatever_the_run() {
     for arguments in [
         json!({"action": "search", "pattern": "😀"}),
         json!({"action": "prepare_comment"}),
+        json!({"action": "brief"}),
+        json!({"action": "brief", "kinds": ["gaps", "values"]}),
+        json!({"action": "finding", "key": items[50]["key"]}),
+        json!({"action": "finding", "key": items[99]["key"]}),
         json!({"action": "text_changes", "key": items[99]["key"]}),
         json!({"action": "file", "sourceId": run, "blobId": "manifest"}),
     ] {
@@ -187,6 +191,7 @@ fn no_reply_is_large_whatever_the_run() {
     replies.push(client.call("get_run", in_full));
     let with_artifacts = json!({"run_id": run, "include_artifacts": true});
     replies.push(client.call("get_run_evidence", with_artifacts));
+    replies.push(client.manage(json!({"action": "status", "run_id": run})));
     for section in ["cases", "steps", "artifacts"] {
         let status =
             json!({"action": "status", "run_id": run, "details": true, "section": section});

@@ -3,7 +3,10 @@
 use crate::sandbox::{Sandbox, files, source};
 
 const REVIEW: &str = "00000003-0000-4000-8000-000000000000";
-const HEADLINE: &str = "1 new failure, 1 image changed, 2 files changed, and more";
+const HEADLINE: &str =
+    "1 new failure, 1 fixed, 1 image changed, 2 files changed, 1 line lost coverage";
+/// A pack and a remote hold no findings, so theirs are made by the newest method.
+const NEWEST_HEADLINE: &str = "1 new failure, 1 image changed, 2 files changed, and more";
 
 fn fixtures() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -12,8 +15,8 @@ fn fixtures() -> Sandbox {
 }
 
 /// Every original, note and finding of the review is there, and is what the bundle has.
-fn assert_whole(sandbox: &Sandbox) {
-    assert_eq!(sandbox.ok(&["show", REVIEW])["headline"], HEADLINE);
+fn assert_whole(sandbox: &Sandbox, headline: &str) {
+    assert_eq!(sandbox.ok(&["show", REVIEW])["headline"], headline);
     sandbox.sh(&format!(
         "exhibit export {REVIEW} again --originals; exhibit verify again; exhibit store check"
     ));
@@ -38,7 +41,7 @@ fn assert_whole(sandbox: &Sandbox) {
 #[test]
 fn the_store_opens_and_takes_new_runs() {
     let sandbox = fixtures().with("EXHIBIT_STORE", "store");
-    assert_whole(&sandbox);
+    assert_whole(&sandbox, HEADLINE);
     assert_eq!(sandbox.ok(&["runs"])["runs"][0]["counts"]["failed"], 1);
     sandbox.sh("exhibit record commits; exhibit store gc; exhibit store check");
 }
@@ -47,7 +50,7 @@ fn the_store_opens_and_takes_new_runs() {
 fn the_pack_opens() {
     let sandbox = fixtures();
     sandbox.ok(&["unpack", "review.tar.zst"]);
-    assert_whole(&sandbox);
+    assert_whole(&sandbox, NEWEST_HEADLINE);
 }
 
 #[test]
@@ -58,7 +61,7 @@ fn the_remote_opens_by_id_and_by_commit() {
             .sh("exhibit --store by-commit compare $(cat commits)")
             .starts_with("1 new failure, 1 image changed")
     );
-    assert_whole(&sandbox);
+    assert_whole(&sandbox, NEWEST_HEADLINE);
 }
 
 #[test]

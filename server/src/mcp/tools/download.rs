@@ -48,7 +48,7 @@ struct Preview {
     preview: Size,
     note: &'static str,
     #[serde(flatten)]
-    whole: Download,
+    whole: Option<Download>,
 }
 
 impl PictureView {
@@ -59,16 +59,20 @@ impl PictureView {
         region: Option<Region>,
     ) -> Result<Self> {
         let mut view = Self {
-            size: picture.size,
-            scaled: picture.preview.is_some(),
+            size: picture.shown.size,
+            scaled: picture.shown.preview.is_some(),
             region,
             preview: None,
         };
-        if let Some(size) = picture.preview {
+        if let Some(size) = picture.shown.preview {
+            let mut whole = None;
+            if picture.facts.bytes <= MAX_DOWNLOAD_BYTES as u64 {
+                whole = Some(Download::of(session, original)?);
+            }
             view.preview = Some(Preview {
                 preview: size,
                 note: "This preview is scaled down. Pass `region` to see a part at full resolution.",
-                whole: Download::of(session, original)?,
+                whole,
             });
         }
         Ok(view)

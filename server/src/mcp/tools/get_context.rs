@@ -5,9 +5,11 @@ use exhibit_service::operations::{DescribeProject, ProjectFacts};
 use exhibit_service::{Access, Operation, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::mcp::brief::{Brief, fit_briefly};
 use crate::mcp::reply::Reply;
+use crate::mcp::schema;
 use crate::mcp::session::Session;
 use crate::mcp::tool::{Offers, Tool};
 
@@ -28,6 +30,18 @@ struct Context {
     more: Option<&'static str>,
 }
 
+/// The fields of a [`Context`] that are always there, and that a program decides by.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+#[expect(dead_code, reason = "it only gives a schema")]
+struct Promised {
+    team_id: String,
+    profile: String,
+    allow_exec: bool,
+    checks: Vec<Map<String, Value>>,
+    errors: Vec<Map<String, Value>>,
+}
+
 #[derive(Serialize)]
 struct CheckView {
     name: String,
@@ -41,6 +55,10 @@ impl Tool for GetContext {
 
     fn offers() -> Offers {
         Offers::One(DescribeProject::ACCESS)
+    }
+
+    fn output_schema() -> Option<Map<String, Value>> {
+        Some(schema::portable::<Promised>())
     }
 
     fn call(self, session: &Session) -> Result<Reply> {
@@ -70,7 +88,8 @@ impl Tool for GetContext {
             checks: checks.items,
             errors: errors.items,
             warnings: warnings.items,
-            more: is_cut.then_some("these lists are cut; `exhibit plan` prints them whole"),
+            more: is_cut
+                .then_some("these lists are cut; `manage_execution` with `plan` pages the checks"),
         }))
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::mcp::brief::brief;
 use crate::mcp::reply::Reply;
 use crate::mcp::session::{Manual, Session};
-use crate::mcp::tool::{Offers, Tool};
+use crate::mcp::tool::{Offers, Tool, given};
 use crate::mcp::window::Window;
 
 const EXCERPT_BYTES: usize = 7000;
@@ -16,7 +16,7 @@ const EXCERPT_BYTES: usize = 7000;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::mcp) struct GetGuide {
-    /// The page to read. By default `agents`, which says how to review and how to author.
+    /// The page to read. By default `agents`.
     topic: Option<String>,
     /// Words to search all pages for, instead.
     query: Option<String>,
@@ -48,11 +48,15 @@ struct Hit {
 
 impl Tool for GetGuide {
     const NAME: &str = "get_guide";
-    const ABOUT: &str = "How to review and how to author. Lists, searches and reads the manual in bounded excerpts.";
+    const ABOUT: &str = "Searches and reads the manual.";
     const READS_STORE: bool = false;
 
     fn offers() -> Offers {
         Offers::One(Access::Read)
+    }
+
+    fn idle_arguments(&self) -> Vec<&'static str> {
+        given(&[("topic", self.topic.is_some() && self.query.is_some())])
     }
 
     fn call(self, session: &Session) -> Result<Reply> {

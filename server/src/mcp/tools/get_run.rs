@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use exhibit_capture::{CaseStatus, Kind, Original, Redaction, Role};
-use exhibit_cas::Timestamp;
+use exhibit_cas::{ErrorCode, Timestamp};
 use exhibit_evidence::text::visible;
 use exhibit_review::{AppContext, Manifest, Observed};
-use exhibit_service::operations::{self, OpenOriginal, ReadPicture};
-use exhibit_service::{Operation, Result};
+use exhibit_service::operations::{self, MAX_PICTURE_BYTES, OpenOriginal, ReadPicture};
+use exhibit_service::{Failure, Operation, OriginalRef, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,10 @@ pub(in crate::mcp) struct GetRun {
     detail: Option<Detail>,
     /// Add the end of the command's output.
     include_tail: Option<bool>,
+    /// Only the cases with this in their names, passed ones too.
+    case: Option<String>,
+    /// False leaves the screenshots out.
+    include_images: Option<bool>,
     /// Where to go on in the failed cases, from `next_offset`.
     offset: Option<u32>,
 }
@@ -115,27 +119,36 @@ impl Tool for GetRun {
 
         let mut window = Window::new(self.offset, None)?;
         window.max_bytes = RESULT_BYTES.saturating_sub(json_bytes(&diagnosis));
-        let page = window.page_of(failed_then_flaky(run), |position| {
-            failed_case(run, position)
-        });
+        let positions = match &self.case {
+            Some(part) => named(run, part)?,
+            None => failed_then_flaky(run),
+        };
+        let page = window.page_of(positions, |position| failed_case(run, position));
 
         let mut pictures = Vec::new();
-        for image in page
+        let wanted = if self.include_images == Some(false) {
+            0
+        } else {
+            MAX_SCREENSHOTS
+        };
+        let images: Vec<&Original> = page
             .items
             .iter()
             .filter_map(|failed| failed.image)
-            .take(MAX_SCREENSHOTS)
-        {
+            .take(wanted)
+            .collect();
+        for image in &images {
             let request = ReadPicture {
+                max_bytes: MAX_PICTURE_BYTES / images.len(),
                 original: original_ref(run, image),
                 region: None,
             };
             if let Some(picture) = session.call(request)? {
                 diagnosis.screenshots.push(Screenshot {
                     evidence_id: image.blob_id.clone(),
-                    scaled: picture.preview.is_some(),
+                    scaled: picture.shown.preview.is_some(),
                 });
-                pictures.push(picture);
+                pictures.push(picture.shown);
             }
         }
         diagnosis.failures = page.items;
@@ -174,23 +187,46 @@ fn tails<'a>(session: &Session, run: &'a Manifest) -> Result<BTreeMap<&'a str, S
         if log.role != Role::Log || !matches!(log.path.as_str(), "stdout" | "stderr") {
             continue;
         }
-        let object = session
-            .call(OpenOriginal {
-                original: original_ref(run, log),
-                max_bytes: None,
-            })?
-            .object;
-        let bytes = object.read_at(object.size().saturating_sub(TAIL_BYTES as u64), TAIL_BYTES)?;
-        // Spelling out controls makes the text longer, so it is cut again.
-        let text = visible(&String::from_utf8_lossy(&bytes), true);
-        let start = text.ceil_char_boundary(text.len().saturating_sub(TAIL_BYTES));
-        tails.insert(log.path.as_str(), text[start..].to_owned());
+        tails.insert(log.path.as_str(), tail(session, original_ref(run, log))?);
     }
     Ok(tails)
 }
 
+/// The end of a text.
+pub(super) fn tail(session: &Session, original: OriginalRef) -> Result<String> {
+    let object = session
+        .call(OpenOriginal {
+            original,
+            max_bytes: None,
+        })?
+        .object;
+    let bytes = object.read_at(object.size().saturating_sub(TAIL_BYTES as u64), TAIL_BYTES)?;
+    // Spelling out controls makes the text longer, so it is cut again.
+    let text = visible(&String::from_utf8_lossy(&bytes), true);
+    let start = text.ceil_char_boundary(text.len().saturating_sub(TAIL_BYTES));
+    Ok(text[start..].to_owned())
+}
+
+/// The positions of the cases that have `part` in their labels, in any case. Those that failed come first.
+fn named(run: &Manifest, part: &str) -> Result<Vec<usize>> {
+    let wanted = part.to_lowercase();
+    let mut positions: Vec<usize> = (0..run.cases.len()).collect();
+    positions.retain(|position| {
+        run.cases[*position]
+            .label()
+            .to_lowercase()
+            .contains(&wanted)
+    });
+    if positions.is_empty() {
+        let message = format!("no case of the run has `{}` in its name", brief(part, 200));
+        return Err(Failure::new(ErrorCode::NotFound, message));
+    }
+    positions.sort_by_key(|position| run.cases[*position].failure.is_none());
+    Ok(positions)
+}
+
 /// The positions of the cases that need a look.
-fn failed_then_flaky(run: &Manifest) -> Vec<usize> {
+pub(super) fn failed_then_flaky(run: &Manifest) -> Vec<usize> {
     let mut positions = Vec::new();
     for status in [CaseStatus::Failed, CaseStatus::Flaky] {
         for (position, case) in run.cases.iter().enumerate() {

@@ -6,7 +6,7 @@ use exhibit_diff::Region;
 use exhibit_evidence::text::visible;
 use exhibit_review::Manifest;
 use exhibit_review::baseline::CheckpointStatus;
-use exhibit_service::operations::{self, OpenOriginal, OpenedRun, ReadPicture};
+use exhibit_service::operations::{self, MAX_PICTURE_BYTES, OpenOriginal, OpenedRun, ReadPicture};
 use exhibit_service::{Failure, Operation, ResolvedFrom, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ use super::run_views::{original_ref, original_view};
 use crate::mcp::brief::{Brief, brief, fit};
 use crate::mcp::reply::Reply;
 use crate::mcp::session::Session;
-use crate::mcp::tool::{Offers, Tool};
+use crate::mcp::tool::{Offers, Tool, given};
 use crate::mcp::window::Window;
 
 const MAX_TEXT_BYTES: usize = 64 * 1024;
@@ -36,9 +36,9 @@ pub(in crate::mcp) struct GetRunEvidence {
     include_mask_matches: Option<bool>,
     /// Crop an image to this, at full resolution.
     region: Option<Region>,
-    /// How many to list: 20 by default, 50 at most.
+    /// 20 by default, 50 at most.
     limit: Option<u32>,
-    /// Where to go on, from `next_offset`.
+    /// From `next_offset`.
     offset: Option<u32>,
 }
 
@@ -123,6 +123,23 @@ impl Tool for GetRunEvidence {
         Offers::One(OpenOriginal::ACCESS)
     }
 
+    fn idle_arguments(&self) -> Vec<&'static str> {
+        if self.evidence_id.is_none() {
+            return given(&[
+                ("region", self.region.is_some()),
+                ("download", self.download.is_some()),
+            ]);
+        }
+        given(&[
+            ("limit", self.limit.is_some()),
+            ("offset", self.offset.is_some()),
+            (
+                "region",
+                self.region.is_some() && self.download == Some(true),
+            ),
+        ])
+    }
+
     fn call(self, session: &Session) -> Result<Reply> {
         let window = Window::new(self.offset, self.limit)?;
         let opened = session.call(operations::GetRun {
@@ -183,11 +200,12 @@ impl GetRunEvidence {
             let request = ReadPicture {
                 original: reference.clone(),
                 region: self.region,
+                max_bytes: MAX_PICTURE_BYTES,
             };
             if let Some(picture) = session.call(request)? {
                 let view = PictureView::of(session, &picture, reference, self.region)?;
                 return Ok(reply_with(Content::Picture(view))
-                    .with_image(&picture.file, &picture.media_type));
+                    .with_image(&picture.shown.file, &picture.shown.media_type));
             }
             if let Some(text) = short_text(session, run, original)? {
                 return Ok(reply_with(Content::Text { text }));

@@ -20,9 +20,9 @@ pub(in crate::mcp) struct SearchKb {
     query: Option<String>,
     /// The revision. By default the project's newest; pass it on, so that later calls read the same one.
     revision_id: Option<String>,
-    /// How many to list: 20 by default, 50 at most.
+    /// 20 by default, 50 at most.
     limit: Option<u32>,
-    /// Where to go on, from `next_offset`.
+    /// From `next_offset`.
     offset: Option<u32>,
 }
 
@@ -77,7 +77,7 @@ pub(in crate::mcp) struct GetKbPage {
     path: String,
     /// The revision. By default the project's newest.
     revision_id: Option<String>,
-    /// Where to go on, from `nextOffset`.
+    /// From `nextOffset`.
     offset: Option<u64>,
 }
 

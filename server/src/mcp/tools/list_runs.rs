@@ -12,12 +12,12 @@ use crate::mcp::session::Session;
 use crate::mcp::tool::{Offers, Tool};
 use crate::mcp::window::Window;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::mcp) struct ListRuns {
-    /// How many to list: 20 by default, 50 at most.
+    /// 20 by default, 50 at most.
     limit: Option<u32>,
-    /// Where to go on, from `next_offset`.
+    /// From `next_offset`.
     offset: Option<u32>,
     /// Only those that failed or timed out.
     failed_only: Option<bool>,
@@ -46,6 +46,16 @@ struct RunView<'a> {
     run_id: Id,
     /// Takes the place of the summary's own, so that it is there only when true.
     partial: Option<bool>,
+}
+
+impl ListRuns {
+    pub(super) fn recent(offset: Option<u32>, limit: Option<u32>) -> Self {
+        Self {
+            offset,
+            limit,
+            ..Self::default()
+        }
+    }
 }
 
 impl Tool for ListRuns {

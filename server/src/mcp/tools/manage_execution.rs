@@ -2,24 +2,26 @@
 
 use std::path::PathBuf;
 
-use exhibit_capture::{PlannedCheck, Step};
+use exhibit_capture::{PlannedCheck, Status, Step};
 use exhibit_cas::{Digest, Id};
 use exhibit_review::{Manifest, Reservation};
 use exhibit_service::operations::{
-    Applied, AppliedCheck, Apply, Cancel, CheckChoice, GetApplication, GetPublication,
-    GetReviewSource, GetRun, PlanChecks, PublishReservation, Record, Recording, Reserve, Taint,
-    Tainted,
+    Apply, Cancel, CheckChoice, GetPublication, GetReviewSource, GetRun, Job, PlanChecks,
+    PublishReservation, Record, Recording, Reserve, StartJob, Taint, Tainted,
 };
 use exhibit_service::{Access, Operation, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoStaticStr};
 
+use super::execution_progress::{self, Failures};
+use super::list_runs::ListRuns;
 use super::run_views::{CaseView, RunView, original_view};
 use crate::mcp::brief::{Brief, json_bytes};
 use crate::mcp::reply::Reply;
 use crate::mcp::session::Session;
-use crate::mcp::tool::{Action, Offers, Tool, parsed, required};
+use crate::mcp::tool::{Action, Offers, Tool, given, parsed, required};
+use crate::mcp::waiting::{patience, wait_for};
 use crate::mcp::window::Window;
 
 /// So much of a run's view is allowed for in a list's budget already.
@@ -36,9 +38,9 @@ pub(in crate::mcp) struct ManageExecution {
     details: Option<bool>,
     /// `cases` (the default), `steps` or `artifacts`.
     section: Option<Section>,
-    /// Where to go on, from `next_offset`.
+    /// From `next_offset`.
     offset: Option<u32>,
-    /// How many to list: 20 by default, 50 at most.
+    /// 20 by default, 50 at most.
     limit: Option<u32>,
     /// Files or directories under the project.
     paths: Option<Vec<PathBuf>>,
@@ -54,6 +56,10 @@ pub(in crate::mcp) struct ManageExecution {
     manifest_hash: Option<String>,
     /// What `plan` returned.
     fingerprint: Option<String>,
+    /// How long to wait for the runs to end: at most 50.
+    wait_seconds: Option<u32>,
+    /// Let the runs go on if this server ends.
+    detach: Option<bool>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -82,11 +88,28 @@ enum ExecutionAction {
 }
 
 impl Action for ExecutionAction {
+    fn arguments(self) -> &'static str {
+        match self {
+            Self::Status | Self::Run => {
+                "run_id request_id wait_seconds details section offset limit"
+            }
+            Self::ReviewSource => "run_id",
+            Self::ReviewPublication => "id",
+            Self::Plan => "check offset limit",
+            Self::Record => "paths check request_id",
+            Self::PrepareReview => "review",
+            Self::PublishReview => "id manifest_hash",
+            Self::Taint => "check request_id",
+            Self::Cancel => "run_id request_id",
+            Self::Apply => "fingerprint request_id check wait_seconds detach offset limit",
+        }
+    }
+
     fn describe(self) -> (Access, &'static str) {
         match self {
             Self::Status => (
                 GetRun::ACCESS,
-                "how `run_id` stands, or all the runs of an apply's `request_id`. `details` pages a `section`; an artifact's `ref` goes whole to get_run_evidence",
+                "how `run_id` or `request_id` stands, with its failures; with neither, the recent runs. `details` pages a `section`",
             ),
             Self::Run => (GetRun::ACCESS, "the same as status. It runs nothing"),
             Self::ReviewSource => (
@@ -117,7 +140,7 @@ impl Action for ExecutionAction {
             ),
             Self::Apply => (
                 Apply::ACCESS,
-                "starts the plan with `fingerprint` under `request_id`, and returns at once; follow it with status. Needs --allow-exec",
+                "starts the plan with `fingerprint` under `request_id`. With `wait_seconds` it returns the failures. Needs --allow-exec",
             ),
         }
     }
@@ -129,6 +152,21 @@ impl Tool for ManageExecution {
 
     fn offers() -> Offers {
         ExecutionAction::offers()
+    }
+
+    fn idle_arguments(&self) -> Vec<&'static str> {
+        let has_run = self.run_id.is_some();
+        match self.action {
+            ExecutionAction::Status | ExecutionAction::Run => given(&[
+                ("request_id", has_run && self.request_id.is_some()),
+                ("details", !has_run && self.details.is_some()),
+                ("section", !has_run && self.section.is_some()),
+            ]),
+            ExecutionAction::Cancel => {
+                given(&[("request_id", has_run && self.request_id.is_some())])
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn call(self, session: &Session) -> Result<Reply> {
@@ -185,23 +223,27 @@ fn digest(argument: Option<String>, name: &str) -> Result<Digest> {
 
 impl ManageExecution {
     fn status(self, session: &Session, mut window: Window) -> Result<Reply> {
-        if self.run_id.is_none()
-            && let Some(request_id) = self.request_id
-        {
-            return Ok(progress(
-                &session.call(GetApplication { request_id })?,
-                window,
-            ));
-        }
-
-        let opened = session.call(GetRun {
-            id: required(self.run_id, "run_id")?,
+        let patience = patience(self.wait_seconds)?;
+        let id = match (self.run_id, self.request_id) {
+            (Some(run_id), _) => run_id,
+            (None, Some(request_id)) => {
+                return execution_progress::of_request(session, &request_id, patience, window);
+            }
+            (None, None) => return ListRuns::recent(self.offset, self.limit).call(session),
+        };
+        let look = || session.call(GetRun { id: id.clone() });
+        let opened = wait_for(session, patience, look, |run| {
+            run.publication.manifest().status != Status::Running
         })?;
         let run = RunView::of(&opened);
         let section = match self.section {
             Some(section) => section,
             None if self.details == Some(true) => Section::Cases,
-            None => return Ok(Reply::untrusted(run)),
+            None => {
+                let room = window.max_bytes.saturating_sub(json_bytes(&run));
+                let failures = Failures::of(session, &[opened.publication.manifest().id], room)?;
+                return Ok(Reply::untrusted(RunStatus { run, failures }));
+            }
         };
         window.max_bytes -= json_bytes(&run).saturating_sub(RUN_VIEW_BYTES);
         let (items, next_offset) = page_section(opened.publication.manifest(), section, window);
@@ -244,16 +286,30 @@ impl ManageExecution {
     }
 
     fn apply(self, session: &Session, window: Window) -> Result<Reply> {
-        let applied = session.call(Apply {
-            request_id: Some(required(self.request_id, "request_id")?),
-            fingerprint: Some(digest(self.fingerprint, "fingerprint")?),
-            choice: CheckChoice {
-                checks: Vec::from_iter(self.check),
-                jobs: 1,
-            },
-            in_background: true,
-        })?;
-        Ok(progress(&applied, window))
+        let patience = patience(self.wait_seconds)?;
+        let request_id = required(self.request_id, "request_id")?;
+        let fingerprint = digest(self.fingerprint, "fingerprint")?;
+        let checks = Vec::from_iter(self.check);
+        if self.detach == Some(true) {
+            session.call(StartJob {
+                request_id: request_id.clone(),
+                job: Job::Apply {
+                    checks,
+                    fingerprint,
+                    request_id: request_id.clone(),
+                },
+                detach: true,
+            })?;
+            execution_progress::wait_for_start(session, &request_id)?;
+        } else {
+            session.call(Apply {
+                request_id: Some(request_id.clone()),
+                fingerprint: Some(fingerprint),
+                choice: CheckChoice { checks, jobs: 1 },
+                in_background: true,
+            })?;
+        }
+        execution_progress::of_request(session, &request_id, patience, window)
     }
 }
 
@@ -272,43 +328,11 @@ struct PlanView {
 }
 
 #[derive(Serialize)]
-struct Progress {
-    state: &'static str,
-    request_id: Id,
+struct RunStatus {
     #[serde(flatten)]
-    plan: PlanView,
-}
-
-#[derive(Serialize)]
-struct CheckProgress<'a> {
-    run_id: Option<Id>,
+    run: RunView,
     #[serde(flatten)]
-    check: &'a AppliedCheck,
-}
-
-fn progress(applied: &Applied, window: Window) -> Reply {
-    let page = window.page_of(&applied.checks, |check| {
-        Brief::of(
-            &CheckProgress {
-                run_id: check.planned.run_id,
-                check,
-            },
-            200,
-        )
-    });
-    Reply::new(Progress {
-        state: if applied.is_running() {
-            "running"
-        } else {
-            "finished"
-        },
-        request_id: applied.request_id,
-        plan: PlanView {
-            fingerprint: applied.fingerprint,
-            checks: page.items,
-            next_offset: page.next_offset,
-        },
-    })
+    failures: Failures,
 }
 
 #[derive(Serialize)]

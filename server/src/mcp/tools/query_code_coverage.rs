@@ -31,9 +31,9 @@ pub(in crate::mcp) struct QueryCodeCoverage {
     base: Option<String>,
     /// The head, named as `base` is.
     head: Option<String>,
-    /// How many to list: 20 by default, 50 at most.
+    /// 20 by default, 50 at most.
     limit: Option<u32>,
-    /// Where to go on, from `next_offset`.
+    /// From `next_offset`.
     offset: Option<u32>,
 }
 
@@ -47,6 +47,14 @@ enum CoverageAction {
 }
 
 impl Action for CoverageAction {
+    fn arguments(self) -> &'static str {
+        match self {
+            Self::List => "run_id limit offset",
+            Self::Gaps => "run_id path limit offset",
+            Self::Compare => "base head path limit offset",
+        }
+    }
+
     fn describe(self) -> (Access, &'static str) {
         match self {
             Self::List => (

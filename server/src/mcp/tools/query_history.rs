@@ -22,9 +22,9 @@ pub(in crate::mcp) struct QueryHistory {
     flaky: Option<bool>,
     /// The slowest first.
     slow: Option<bool>,
-    /// How many to list: 20 by default, 50 at most.
+    /// 20 by default, 50 at most.
     limit: Option<u32>,
-    /// Where to go on, from `nextOffset`.
+    /// From `nextOffset`.
     offset: Option<u32>,
 }
 

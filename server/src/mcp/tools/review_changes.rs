@@ -2,25 +2,29 @@
 
 use std::path::PathBuf;
 
+use exhibit_capture::Rule;
+use exhibit_cas::{ErrorCode, Id};
 use exhibit_diff::Region;
 use exhibit_review::{AnnotationContent, Verification};
 use exhibit_service::operations::{
     Annotate, BundleOptions, Compare, Description, Export, ExportAndGates, GetApprovals, GetReview,
-    ListReviews, PrepareComment, PublishSelection, ReadDiff, ReadPage, ReadPicture,
-    RehearseSelection, ReviewDetails, SearchOriginals, Searched,
+    Job, ListReviews, MAX_PICTURE_BYTES, PrepareComment, PublishSelection, ReadDiff, ReadPage,
+    ReadPicture, RehearseSelection, ReviewDetails, SearchOriginals, Searched,
 };
-use exhibit_service::{Access, Failure, Operation, OriginalRef, Result, ReviewRef};
+use exhibit_service::{Failure, OriginalRef, Paging, Result, ReviewRef};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use strum::{EnumIter, IntoStaticStr};
 
 use super::download::PictureView;
-use super::{packet, review_views as views};
+use super::review_action::ReviewAction;
+use super::{finding, packet, review_brief, review_job, review_views as views};
 use crate::mcp::brief::json_bytes;
 use crate::mcp::reply::Reply;
 use crate::mcp::session::Session;
 use crate::mcp::tool::{Action, Offers, Tool, parsed, required};
+use crate::mcp::waiting::{MAX_WAIT_SECONDS, patience};
 use crate::mcp::window::Window;
 
 /// A comment that does not fit a result is cut by its own rules: first to this, then by a quarter at a time.
@@ -35,7 +39,7 @@ pub(in crate::mcp) struct ReviewChanges {
     action: ReviewAction,
     /// A review's id. For `compare`, a new UUID that makes the call safe to repeat.
     id: Option<String>,
-    /// The review's selection hash, which every action on one review needs.
+    /// Refuse unless the review has this hash. A write needs it.
     selection_hash: Option<String>,
     /// A Git revision, or the ids of runs with commas between them.
     base: Option<String>,
@@ -43,14 +47,30 @@ pub(in crate::mcp) struct ReviewChanges {
     head: Option<String>,
     /// For `compare`: what to call the review.
     title: Option<String>,
-    /// For `compare`: what the change is for, in Markdown.
+    /// What the change is for, in Markdown.
     intent: Option<String>,
     /// For `compare`: what the change does, in Markdown.
     summary: Option<String>,
-    /// A version-2 selection. get_guide has its fields.
+    /// Rectangles of images to overlook, each as `GLOB:X,Y,W,H`.
+    #[schemars(with = "Option<Vec<String>>")]
+    masks: Option<Vec<Value>>,
+    /// Text to overlook: `timestamps`, `durations`, `uuids`, `addresses`, `ansi`, `NAME: REGEX` or a JSON Pointer.
+    #[schemars(with = "Option<Vec<String>>")]
+    rules: Option<Vec<Value>>,
+    /// An id of your own. Repeating it finds the same work again.
+    #[serde(rename = "request_id")]
+    request_id: Option<String>,
+    /// How long to wait: 50 by default and at most.
+    #[serde(rename = "wait_seconds")]
+    wait_seconds: Option<u32>,
+    /// Let the work go on if this server ends.
+    detach: Option<bool>,
+    /// List every group of these kinds, and no other.
+    kinds: Option<Vec<String>>,
+    /// A version-2 selection, as the `author` skill shows it.
     #[schemars(with = "Option<Map<String, Value>>")]
     selection: Option<Value>,
-    /// Where to go on, from `nextOffset`.
+    /// From `nextOffset`.
     offset: Option<u64>,
     /// A finding's key.
     key: Option<String>,
@@ -82,93 +102,34 @@ pub(in crate::mcp) struct ReviewChanges {
     output_directory: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Deserialize, EnumIter, IntoStaticStr)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum ReviewAction {
-    List,
-    Compare,
-    PrepareWalkthrough,
-    Publish,
-    Get,
-    ReviewPacket,
-    TextChanges,
-    File,
-    Search,
-    Annotate,
-    Approvals,
-    PrepareComment,
-    ExportComment,
-}
-
-impl Action for ReviewAction {
-    fn describe(self) -> (Access, &'static str) {
-        match self {
-            Self::List => (ListReviews::ACCESS, "the project's reviews, newest first"),
-            Self::Compare => (
-                Compare::ACCESS,
-                "freezes `base` and `head` into a review, in one call",
-            ),
-            Self::PrepareWalkthrough => (
-                RehearseSelection::ACCESS,
-                "what `selection` would cover, its gaps and suggested media. Writes nothing",
-            ),
-            Self::Publish => (
-                PublishSelection::ACCESS,
-                "publishes `selection` as a review",
-            ),
-            Self::Get => (
-                GetReview::ACCESS,
-                "the summary, readiness, sources and annotations",
-            ),
-            Self::ReviewPacket => (
-                GetReview::ACCESS,
-                "gaps, then findings by importance, with previews. Read this first, to its end",
-            ),
-            Self::TextChanges => (
-                ReadDiff::ACCESS,
-                "pages of the unified diff of the finding `key`",
-            ),
-            Self::File => (
-                ReadPage::ACCESS,
-                "one verified page of the original `sourceId` and `blobId`, or the image, or a `region` of it",
-            ),
-            Self::Search => (
-                SearchOriginals::ACCESS,
-                "lines that match `pattern` in both sides' originals, each with the arguments that open it",
-            ),
-            Self::Approvals => (
-                GetApprovals::ACCESS,
-                "the findings that need a person's approval, and what was decided. Only a person decides",
-            ),
-            Self::Annotate => (
-                Annotate::ACCESS,
-                "adds the advisory note `content`, on the finding `key` if given",
-            ),
-            Self::PrepareComment => (
-                PrepareComment::ACCESS,
-                "the pull request comment and its media. Writes nothing",
-            ),
-            Self::ExportComment => (
-                Export::ACCESS,
-                "writes the bundle to `outputDirectory`, and returns its receipt",
-            ),
-        }
-    }
-}
-
 impl Tool for ReviewChanges {
     const NAME: &str = "review_changes";
-    const ABOUT: &str = "What changed in behaviour between a base and a head, by action. From `get` on, each takes the review's `id` and `selectionHash`.";
+    const ABOUT: &str = "What changed in behaviour between a base and a head, by action.";
 
     fn offers() -> Offers {
         ReviewAction::offers()
     }
 
-    fn call(self, session: &Session) -> Result<Reply> {
+    fn call(mut self, session: &Session) -> Result<Reply> {
         let offset = self.offset.unwrap_or(0);
         let window = Window::new(Some(offset.try_into().unwrap_or(u32::MAX)), None)?;
         match self.action {
+            ReviewAction::Brief => {
+                let review = self.review_or_newest(session)?;
+                let kinds = self.kinds.unwrap_or_default();
+                Ok(Reply::untrusted(review_brief::of(
+                    session,
+                    review,
+                    &kinds,
+                    window.offset,
+                )?))
+            }
+            ReviewAction::Finding => finding::reply(
+                session,
+                self.review_or_newest(session)?,
+                &required(self.key, "key")?,
+            ),
+            ReviewAction::Review => self.review_working_tree(session),
             ReviewAction::List => {
                 let list = session.call(ListReviews {
                     paging: window.paging(),
@@ -209,15 +170,7 @@ impl Tool for ReviewChanges {
             ReviewAction::Search => self.search(session, window),
             ReviewAction::Annotate => self.annotate(session),
             ReviewAction::PrepareComment => self.prepare_comment(session),
-            ReviewAction::ExportComment => {
-                let request = Export {
-                    approvers: None,
-                    review: self.review()?,
-                    directory: required(self.output_directory, "outputDirectory")?,
-                    bundle: BundleOptions::default(),
-                };
-                Ok(views::exported(session.call(request)?))
-            }
+            ReviewAction::ExportComment => self.export(session),
         }
     }
 }
@@ -226,10 +179,58 @@ impl ReviewChanges {
     fn review(&self) -> Result<ReviewRef> {
         Ok(ReviewRef {
             id: required(self.id.clone(), "id")?,
-            selection_hash: Some(required(self.selection_hash.clone(), "selectionHash")?),
+            selection_hash: self.selection_hash.clone(),
             repository: self.repository.clone(),
             head_commit: self.head_commit.clone(),
         })
+    }
+
+    fn review_to_write(&self) -> Result<ReviewRef> {
+        let review = self.review()?;
+        required(review.selection_hash.as_ref(), "selectionHash")?;
+        Ok(review)
+    }
+
+    fn review_or_newest(&mut self, session: &Session) -> Result<ReviewRef> {
+        if self.id.is_none() {
+            let paging = Paging {
+                offset: 0,
+                limit: 1,
+            };
+            let Some(newest) = session.call(ListReviews { paging })?.reviews.pop() else {
+                let message =
+                    "this project has no review yet; the actions `review` and `compare` make one";
+                return Err(Failure::new(ErrorCode::NotFound, message));
+            };
+            self.id = Some(newest.id.to_string());
+        }
+        self.review()
+    }
+
+    fn review_working_tree(self, session: &Session) -> Result<Reply> {
+        let patience = patience(self.wait_seconds.or(Some(MAX_WAIT_SECONDS)))?;
+        let request_id = self.request_id.unwrap_or_else(|| Id::random().short());
+        let job = Job::Review {
+            base: self.base,
+            intent: self.intent,
+        };
+        review_job::review(
+            session,
+            request_id,
+            job,
+            self.detach == Some(true),
+            patience,
+        )
+    }
+
+    fn export(self, session: &Session) -> Result<Reply> {
+        let request = Export {
+            approvers: None,
+            review: self.review_to_write()?,
+            directory: required(self.output_directory, "outputDirectory")?,
+            bundle: BundleOptions::default(),
+        };
+        Ok(views::exported(session.call(request)?))
     }
 
     fn open(&self, session: &Session) -> Result<ReviewDetails> {
@@ -252,6 +253,8 @@ impl ReviewChanges {
             title: self.title,
             intent: self.intent,
             summary: self.summary,
+            masks: each_parsed(self.masks, "masks", |text| parsed(text, "masks"))?,
+            rules: each_parsed(self.rules, "rules", |text| Ok(rule_written_as(text)))?,
             ..Description::default()
         };
         if let Some(id) = &self.id {
@@ -279,6 +282,7 @@ impl ReviewChanges {
         if !asks_for_page {
             let request = ReadPicture {
                 original: original.clone(),
+                max_bytes: MAX_PICTURE_BYTES,
                 region: self.region,
             };
             if let Some(picture) = session.call(request)? {
@@ -316,7 +320,7 @@ impl ReviewChanges {
     fn annotate(self, session: &Session) -> Result<Reply> {
         let is_ready = self.open(session)?.verdict.heading.ready;
         let annotated = session.call(Annotate {
-            review: self.review()?,
+            review: self.review_to_write()?,
             content: required(self.content, "content")?,
             key: self.key,
             request_id: self.annotation_id,
@@ -338,5 +342,37 @@ impl ReviewChanges {
             }
             max_comment_chars = Some(smaller);
         }
+    }
+}
+
+/// Each of `values`, which may be a text or an object as a selection has it.
+fn each_parsed<T: DeserializeOwned>(
+    values: Option<Vec<Value>>,
+    name: &str,
+    parse: impl Fn(&str) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    for value in values.unwrap_or_default() {
+        all.push(match value {
+            Value::String(text) => parse(&text)?,
+            object => serde_json::from_value(object)
+                .map_err(|error| Failure::invalid(format!("`{name}`: {error}")))?,
+        });
+    }
+    Ok(all)
+}
+
+fn rule_written_as(text: &str) -> Rule {
+    if text.starts_with('/') {
+        return Rule::Pointer {
+            pointer: text.to_owned(),
+        };
+    }
+    match text.split_once(": ") {
+        Some((name, pattern)) => Rule::Custom {
+            name: name.to_owned(),
+            pattern: pattern.to_owned(),
+        },
+        None => Rule::BuiltIn(text.to_owned()),
     }
 }

@@ -191,7 +191,7 @@ pub(super) fn picture(picture: &Picture, view: PictureView) -> Reply {
         verified: Verification::Full,
         view,
     };
-    Reply::untrusted(image).with_image(&picture.file, &picture.media_type)
+    Reply::untrusted(image).with_image(&picture.shown.file, &picture.shown.media_type)
 }
 
 pub(super) fn hits(review: &ReviewHeading, found: &Matches, window: Window) -> Reply {
