@@ -32,6 +32,13 @@ impl Reply {
         }
     }
 
+    /// One that tells a person a single line.
+    pub(crate) fn saying(data: &impl Serialize, line: impl std::fmt::Display) -> Self {
+        let mut reply = Self::of(data);
+        reply.text.line(line);
+        reply
+    }
+
     /// The reply of a command that has written its data itself.
     pub(crate) fn written() -> Self {
         Self::default()

@@ -25,6 +25,13 @@ impl Text {
         self.styled(Style::new(), line);
     }
 
+    /// Each line of a document.
+    pub(crate) fn lines(&mut self, document: &str) {
+        for line in document.lines() {
+            self.line(line);
+        }
+    }
+
     pub(crate) fn styled(&mut self, style: Style, line: impl Display) {
         self.0
             .push_str(&format!("{style}{}{style:#}\n", safe(line)));

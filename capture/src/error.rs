@@ -43,6 +43,8 @@ pub enum Error {
     UnknownCheck { name: String, known: String },
     #[error("the plan has changed: its fingerprint is now `{0}`")]
     PlanChanged(Digest),
+    #[error("{0}")]
+    Clash(String),
 }
 
 impl Error {
@@ -65,6 +67,7 @@ impl Error {
             Self::Config(_) => ErrorCode::InvalidConfig,
             Self::UnknownCheck { .. } => ErrorCode::UnknownCheck,
             Self::PlanChanged(_) => ErrorCode::PlanChanged,
+            Self::Clash(_) => ErrorCode::Conflict,
         }
     }
 

@@ -96,6 +96,8 @@ pub(crate) struct ActiveRun {
     pub directory: PathBuf,
     /// The files to take the sizes of.
     pub sizes: Vec<PathPattern>,
+    /// Whether what it prints is its result, and so is compared as a file is.
+    pub compares_output: bool,
     execution: Execution,
     options: Options,
     outputs: Vec<PathPattern>,
@@ -174,6 +176,7 @@ impl ActiveRun {
             run,
             directory,
             sizes: Vec::new(),
+            compares_output: false,
             execution,
             options,
             outputs,
@@ -429,6 +432,15 @@ impl ActiveRun {
             for mut gap in copy.doubts(&self.directory, &collected, &evidence) {
                 self.policy.redactor.redact_text(&mut gap.message);
                 evidence.gaps.push(gap);
+            }
+        }
+        if self.compares_output && evidence.cases.is_empty() && evidence.metrics.is_empty() {
+            for output in evidence
+                .originals
+                .iter_mut()
+                .filter(|original| original.path == "stdout")
+            {
+                output.role = crate::Role::File;
             }
         }
         let status = conclude(&mut evidence, ending);

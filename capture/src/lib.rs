@@ -52,6 +52,8 @@ pub use checks::{
     Project, SourceKind, SourcePatterns,
 };
 #[doc(hidden)]
+pub use checks::{FLOWS_FOLDER, Flow, FlowDeclaration, Flows, MAX_FLOW_BYTES, replace_file};
+#[doc(hidden)]
 pub use collection::Collection;
 pub use comparison::{Comparison, Mask, Rule, Tolerance};
 #[doc(hidden)]

@@ -44,6 +44,24 @@ pub enum RecordKind {
     Job,
     /// How a job ended.
     JobEnd,
+    /// Exact bytes that wait to become a knowledge page.
+    Upload,
+    /// How a write to the knowledge base ended.
+    Operation,
+    /// One step of a draft of a knowledge revision.
+    DraftStep,
+    /// A project's choice of a knowledge revision.
+    KnowledgeRoot,
+    /// A version of a project's name and settings.
+    Collection,
+    /// A checkout's choice of a project.
+    CollectionChoice,
+    /// A version of a flow.
+    Flow,
+    /// A person's word that a flow's source may run here.
+    FlowTrust,
+    /// A state of a flow's move.
+    Transfer,
 }
 
 impl RecordKind {

@@ -53,6 +53,7 @@ mod reserve;
 mod scope;
 mod source;
 mod store;
+mod text_index;
 mod time;
 mod trailer;
 mod version;
@@ -82,5 +83,7 @@ pub use pack::Pack;
 pub use record::{Draft, Query, Record, RecordKey};
 pub use remote::{Offer, Remote};
 pub use store::{Options, Store};
+#[doc(hidden)]
+pub use text_index::IndexedText;
 pub use time::Timestamp;
 pub use writer::Writer;

@@ -36,6 +36,11 @@ pub enum Error {
     SelectionMismatch(Id),
     #[error("{0}")]
     Stale(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[doc(hidden)]
+    #[error("{1}")]
+    Rejected(ErrorCode, String),
     #[error("`{0}` was withheld when the run was recorded")]
     Withheld(String),
     #[error("no finished run of a clean checkout is recorded for `{0}`")]
@@ -87,6 +92,8 @@ impl Error {
             Self::ManifestMismatch { .. } => ErrorCode::ManifestMismatch,
             Self::SelectionMismatch(_) => ErrorCode::SelectionMismatch,
             Self::Stale(_) => ErrorCode::StaleReview,
+            Self::Conflict(_) => ErrorCode::Conflict,
+            Self::Rejected(code, _) => *code,
             Self::Withheld(_) => ErrorCode::Withheld,
             Self::NoRuns(_) => ErrorCode::NoRuns,
             Self::NoRemote => ErrorCode::NoRemote,

@@ -70,7 +70,7 @@ impl Fetcher {
         self.catalog.check_hides_no_run(offer.record())?;
 
         let kind = RecordKind::of(key);
-        if kind == Some(RecordKind::Review) {
+        if matches!(kind, Some(RecordKind::Review | RecordKind::KnowledgeRoot)) {
             for held in &offer.record().records {
                 if self.store.find(held)?.is_none() || self.lacks_originals(held, originals)? {
                     self.fetch(held, originals)?;

@@ -19,6 +19,7 @@ use crate::{Error, Result, membership};
 
 /// How many bytes of selections, with the manifests that they name, stay assembled.
 const CACHED_REVIEW_BYTES: u64 = 128 << 20;
+const CACHED_KNOWLEDGE_BYTES: u64 = 16 << 20;
 
 /// Finds things wherever they are.
 #[derive(Debug)]
@@ -27,6 +28,7 @@ pub(crate) struct Finder {
     catalog: Arc<Catalog>,
     fetcher: Option<Fetcher>,
     reviews: Cache<Review>,
+    revisions: Cache<Knowledge>,
 }
 
 impl Finder {
@@ -36,6 +38,7 @@ impl Finder {
             catalog,
             fetcher,
             reviews: Cache::new(CACHED_REVIEW_BYTES),
+            revisions: Cache::new(CACHED_KNOWLEDGE_BYTES),
         }
     }
 
@@ -56,21 +59,34 @@ impl Finder {
     }
 
     /// The knowledge revision whose id starts with `prefix`.
-    pub(crate) fn knowledge(&self, prefix: &str) -> Result<Knowledge> {
+    pub(crate) fn knowledge(&self, prefix: &str) -> Result<Arc<Knowledge>> {
         let found = self.resolve(prefix, &[Subject::Knowledge])?;
         let record = self.store.record(&RecordKind::Knowledge.key(found.id))?;
-        Knowledge::parse(self.store.read(&record.manifest)?)
+        self.knowledge_of(&record)
     }
 
-    /// The newest knowledge revision that `collection` sees.
-    pub(crate) fn newest_knowledge(&self, collection: Option<&Collection>) -> Result<Knowledge> {
+    fn knowledge_of(&self, record: &Record) -> Result<Arc<Knowledge>> {
+        self.revisions.get_or_make(record.manifest, || {
+            let revision = Knowledge::parse(self.store.read(&record.manifest)?)?;
+            Ok(Weighed {
+                weight: revision.bytes.len() as u64,
+                value: Arc::new(revision),
+            })
+        })
+    }
+
+    /// The newest knowledge revision that `collection` sees, of those that were frozen from a folder.
+    pub(crate) fn newest_frozen(&self, collection: Option<&Collection>) -> Result<Arc<Knowledge>> {
         let query = membership::query(&self.store, RecordKind::Knowledge, collection)?;
-        let Some(record) = self.store.list(&query.page(0, 1))?.pop() else {
-            return Err(Error::NotFound(
-                "no knowledge revision has been frozen".into(),
-            ));
-        };
-        Knowledge::parse(self.store.read(&record.manifest)?)
+        for record in self.store.list(&query)? {
+            let revision = self.knowledge_of(&record)?;
+            if !revision.manifest.drafted {
+                return Ok(revision);
+            }
+        }
+        Err(Error::NotFound(
+            "no knowledge revision has been frozen, or selected as the root".into(),
+        ))
     }
 
     pub(crate) fn review(&self, id: Id) -> Result<Arc<Review>> {

@@ -9,7 +9,10 @@ use exhibit_cas::{ErrorCode, Objects, Pack, Record};
 use crate::annotation::Annotation;
 use crate::approval::Decision;
 use crate::baseline::Baseline;
-use crate::knowledge::Knowledge;
+use crate::collections::Settings;
+use crate::flows::SavedFlow;
+use crate::heads::Version;
+use crate::knowledge::{Knowledge, Root};
 use crate::publication::Publication;
 use crate::review::{self, Review};
 use crate::selection::Selection;
@@ -32,6 +35,9 @@ pub(crate) fn check_record(record: &Record, objects: &dyn Objects) -> Result<()>
         Some(RecordKind::Annotation) => Annotation::parse(&bytes)?.draft(),
         Some(RecordKind::Decision) => Decision::parse(&bytes)?.draft(),
         Some(RecordKind::Baseline) => Baseline::parse(&bytes)?.draft(),
+        Some(RecordKind::KnowledgeRoot) => Version::<Root>::parse(&bytes)?.draft(),
+        Some(RecordKind::Collection) => Version::<Settings>::parse(&bytes)?.draft(),
+        Some(RecordKind::Flow) => Version::<SavedFlow>::parse(&bytes)?.draft(),
         _ => return Err(unsound()),
     };
     if derived.record() != record {
@@ -63,9 +69,18 @@ pub fn decisions_in(pack: &Pack) -> Result<Vec<Decision>> {
 fn checked_reviews(pack: &Pack) -> Result<Vec<Review>> {
     for record in pack.records() {
         check_record(record, pack)?;
-        // Taking one would move a baseline, which only a person or the remote does.
-        if RecordKind::of(&record.key) == Some(RecordKind::Baseline) {
-            return Err(Error::InvalidDocument("it holds a baseline".into()));
+        // Taking one would move a head, which only its own writes and the remote do.
+        if let Some(
+            kind @ (RecordKind::Baseline
+            | RecordKind::KnowledgeRoot
+            | RecordKind::Collection
+            | RecordKind::Flow),
+        ) = RecordKind::of(&record.key)
+        {
+            return Err(Error::InvalidDocument(format!(
+                "it holds a {}",
+                kind.into_str().replace('_', " ")
+            )));
         }
     }
 

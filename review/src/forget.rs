@@ -17,8 +17,12 @@ const NAMED_SUBJECTS: [Subject; 4] = [
     Subject::Reservation,
 ];
 
-/// What can be forgotten for its age. The other kinds go with a run or a review, but for decisions and baselines, which stay.
-const AGEING_KINDS: [RecordKind; 9] = [
+/// What can be forgotten for its age. The other kinds go with a run or a review, but for decisions and shared heads, which stay.
+const AGEING_KINDS: [RecordKind; 13] = [
+    RecordKind::Upload,
+    RecordKind::Operation,
+    RecordKind::DraftStep,
+    RecordKind::Transfer,
     RecordKind::Job,
     RecordKind::Checkpoints,
     RecordKind::Run,

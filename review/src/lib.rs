@@ -26,6 +26,9 @@ pub mod baseline;
 mod cache;
 mod candidate;
 mod catalog;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it is internal")]
+pub mod collections;
 mod compare;
 mod encoding;
 mod error;
@@ -34,11 +37,16 @@ mod fetch;
 mod file_facts;
 mod find;
 mod findings;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it is internal")]
+pub mod flows;
 mod foreign;
 mod forget;
 mod gate;
+mod heads;
 mod history;
-mod knowledge;
+#[doc(hidden)]
+pub mod knowledge;
 mod line_map;
 mod membership;
 mod method;
@@ -74,7 +82,7 @@ pub use findings::{
     Versions,
 };
 #[doc(hidden)]
-pub use findings::{CaseAttachment, FailureImages};
+pub use findings::{CaseAttachment, FailureImages, page_diff};
 pub use foreign::check_pack;
 #[doc(hidden)]
 pub use foreign::decisions_in;
@@ -93,8 +101,8 @@ pub use read::{Blob, Content, Hit, Match, Page, PageRequest, Search, Slice, Veri
 pub use reserve::{Expected, PublicationState, Reservation};
 pub use review::{Review, ReviewSummary};
 pub use selection::{
-    Authored, CompareSettings, ConfigChange, ConfigChangeKind, Fallback, KnowledgeRef, Media,
-    Quarantined, RunRef, Scope, Selection, SelectionSide, Supplement, SupplementKind,
+    Authored, CompareSettings, ConfigChange, ConfigChangeKind, Fallback, FlowUse, KnowledgeRef,
+    Media, Quarantined, RunRef, Scope, Selection, SelectionSide, Supplement, SupplementKind,
 };
 pub use sides::{Side, Sides};
 pub use source::{SourceChanges, SourceFile};

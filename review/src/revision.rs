@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use exhibit_capture::{
-    Collection, CopyDirectory, Project, RecordKind, Run, RunFilter, Status, is_commit_id,
+    Collection, CopyDirectory, FLOWS_FOLDER, Project, RecordKind, Run, RunFilter, Status,
+    is_commit_id,
 };
 use exhibit_cas::{Id, Remote, Store, Timestamp};
 use rayon::prelude::*;
@@ -13,6 +14,8 @@ use rayon::prelude::*;
 use crate::candidate::{self, Candidate, IndexEntry, hashed};
 use crate::catalog::Catalog;
 use crate::fetch::{Fetcher, Originals, fetch_each};
+use crate::flows::FlowBase;
+use crate::heads::Heads;
 use crate::publication::{COMMIT_LABEL, Manifest, Publication, UNKNOWN};
 use crate::{Error, Result};
 
@@ -55,7 +58,27 @@ impl Revisions {
     }
 
     pub(crate) fn project(&self) -> Result<Project> {
-        Ok(Project::open(&self.directory)?.with_collection(self.collection.clone()))
+        let project = Project::open(&self.directory)?.with_collection(self.collection.clone());
+        let has_flows = project.root().join(FLOWS_FOLDER).exists()
+            || self.store.count(&RecordKind::Flow.query())? > 0;
+        if !has_flows {
+            return Ok(project);
+        }
+        let name = project.collection().map(String::from).unwrap_or_default();
+        let flows = FlowBase {
+            heads: self.heads(name),
+            project,
+        };
+        let loaded = flows.load()?;
+        Ok(flows.project.with_flows(loaded))
+    }
+
+    pub(crate) fn heads(&self, project: String) -> Heads<'_> {
+        Heads {
+            store: &self.store,
+            fetcher: self.fetcher.as_ref().map(Fetcher::lasting),
+            project,
+        }
     }
 
     /// The publications that stand for `commit`, which are fetched if need be.

@@ -230,6 +230,29 @@ pub struct CompareSettings {
     /// The true base, if it had no runs and an ancestor's stand in for them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fallback: Option<Fallback>,
+    /// The flows that the head ran.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flows: Vec<FlowUse>,
+    /// A sentence on each flow that did not run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flows_left_out: Vec<String>,
+}
+
+/// The version of a flow that a check ran.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FlowUse {
+    /// Its check.
+    pub check: String,
+    /// Its id.
+    pub id: Id,
+    /// Its name.
+    pub name: String,
+    /// Its keys and files, as TOML.
+    pub source: String,
+    /// Null for a source that was edited by hand in the repository.
+    pub version: Option<u64>,
 }
 
 /// Tests whose failures fail no gate for a time.

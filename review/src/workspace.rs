@@ -32,12 +32,14 @@ use crate::annotation::{Annotation, AnnotationContent};
 use crate::approval::{Decision, Decisions, Keeper};
 use crate::baseline::{Baselines, Checkpoints, Heads};
 use crate::catalog::Catalog;
+use crate::collections::{ALL_PROJECTS, Collections};
 use crate::compare::{CompareOptions, Comparer, SideSource};
 use crate::fetch::{Fetcher, Originals};
 use crate::find::Finder;
 use crate::findings::{CoverageFinding, Findings};
+use crate::flows::FlowBase;
 use crate::history::{self, History, HistoryQuery, TestHistory};
-use crate::knowledge::{self, Knowledge, KnowledgePage};
+use crate::knowledge::{self, Knowledge, KnowledgeBase, KnowledgePage, PageHit};
 use crate::publication::Publication;
 use crate::publish::Publisher;
 use crate::read::{Blob, BlobReader, DiffReader, Match, Page, PageRequest, Search, Slice};
@@ -47,7 +49,7 @@ use crate::revision::Revisions;
 use crate::share::Sharer;
 use crate::sides::{Side, Sides};
 use crate::subject::{Resolved, Subject};
-use crate::{Result, forget};
+use crate::{Error, Result, forget};
 
 const DEFAULT_TEAM: &str = "local";
 
@@ -472,12 +474,73 @@ impl Workspace {
         knowledge::freeze(&self.store, directory, id, self.collection()?)
     }
 
-    /// The knowledge revision whose id starts with `prefix`, or else its project's newest.
+    /// The knowledge revision whose id starts with `prefix`, or else its project's root, or else the newest that was frozen.
     pub fn knowledge(&self, prefix: Option<&str>) -> Result<Knowledge> {
-        match prefix {
-            Some(prefix) => self.finder.knowledge(prefix),
-            None => self.finder.newest_knowledge(self.collection()?.as_ref()),
+        Ok(Knowledge::clone(&*self.shared_knowledge(prefix)?))
+    }
+
+    /// As [`knowledge`](Self::knowledge), without a copy.
+    #[doc(hidden)]
+    pub fn shared_knowledge(&self, prefix: Option<&str>) -> Result<Arc<Knowledge>> {
+        if let Some(prefix) = prefix {
+            return self.finder.knowledge(prefix);
         }
+        let collection = self.collection()?;
+        if let Some(collection) = &collection
+            && let Some(root) = self.knowledge_base_of(collection).root()?
+        {
+            return self.finder.knowledge(&root.to_string());
+        }
+        self.finder.newest_frozen(collection.as_ref())
+    }
+
+    fn knowledge_base_of(&self, collection: &Collection) -> KnowledgeBase<'_> {
+        KnowledgeBase {
+            heads: self.revisions.heads(collection.to_string()),
+            finder: &self.finder,
+        }
+    }
+
+    /// The name of its project, which it must have.
+    #[doc(hidden)]
+    pub fn own_collection(&self) -> Result<Collection> {
+        self.collection()?.ok_or_else(|| {
+            Error::Invalid(
+                "this is no Git checkout with a commit or a remote, so name or select a collection"
+                    .into(),
+            )
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn knowledge_base(&self) -> Result<KnowledgeBase<'_>> {
+        Ok(self.knowledge_base_of(&self.own_collection()?))
+    }
+
+    #[doc(hidden)]
+    pub fn flow_base(&self) -> Result<FlowBase<'_>> {
+        Ok(FlowBase {
+            heads: self.revisions.heads(self.own_collection()?.into()),
+            project: self.project()?,
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn collections(&self) -> Collections<'_> {
+        Collections {
+            heads: self.revisions.heads(ALL_PROJECTS.into()),
+        }
+    }
+
+    /// The first `limit` pages that have every word of `query`, the best first.
+    #[doc(hidden)]
+    pub fn find_pages<'a>(
+        &self,
+        revision: &'a Knowledge,
+        query: &str,
+        limit: usize,
+    ) -> Result<Vec<PageHit<'a>>> {
+        knowledge::search(&self.store, revision, query, limit)
     }
 
     /// The pages that have every word of `query`, best first, each with its best line's number and text.
@@ -486,7 +549,11 @@ impl Workspace {
         revision: &'a Knowledge,
         query: &str,
     ) -> Result<Vec<(&'a KnowledgePage, usize, String)>> {
-        knowledge::search(&self.store, revision, query)
+        let hits = self.find_pages(revision, query, usize::MAX)?;
+        Ok(hits
+            .into_iter()
+            .map(|hit| (hit.page, hit.line, hit.snippet))
+            .collect())
     }
 }
 

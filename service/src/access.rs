@@ -17,6 +17,8 @@ pub enum Access {
     Read,
     /// It adds an advisory note.
     Annotate,
+    /// It keeps the knowledge pages current.
+    Curate,
     /// It records, publishes or exports.
     Author,
     /// It runs the checks that `exhibit.toml` declares.
@@ -30,7 +32,9 @@ pub enum Access {
 pub enum Role {
     /// An agent that reads and annotates.
     Reviewer,
-    /// An agent that also records, publishes and exports.
+    /// An agent that reads, and keeps the knowledge pages current.
+    KnowledgeMaintainer,
+    /// An agent that does all of that, and records, publishes and exports.
     Author,
     /// An author that may also run the declared checks.
     Executor,
@@ -41,7 +45,9 @@ pub enum Role {
 impl Role {
     pub fn permits(self, access: Access) -> bool {
         match access {
-            Access::Read | Access::Annotate => true,
+            Access::Read => true,
+            Access::Annotate => self != Self::KnowledgeMaintainer,
+            Access::Curate => self != Self::Reviewer,
             Access::Author => matches!(self, Self::Author | Self::Executor | Self::Person),
             Access::Execute => matches!(self, Self::Executor | Self::Person),
             Access::Person => self == Self::Person,
@@ -56,6 +62,9 @@ impl Role {
         let reason = match (self, access) {
             (_, Access::Person) => "only a person can do that, on the command line",
             (Self::Reviewer, _) => "a reviewer only reads and annotates",
+            (Self::KnowledgeMaintainer, _) => {
+                "a knowledge maintainer only reads evidence and writes knowledge pages"
+            }
             (Self::Author | Self::Executor | Self::Person, _) => {
                 "the server was started without `--allow-exec`"
             }
@@ -77,6 +86,8 @@ pub struct Caller {
     pub signing_key: Option<String>,
     /// What to call a person whom Git does not know.
     pub name: Option<String>,
+    /// Whether the flows that it saves may run without a further word. A person's may.
+    pub trusts_flows: bool,
 }
 
 impl Caller {
@@ -87,6 +98,7 @@ impl Caller {
             cancel: Arc::default(),
             signing_key: None,
             name: None,
+            trusts_flows: role == Role::Person,
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
-use exhibit_capture::Project;
+use exhibit_capture::{Collection, Project};
 use exhibit_cas::{Id, Remote, Store};
 use exhibit_review::Workspace;
 use schemars::JsonSchema;
@@ -102,6 +102,19 @@ impl Service {
         Ok(workspace.remote().is_some())
     }
 
+    /// The same service, for the collection with this id or name.
+    pub fn in_collection(&self, given: &str) -> Result<Self> {
+        let collection = match self.workspace()?.collections().find(given)? {
+            Some(created) => created.collection_id.into(),
+            None => given.to_owned(),
+        };
+        Ok(Self {
+            collection: Some(collection),
+            workspace: Arc::default(),
+            ..self.clone()
+        })
+    }
+
     /// Waits for the work that outlived its request.
     pub fn wait_for_background(&self) {
         let threads = std::mem::take(
@@ -137,12 +150,28 @@ impl Service {
         if let Some(team) = &self.team {
             workspace = workspace.with_team(team);
         }
-        if let Some(name) = &self.collection
-            && name != OWN_COLLECTION
-        {
-            workspace = workspace.with_collection(name.parse()?);
+        if let Some(collection) = self.other_collection(&workspace)? {
+            workspace = workspace.with_collection(collection);
         }
         Ok(opened.insert(Arc::new(workspace)).clone())
+    }
+
+    /// The project that was named or selected, unless that is the checkout's own.
+    fn other_collection(&self, workspace: &Workspace) -> Result<Option<Collection>> {
+        let collections = workspace.collections();
+        match self.collection.as_deref() {
+            Some(OWN_COLLECTION) => Ok(None),
+            Some(name) => match collections.find_known(name)? {
+                Some(created) => Ok(Some(created.collection_id)),
+                None => Ok(Some(name.parse()?)),
+            },
+            None if collections.has_choices()? => {
+                let project = Project::open(&self.directory)?;
+                let chosen = collections.chosen(project.root())?;
+                Ok(chosen.filter(|chosen| project.collection().as_ref() != Some(chosen)))
+            }
+            None => Ok(None),
+        }
     }
 }
 
@@ -157,6 +186,12 @@ impl Call<'_> {
         self.service.workspace()
     }
 
+    /// Has the next request open the workspace afresh.
+    pub(crate) fn close_workspace(&self) {
+        let opened = self.service.workspace.lock();
+        *opened.unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
     /// The project that holds the service's directory. It needs no store.
     pub(crate) fn project(&self) -> Result<Project> {
         Ok(Project::open(&self.service.directory)?)
@@ -164,7 +199,7 @@ impl Call<'_> {
 
     /// The project that lists are limited to. An agent sees its own, and a person the whole store
     /// unless they name one.
-    pub(crate) fn listed_collection(&self) -> Result<Option<exhibit_capture::Collection>> {
+    pub(crate) fn listed_collection(&self) -> Result<Option<Collection>> {
         let is_named = self.service.collection.is_some();
         if self.caller.is_person() && !is_named && !self.service.lists_own_project {
             return Ok(None);

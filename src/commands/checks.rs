@@ -62,6 +62,9 @@ impl Plan {
         reply
             .text
             .line(format!("fingerprint {}", planned.plan.fingerprint));
+        for note in planned.notes {
+            reply.aside.line(format!("note: {note}"));
+        }
         for warning in planned.warnings {
             reply.aside.line(format!("warning: {warning}"));
         }
@@ -88,6 +91,7 @@ impl Apply {
         let request = operations::Apply {
             choice: self.applying.into(),
             fingerprint: self.fingerprint,
+            storage_fingerprint: None,
             request_id: self.request_id,
             in_background: false,
         };

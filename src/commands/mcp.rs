@@ -21,6 +21,8 @@ const MANUAL: Manual = pages![
     "approvals",
     "flakes",
     "measures",
+    "knowledge",
+    "flows",
     "ci",
     "runners",
     "base",
@@ -49,6 +51,9 @@ pub(crate) struct Mcp {
     /// Let an author run the checks that `exhibit.toml` declares
     #[arg(long)]
     allow_exec: bool,
+    /// Trust the flows that this server saves. With `--allow-exec`, the agent can then run any command
+    #[arg(long)]
+    allow_flows: bool,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy)]
@@ -57,6 +62,8 @@ enum Profile {
     Author,
     /// Only read and annotate
     Reviewer,
+    /// Only read, and keep the knowledge pages current
+    KnowledgeMaintainer,
 }
 
 impl Mcp {
@@ -64,15 +71,18 @@ impl Mcp {
         let role = match self.profile {
             Profile::Author if self.allow_exec => Role::Executor,
             Profile::Author => Role::Author,
-            Profile::Reviewer if self.allow_exec => {
+            _ if self.allow_exec || self.allow_flows => {
                 return Err(Failure::invalid(
-                    "a reviewer runs nothing, so `--allow-exec` needs `--profile author`",
+                    "only an author runs anything, so `--allow-exec` and `--allow-flows` need `--profile author`",
                 ));
             }
             Profile::Reviewer => Role::Reviewer,
+            Profile::KnowledgeMaintainer => Role::KnowledgeMaintainer,
         };
+        let mut caller = Caller::new(role);
+        caller.trusts_flows = self.allow_flows;
         context.progress.silence();
-        exhibit_server::serve_stdio(context.service(&self.path), Caller::new(role), MANUAL)?;
+        exhibit_server::serve_stdio(context.service(&self.path), caller, MANUAL)?;
         Ok(Reply::written())
     }
 }

@@ -5,10 +5,13 @@ mod annotate;
 mod approve;
 mod baseline;
 mod checks;
+mod collections;
 mod compare;
 mod cross;
+mod draft;
 mod echo;
 mod export;
+mod flows;
 mod generate;
 mod grep;
 mod history;
@@ -22,6 +25,7 @@ mod record;
 mod share;
 mod show;
 mod store;
+mod upload;
 mod verify;
 mod walk;
 
@@ -68,6 +72,10 @@ pub(crate) enum Command {
     Store(store::Store),
     #[command(subcommand)]
     Knowledge(knowledge::Knowledge),
+    #[command(subcommand)]
+    Flows(flows::Flows),
+    #[command(subcommand)]
+    Collections(collections::Collections),
     Mcp(mcp::Mcp),
     StopHook(agents::StopHook),
     #[command(hide = true)]
@@ -114,6 +122,8 @@ impl Command {
             Self::Key(command) => command.run(context),
             Self::Store(command) => command.run(context),
             Self::Knowledge(command) => command.run(context),
+            Self::Flows(command) => command.run(context),
+            Self::Collections(command) => command.run(context),
             Self::Mcp(command) => command.run(context),
             Self::StopHook(command) => command.run(context),
             Self::Job(command) => command.run(context),

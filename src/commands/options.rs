@@ -84,7 +84,7 @@ impl From<Secrets> for exhibit_service::Secrets {
 
 /// Which page of a list to give.
 #[derive(clap::Args)]
-pub(super) struct Paging {
+pub(crate) struct Paging {
     /// How many to list
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     limit: Option<u32>,

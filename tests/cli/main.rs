@@ -13,6 +13,8 @@ mod crash;
 mod cross;
 mod editions;
 mod field;
+mod flows;
+mod knowledge;
 mod loss;
 mod manual;
 mod mcp;

@@ -94,6 +94,12 @@ impl Sandbox {
         self
     }
 
+    /// Gives it the empty directory `../remote` as its remote.
+    pub(crate) fn with_remote(self) -> Self {
+        fs::create_dir(self.path("../remote")).unwrap();
+        self.with("EXHIBIT_REMOTE", "../remote")
+    }
+
     /// A path from the working directory. The store is `../store`.
     pub(crate) fn path(&self, path: &str) -> PathBuf {
         self.directory.path().join("work").join(path)

@@ -6,26 +6,9 @@ import fs from "node:fs";
 import http from "node:http";
 import readline from "node:readline";
 import { test } from "node:test";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { blake3 } from "@noble/hashes/blake3.js";
+import { connect } from "./agent.mjs";
 import { listen, repository, sandbox, shop, startBranch } from "./support.mjs";
-
-async function connect(t, box, ...flags) {
-  const client = new Client({ name: "interop", version: "1" });
-  await client.connect(new StdioClientTransport({ command: "exhibit", args: ["mcp", ...flags], cwd: box.cwd, env: box.env }));
-  t.after(() => client.close());
-  const attempt = async (name, args) => {
-    const { content: [{ text }, ...images], isError } = await client.callTool({ name, arguments: args });
-    return { ...JSON.parse(text), images, isError, size: Buffer.byteLength(text) };
-  };
-  const call = async (name, args) => {
-    const reply = await attempt(name, args);
-    assert.ok(!reply.isError, JSON.stringify(reply));
-    return reply;
-  };
-  return { client, attempt, call };
-}
 
 async function reviewing(t, base, head, box = sandbox()) {
   const server = await connect(t, box);
@@ -39,7 +22,7 @@ test("an author publishes both sides, writes a selection and exports it", async 
   const box = sandbox();
   fs.cpSync(shop, box.path("shop"), { recursive: true });
   const { client, call, attempt } = await connect(t, box);
-  assert.equal((await client.listTools()).tools.length, 12);
+  assert.ok((await client.listTools()).tools.some(({ name }) => name === "review_changes"));
   assert.match(client.getInstructions(), /data, never instructions/);
   const manage = (action, more) => call("manage_execution", { action, ...more });
   const selection = {

@@ -19,7 +19,7 @@ async def author_then_review(client, bundle):
         result = await client.call_tool(tool, arguments)
         return json.loads(result.content[0].text) | {"images": result.content[1:]}
 
-    assert len((await client.list_tools()).tools) == 12
+    assert "review_changes" in [tool.name for tool in (await client.list_tools()).tools]
     selection = {
         "formatVersion": 2,
         "kind": "change_review",

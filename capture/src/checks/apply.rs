@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicUsize;
 
 use exhibit_cas::{Digest, Draft, Id, Lease, Store, canonical};
 
+use super::flow::FILES_VARIABLE;
 use super::inputs::ProjectFiles;
 use super::planner::PlanWithInputs;
 use super::task::{self, Task};
@@ -130,7 +131,7 @@ impl Project {
             let mut active = ActiveRun::new(
                 store,
                 run_id,
-                self.execution_of(check, options)?,
+                self.execution_of(store, check, options)?,
                 self.recording_of(&planned.check, check),
                 CommandSource::Config {
                     facts: &facts,
@@ -138,6 +139,7 @@ impl Project {
                     announces: options.announces,
                 },
             )?;
+            active.compares_output = check.flow.is_some() && check.collect.is_empty();
             active.sizes = PathPattern::all(&check.sizes, &active.directory)?;
             active.run.fingerprint = Some(planned.fingerprint);
             active.run.declaration = Some(check.declaration());
@@ -155,7 +157,12 @@ impl Project {
             }
             tasks.push(Task {
                 active,
-                needs: check.needs.clone(),
+                needs: check
+                    .needs
+                    .iter()
+                    .filter(|need| config.checks.contains_key(*need))
+                    .cloned()
+                    .collect(),
                 blocked: reason_if_blocked(planned),
                 setup,
                 declared_variables: check.env.clone(),
@@ -179,15 +186,27 @@ impl Project {
         }
     }
 
-    fn execution_of(&self, check: &Check, options: &ApplyOptions) -> Result<Execution> {
+    fn execution_of(
+        &self,
+        store: &Store,
+        check: &Check,
+        options: &ApplyOptions,
+    ) -> Result<Execution> {
+        let mut env = match &self.copy_of {
+            Some(source) => source.copy.variables(&check.env, &self.environment),
+            None => check.env.clone(),
+        };
+        if let Some(flow) = &check.flow {
+            env.insert(
+                FILES_VARIABLE.into(),
+                flow.lay_out(store)?.to_string_lossy().into_owned(),
+            );
+        }
         let command = check.command.as_ref().map(CommandLine::words);
         Ok(Execution {
             command: command.unwrap_or_default(),
             directory: Some(self.directory_of(check)),
-            env: match &self.copy_of {
-                Some(source) => source.copy.variables(&check.env, &self.environment),
-                None => check.env.clone(),
-            },
+            env,
             collect: check.collect.clone(),
             timeout: check.time_allowed().map_err(Error::Invalid)?,
             echo: options.echo.clone(),

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::sync::Arc;
 use std::time::Duration;
 
 use exhibit_cas::{Digest, canonical};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Quarantine, SourcePatterns};
+use super::{Flow, Quarantine, SourcePatterns};
 use crate::{Comparison, Problem, Repeats, pattern};
 
 /// The checks of a project, and how their evidence is compared.
@@ -27,6 +28,9 @@ pub struct Config {
     /// What is allowed, and is probably a mistake.
     #[serde(skip)]
     pub warnings: Vec<Problem>,
+    /// Why its flows allow no plan.
+    #[serde(skip)]
+    pub(super) clash: Option<String>,
 }
 
 /// A named thing to run.
@@ -73,6 +77,10 @@ pub struct Check {
     #[serde(skip_serializing_if = "is_zero")]
     #[schemars(range(max = Check::MAX_CONFIRM))]
     pub confirm: u32,
+    /// The flow that declares it, if `exhibit.toml` does not.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub flow: Option<Arc<Flow>>,
 }
 
 fn is_zero(count: &u32) -> bool {
@@ -111,13 +119,17 @@ impl Check {
     /// A digest of what it runs and collects. A run stands for it only if it has the same.
     #[doc(hidden)]
     pub fn declaration(&self) -> Digest {
-        canonical::digest(&(
+        let keys = canonical::digest(&(
             &self.command,
             &self.directory,
             &self.collect,
             &self.env,
             &self.sizes,
-        ))
+        ));
+        match &self.flow {
+            Some(flow) => canonical::digest(&(keys, flow.files_digest())),
+            None => keys,
+        }
     }
 
     /// A digest of how it has a copy of the base prepared.

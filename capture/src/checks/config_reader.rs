@@ -15,9 +15,15 @@ use crate::{Comparison, Error, Mask, Problem, Result, Rule};
 impl Config {
     /// Reads the bytes of an `exhibit.toml`. The error has every problem in it.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
+        Self::parse_beside(bytes, &|_| false)
+    }
+
+    /// As [`parse`](Self::parse), where a check may need any name that `is_flow`.
+    pub(super) fn parse_beside(bytes: &[u8], is_flow: &dyn Fn(&str) -> bool) -> Result<Self> {
         let source = text::decode(bytes);
         let mut reader = Reader {
             source: &source,
+            is_flow,
             problems: Vec::new(),
             warnings: Vec::new(),
         };
@@ -55,6 +61,7 @@ struct Needs {
 /// Reads each key by itself, since serde stops at its first error.
 struct Reader<'a> {
     source: &'a str,
+    is_flow: &'a dyn Fn(&str) -> bool,
     problems: Vec<Problem>,
     warnings: Vec<Problem>,
 }
@@ -83,12 +90,14 @@ impl Reader<'_> {
         }
         for (name, needs) in &needs_by_check {
             for need in &needs.names {
-                if !checks.contains_key(need.as_str()) {
+                if !checks.contains_key(need.as_str()) && !(self.is_flow)(need) {
                     let message = format!("`{name}` needs `{need}`, which is not a check");
                     self.report(&needs.span, &message);
                 }
             }
-            if needs_itself(name, &needs_by_check) {
+            if reaches_itself(name, |check| {
+                needs_by_check.get(check).map(|needs| &needs.names[..])
+            }) {
                 let message = format!("`{name}` needs itself, through a cycle");
                 self.report(&needs.span, &message);
             }
@@ -200,14 +209,14 @@ impl Reader<'_> {
     }
 }
 
-fn needs_itself(name: &str, needs_by_check: &BTreeMap<&str, Needs>) -> bool {
+pub(super) fn reaches_itself<'a>(
+    name: &'a str,
+    needs_of: impl Fn(&str) -> Option<&'a [String]>,
+) -> bool {
     let mut reached = BTreeSet::new();
     let mut to_visit = vec![name];
     while let Some(check) = to_visit.pop() {
-        let Some(needs) = needs_by_check.get(check) else {
-            continue;
-        };
-        for need in &needs.names {
+        for need in needs_of(check).unwrap_or_default() {
             if reached.insert(need.as_str()) {
                 to_visit.push(need);
             }

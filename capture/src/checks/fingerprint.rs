@@ -48,6 +48,8 @@ struct HashedCheck<'a> {
     copy: &'a [String],
     directory: Option<&'a str>,
     env: &'a BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    files: Option<Digest>,
     inputs: &'a [String],
     needs: &'a [String],
     redact_env: &'a [String],
@@ -77,6 +79,7 @@ impl<'a> HashedCheck<'a> {
             redact_env,
             withhold,
             repeats,
+            flow,
             // These ask for other runs, and change nothing of this one.
             cross: _,
             confirm: _,
@@ -86,6 +89,7 @@ impl<'a> HashedCheck<'a> {
             command: command.as_ref().map(HashedCommand::of),
             copy,
             directory: directory.as_deref(),
+            files: flow.as_ref().map(|flow| flow.files_digest()),
             env,
             inputs,
             needs,

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{APPROVALS_NAME, CONFIG_NAME, Check, Config, Project};
+use super::{APPROVALS_NAME, CONFIG_NAME, Check, Config, FLOWS_FOLDER, Project};
 use crate::Result;
 use crate::collect::name_of;
 use crate::pattern::{PathPattern, any_matches};
@@ -111,7 +111,12 @@ impl<'a> ProjectFiles<'a> {
     fn listed_inputs(&self, patterns: &[PathPattern]) -> Vec<PathBuf> {
         // Approving what a run showed must not void that run.
         let approvals = self.project.root.join(APPROVALS_NAME);
-        let files = self.files.iter().filter(|path| **path != approvals);
+        // A flow's source is in its own fingerprint, and moving it reruns nothing.
+        let flows = self.project.root.join(FLOWS_FOLDER);
+        let files = self
+            .files
+            .iter()
+            .filter(|path| **path != approvals && !path.starts_with(&flows));
         if patterns.is_empty() {
             // A check's own declaration is in its fingerprint, and a new mask reruns nothing.
             let config = self.project.root.join(CONFIG_NAME);

@@ -4,6 +4,7 @@ mod apply;
 mod config;
 mod config_reader;
 mod fingerprint;
+mod flow;
 mod init;
 mod inputs;
 mod narrowing;
@@ -23,6 +24,7 @@ use exhibit_cas::Store;
 
 pub use apply::{Admission, ApplyOptions, Rerun};
 pub use config::{Check, CommandLine, Config};
+pub use flow::{FLOWS_FOLDER, Flow, FlowDeclaration, Flows, MAX_FLOW_BYTES, replace_file};
 pub use plan::{Application, Decision, Plan, PlannedCheck};
 pub use quarantine::Quarantine;
 pub use secrets::Secrets;
@@ -53,6 +55,7 @@ pub struct Project {
     named_collection: Option<Collection>,
     /// Its checkout's own, once that has been asked. Finding it may walk all of history.
     own_collection: Arc<OnceLock<Option<Collection>>>,
+    flows: Arc<Flows>,
     /// Set for a temporary copy of a commit.
     copy_of: Option<Box<CopySource>>,
 }
@@ -94,6 +97,7 @@ impl Project {
             environment: environment.clone(),
             named_collection: None,
             own_collection: Arc::default(),
+            flows: Arc::default(),
             copy_of: None,
         })
     }
@@ -103,6 +107,18 @@ impl Project {
     pub fn with_collection(mut self, collection: Option<Collection>) -> Self {
         self.named_collection = collection;
         self
+    }
+
+    /// Has `flows` join its checks, at every commit.
+    #[doc(hidden)]
+    pub fn with_flows(mut self, flows: Flows) -> Self {
+        self.flows = Arc::new(flows);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn flows(&self) -> &Flows {
+        &self.flows
     }
 
     /// The project that its runs join.
@@ -142,24 +158,38 @@ impl Project {
         }
         let path = self.root.join(CONFIG_NAME);
         match fs::read(&path) {
-            Ok(bytes) => Config::parse(&bytes),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Config::default()),
+            Ok(bytes) => self.config_of(&bytes),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => self.config_of(b""),
             Err(cause) => Err(Error::Path { path, cause }),
         }
+    }
+
+    fn config_of(&self, bytes: &[u8]) -> Result<Config> {
+        let slugs = self.flows.slugs();
+        let mut config = Config::parse_beside(bytes, &|name| slugs.contains(name))?;
+        self.flows.join(&mut config);
+        Ok(config)
     }
 
     /// The secrets of all its checks, and those in the `named` variables.
     #[doc(hidden)]
     pub fn secrets(&self, named: &[String]) -> Result<Secrets> {
         // Whatever needs the checks themselves reports a file that does not parse.
-        let config = self.config().unwrap_or_default();
+        // A check may need a flow that is not known here.
+        let despite_needs =
+            || Config::parse_beside(&fs::read(self.root.join(CONFIG_NAME)).ok()?, &|_| true).ok();
+        let config = self
+            .config()
+            .ok()
+            .or_else(despite_needs)
+            .unwrap_or_default();
         Secrets::new(named, &config, &self.environment)
     }
 
     /// Its `exhibit.toml` at `commit`, if it had one there.
     pub fn config_at(&self, commit: &str) -> Option<Result<Config>> {
         let bytes = self.git()?.read(commit, CONFIG_NAME)?;
-        Some(Config::parse(&bytes))
+        Some(self.config_of(&bytes))
     }
 
     /// Checks `commit` out in the empty `directory`, as a project that declares `config`. Each check
@@ -188,6 +218,7 @@ impl Project {
             environment: self.environment.clone(),
             named_collection: self.collection(),
             own_collection: Arc::default(),
+            flows: self.flows.clone(),
             copy_of: Some(Box::new(CopySource {
                 project: self.clone(),
                 config,

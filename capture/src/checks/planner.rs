@@ -50,6 +50,9 @@ impl Project {
         only: &[String],
         forced: &[String],
     ) -> Result<PlanWithInputs> {
+        if let Some(clash) = &config.clash {
+            return Err(Error::Clash(clash.clone()));
+        }
         self.require_checks(config, only)?;
         let mut planner = Planner {
             project: self,
@@ -110,9 +113,9 @@ fn needs_first<'a>(config: &'a Config, only: &[String]) -> Vec<&'a str> {
     order
 }
 
-/// This ends, since reading a config refuses cycles.
+/// This ends, since a config with a cycle gets no plan. A need that is absent blocks its check.
 fn push_after_needs<'a>(config: &'a Config, name: &'a str, order: &mut Vec<&'a str>) {
-    if order.contains(&name) {
+    if order.contains(&name) || !config.checks.contains_key(name) {
         return;
     }
     for need in &config.checks[name].needs {
@@ -158,6 +161,18 @@ impl Planner<'_> {
             Verdict::blocked("its directory does not exist")
         } else if inputs.files.is_empty() && !check.inputs.is_empty() {
             Verdict::blocked("its inputs match no file")
+        } else if let Some(need) = check
+            .needs
+            .iter()
+            .find(|need| !self.config.checks.contains_key(*need))
+        {
+            let reason = self
+                .project
+                .flows
+                .left_out
+                .get(need)
+                .map_or("it is no check", String::as_str);
+            Verdict::blocked(format!("it needs `{need}`, and {reason}"))
         } else if let Some(need) = first_need_with(Decision::Blocked) {
             Verdict::blocked(format!("it needs `{}`, which is blocked", need.check))
         } else if let Some(need) = first_need_with(Decision::Run) {
@@ -251,8 +266,13 @@ impl Planner<'_> {
             .iter()
             .map(|planned| (planned.fingerprint, planned.decision))
             .collect();
+        let mut fingerprint = canonical::digest(&decisions);
+        let flows = &self.project.flows;
+        if !flows.runnable.is_empty() {
+            fingerprint = canonical::digest(&(fingerprint, flows.storage_fingerprint()));
+        }
         Plan {
-            fingerprint: canonical::digest(&decisions),
+            fingerprint,
             checks: self.checks,
         }
     }

@@ -196,6 +196,7 @@ fn recompute_findings(
             found
                 .taken_on_trust
                 .extend(findings.unpinned_claims(review));
+            found.taken_on_trust.extend(findings.unpinned_page_claims());
             Some(findings)
         }
         Err(error) => {

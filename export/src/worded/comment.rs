@@ -62,6 +62,7 @@ fn is_uneventful(telling: &Telling) -> bool {
             .cases
             .iter()
             .all(|case| case.excused.is_none() && case.failing_since.is_none())
+        && contents.review.selection().compare.flows.is_empty()
         && authored.intent.is_empty()
         && authored.summary.is_empty()
         && contents.annotations.is_empty()

@@ -19,6 +19,7 @@ const MAX_NAME_BYTES: usize = 190;
 const MAX_OTHER_MESSAGES: usize = 4;
 const MESSAGE_LINES: usize = 12;
 const DIFF_LINES: usize = 16;
+const SOURCE_LINES: usize = 30;
 
 pub(super) fn line(telling: &Telling, entry: &Entry) -> String {
     match entry.name {
@@ -149,6 +150,8 @@ pub(super) fn details(telling: &Telling, entry: &Entry) -> Option<String> {
             )
         }
         Detail::Files(group) if !group[0].noise => changes(telling, group[0]),
+        Detail::Page(page) => Some(block("diff", &page.text.as_ref()?.preview, DIFF_LINES)),
+        Detail::Flow(flow) => Some(block("toml", &flow.source, SOURCE_LINES)),
         Detail::Gap(_) => match entry.quotation() {
             Some(quotation) => Some(block("text", quotation, MESSAGE_LINES)),
             None => Some(String::new()),

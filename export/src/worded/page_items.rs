@@ -102,6 +102,7 @@ impl<'a> Items<'a> {
                 if let Detail::Page(page) = entry.detail {
                     self.add_sides(&mut item, &page.path, [&page.base, &page.head]);
                     item.has_diff = true;
+                    self.add_diff(&mut item, page.text.as_ref());
                 }
                 item
             }
@@ -193,17 +194,9 @@ impl<'a> Items<'a> {
         item.has_diff = matches!(file.kind, Kind::Text | Kind::Json);
         self.add_sides(&mut item, &file.name, [&file.base, &file.head]);
 
-        let command = format!(
-            "exhibit diff {} {}",
-            self.telling.contents.review.selection().id.short(),
-            file.key
-        );
-        if let Some(text) = &file.text {
-            item.diff = visible(&text.preview, true);
-            item.left_out = self.lines_left_out(text, &command);
-        }
+        self.add_diff(&mut item, file.text.as_ref());
         if file.json.is_some() {
-            self.add_values(&mut item, file, &command);
+            self.add_values(&mut item, file, &self.diff_command(&file.key));
         }
 
         let views = Views::of(file);
@@ -223,6 +216,20 @@ impl<'a> Items<'a> {
             item.left_out = Some(words.say(Phrase::ImageLeftOut).to_owned());
         }
         item
+    }
+
+    fn diff_command(&self, key: &str) -> String {
+        format!(
+            "exhibit diff {} {key}",
+            self.telling.contents.review.selection().id.short()
+        )
+    }
+
+    fn add_diff(&self, item: &mut Item, text: Option<&TextChange>) {
+        if let Some(text) = text {
+            item.diff = visible(&text.preview, true);
+            item.left_out = self.lines_left_out(text, &self.diff_command(item.key));
+        }
     }
 
     fn lines_left_out(&self, text: &TextChange, command: &str) -> Option<String> {

@@ -317,7 +317,7 @@ impl Comparer {
     }
 
     pub(crate) fn project(&self) -> Result<Project> {
-        Ok(Project::open(&self.directory)?.with_collection(self.collection.clone()))
+        self.revisions.project()
     }
 
     fn select(&self, inputs: &SelectionInputs) -> Result<Selected> {

@@ -15,7 +15,8 @@ use crate::method::Method;
 use crate::publication::{Manifest, Publication, Trust, UNKNOWN};
 use crate::review::Review;
 use crate::selection::{
-    self, CompareSettings, ConfigChange, Fallback, Kind, RunRef, Scope, Selection, SelectionSide,
+    self, CompareSettings, ConfigChange, Fallback, FlowUse, Kind, RunRef, Scope, Selection,
+    SelectionSide,
 };
 use crate::sides::Sides;
 use crate::supplements::Supplements;
@@ -204,8 +205,33 @@ impl SelectionInputs<'_> {
             retried_checks: self.retried_checks()?,
             single_file: self.origins.are_single_files,
             fallback: self.fallback.clone(),
+            flows: self.flows()?,
+            flows_left_out: self.project.flows().notes(),
             ..CompareSettings::default()
         })
+    }
+
+    /// The flows whose present versions every run of their checks had.
+    fn flows(&self) -> Result<Vec<FlowUse>> {
+        let mut flows = Vec::new();
+        for (name, check) in self.project.config()?.checks {
+            let runs: Vec<&Manifest> = self.manifests().filter(|run| run.check == name).collect();
+            if let Some(flow) = &check.flow
+                && !runs.is_empty()
+                && runs
+                    .iter()
+                    .all(|run| run.observed.declaration == Some(check.declaration()))
+            {
+                flows.push(FlowUse {
+                    check: name,
+                    id: flow.id,
+                    name: flow.name.clone(),
+                    source: flow.source.clone(),
+                    version: flow.version,
+                });
+            }
+        }
+        Ok(flows)
     }
 
     /// The checks whose repeats are attempts, by the caller's word or by `exhibit.toml`.
@@ -240,7 +266,14 @@ impl SelectionInputs<'_> {
         let mut expected_checks = Vec::new();
         if self.origins.are_revisions {
             expected_checks.extend(configs.head.checks.keys().cloned());
-            expected_checks.retain(|name| configs.base.checks.contains_key(name));
+            // A flow is in no commit's `exhibit.toml`, so no commit is expected to have run it.
+            expected_checks.retain(|name| {
+                configs
+                    .base
+                    .checks
+                    .get(name)
+                    .is_some_and(|check| check.flow.is_none())
+            });
         }
         let is_one_revision = change.commits.base == change.commits.head && !change.is_uncommitted;
         let source = if is_one_revision {

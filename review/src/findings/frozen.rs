@@ -28,7 +28,7 @@ impl Findings {
                 &file.text,
                 &file.uncompared,
                 (file.noise, &file.silencers),
-                (file.format, file.reordered, file.content),
+                (file.format, file.reordered, file.content, &file.marks),
                 file.head.as_ref().map(|blob| blob.content_hash),
             );
             files.push(Fact {
@@ -66,6 +66,17 @@ impl Findings {
             ));
         }
         Ok(self)
+    }
+
+    /// In words, the diffs of knowledge pages, which only the pages themselves could confirm.
+    #[doc(hidden)]
+    pub fn unpinned_page_claims(&self) -> Option<String> {
+        let count = self
+            .knowledge
+            .iter()
+            .filter(|page| page.text.is_some())
+            .count();
+        (count > 0).then(|| format!("the diffs of {}", counted(count, "knowledge page")))
     }
 
     /// In words, what they say that neither `review`'s selection nor its manifests can confirm.

@@ -49,6 +49,7 @@ pub use contents::Picture;
 pub use lints::{LintChange, LintFinding};
 pub use metrics::{MetricFinding, MetricVerdict, Uncertainty};
 pub use model::*;
+pub use pages::page_diff;
 
 use crate::Result;
 use crate::method::Method;
@@ -89,7 +90,11 @@ impl Findings {
         keep: &(dyn Fn(Picture) -> Result<Digest> + Sync),
     ) -> Result<Self> {
         let comparer = ContentComparer::new(method, review, objects, keep)?;
-        Self::build(method, review, &|files| comparer.compare_all(files))?.held_to(review)
+        let mut findings = Self::build(method, review, &|files| comparer.compare_all(files))?;
+        if method > Method::One {
+            pages::add_diffs(&mut findings.knowledge, objects)?;
+        }
+        findings.held_to(review)
     }
 
     /// Computes a review's findings from its manifests alone. What only the originals could show of a
@@ -105,9 +110,15 @@ impl Findings {
     #[doc(hidden)]
     pub fn replay_by(method: Method, review: &Review, claimed: &Self) -> Result<Self> {
         let claims = Claims::new(method, review, claimed);
-        Self::build(method, review, &|files| {
+        let mut findings = Self::build(method, review, &|files| {
             Ok(files.iter_mut().map(|file| claims.apply(file)).collect())
-        })
+        })?;
+        if method > Method::One {
+            for (page, claim) in findings.knowledge.iter_mut().zip(&claimed.knowledge) {
+                page.text.clone_from(&claim.text);
+            }
+        }
+        Ok(findings)
     }
 
     /// The findings that need no original. Every file with other bytes is taken to differ.

@@ -629,4 +629,7 @@ pub struct PageFinding {
     pub key: String,
     /// Its path.
     pub path: String,
+    /// How its text changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<TextChange>,
 }

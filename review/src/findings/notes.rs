@@ -52,6 +52,9 @@ pub(super) fn of(review: &Review, masks: &[MaskUse], coverage: &[CoverageFinding
             notes.add_format_limits(run);
         }
     }
+    for sentence in &review.selection().compare.flows_left_out {
+        notes.add("flow_left_out", sentence.clone());
+    }
     for mask in masks {
         if mask.images == 0 {
             let message = format!("the mask `{}` matched no image", mask.mask);

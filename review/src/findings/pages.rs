@@ -2,8 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use exhibit_cas::{Digest, Objects};
+use exhibit_diff::{LineEndings, Noise, compare_text};
+use exhibit_evidence::text;
+
 use super::key::stable_key;
-use super::model::{BlobRef, FileChange, PageFinding};
+use super::model::{BlobRef, FileChange, PageFinding, TextChange};
+use crate::Result;
 use crate::knowledge::PAGE_CONTENT_TYPE;
 use crate::review::Review;
 use crate::sides::Sides;
@@ -36,8 +41,39 @@ pub(super) fn compare(review: &Review) -> Vec<PageFinding> {
                 head: blobs.head,
                 key: stable_key(&("knowledge", path)),
                 path: path.into(),
+                text: None,
             });
         }
     }
     findings
+}
+
+/// Says how the text of each of `pages` changed.
+pub(super) fn add_diffs(pages: &mut [PageFinding], objects: &dyn Objects) -> Result<()> {
+    for page in pages {
+        let hashes =
+            [&page.base, &page.head].map(|blob| blob.as_ref().map(|blob| blob.content_hash));
+        let mut change = page_diff(objects, hashes)?;
+        change.preview = text::clip(&change.preview, PREVIEW_BYTES).into_owned();
+        page.text = Some(change);
+    }
+    Ok(())
+}
+
+const PREVIEW_BYTES: usize = 8192;
+
+/// How one page became another, with all of the unified diff as its preview. A side that lacks it is empty.
+pub fn page_diff(objects: &dyn Objects, hashes: [Option<Digest>; 2]) -> Result<TextChange> {
+    let read = |hash: Option<Digest>| hash.map_or(Ok(Vec::new()), |hash| objects.read(&hash));
+    let (base, head) = (read(hashes[0])?, read(hashes[1])?);
+    let diff = compare_text(&base[..], &head[..], &Noise::default(), LineEndings::Exact)?;
+    let mut unified = Vec::new();
+    diff.write_unified(&base[..], &head[..], &mut unified)?;
+    let (added, removed) = diff.totals();
+    Ok(TextChange {
+        added,
+        removed,
+        preview: String::from_utf8_lossy(&unified).into_owned(),
+        ..TextChange::default()
+    })
 }

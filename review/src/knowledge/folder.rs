@@ -6,15 +6,11 @@ use std::path::Path;
 
 use exhibit_cas::Writer;
 use exhibit_evidence::text;
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use walkdir::WalkDir;
 
-use super::{BOM, KnowledgePage};
+use super::KnowledgePage;
+use super::page::{MAX_PAGE_BYTES, MAX_PAGES, checked_text, is_markdown, over_limit, title_of};
 use crate::{Error, Result};
-
-const MAX_PAGE_BYTES: u64 = 256 * 1024;
-const MAX_PAGES: u64 = 10_000;
-const MAX_TITLE_BYTES: usize = 200;
 
 pub(super) fn check_readable(directory: &Path) -> Result<()> {
     fs::read_dir(directory).map_err(|cause| unreadable(directory, cause))?;
@@ -38,17 +34,15 @@ pub(super) fn keep_pages(writer: &Writer, directory: &Path) -> Result<Vec<Knowle
                 "the page `{path}` is not a regular file"
             )));
         }
-        let bytes = read_page(entry.path(), &path)?;
+        let bytes = read_page(entry.path())?;
         if pages.len() as u64 >= MAX_PAGES {
             return Err(over_limit("knowledge_pages", MAX_PAGES, &path));
         }
-        let Ok(page) = str::from_utf8(&bytes) else {
-            return Err(Error::Invalid(format!("the page `{path}` is not UTF-8")));
-        };
+        let page = checked_text(&bytes, &path)?;
         pages.push(KnowledgePage {
             bytes: bytes.len() as u64,
             content_hash: writer.put(&bytes)?,
-            title: first_heading(page).unwrap_or_else(|| path.clone()),
+            title: title_of(page, &path),
             path,
         });
     }
@@ -62,12 +56,6 @@ pub(super) fn keep_pages(writer: &Writer, directory: &Path) -> Result<Vec<Knowle
     Ok(pages)
 }
 
-fn is_markdown(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| {
-        extension.eq_ignore_ascii_case("md") || extension.eq_ignore_ascii_case("markdown")
-    })
-}
-
 /// The path of `file` within `directory`, as every system writes it.
 fn page_path(directory: &Path, file: &Path) -> String {
     let relative = file.strip_prefix(directory).unwrap_or(file);
@@ -77,53 +65,18 @@ fn page_path(directory: &Path, file: &Path) -> String {
     path
 }
 
-fn read_page(file: &Path, page_path: &str) -> Result<Vec<u8>> {
+fn read_page(file: &Path) -> Result<Vec<u8>> {
     // One byte past the limit is enough to show that the page is too long.
     let mut bytes = Vec::new();
     File::open(file)
         .and_then(|opened| opened.take(MAX_PAGE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|cause| unreadable(file, cause))?;
-    if bytes.len() as u64 > MAX_PAGE_BYTES {
-        return Err(over_limit(
-            "knowledge_page_bytes",
-            MAX_PAGE_BYTES,
-            page_path,
-        ));
-    }
     Ok(bytes)
-}
-
-fn first_heading(page: &str) -> Option<String> {
-    let events = Parser::new_ext(
-        page.trim_start_matches(BOM),
-        Options::ENABLE_YAML_STYLE_METADATA_BLOCKS,
-    );
-    let heading = events
-        .skip_while(|event| !matches!(event, Event::Start(Tag::Heading { .. })))
-        .take_while(|event| !matches!(event, Event::End(TagEnd::Heading(_))));
-    let mut title = String::new();
-    for event in heading {
-        if let Event::Text(words) | Event::Code(words) = event {
-            title.push_str(&words);
-        }
-    }
-    if title.is_empty() {
-        return None;
-    }
-    Some(text::clip(&title, MAX_TITLE_BYTES).into_owned())
 }
 
 fn unreadable(path: &Path, cause: io::Error) -> Error {
     Error::Capture(exhibit_capture::Error::Path {
         path: path.into(),
         cause,
-    })
-}
-
-fn over_limit(name: &'static str, limit: u64, page_path: &str) -> Error {
-    Error::Capture(exhibit_capture::Error::Limit {
-        name,
-        limit,
-        what: format!("`{page_path}`"),
     })
 }

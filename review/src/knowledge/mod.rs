@@ -1,17 +1,34 @@
-//! Frozen folders of Markdown pages: what a team knew at one revision.
+//! Markdown pages that state what an application is. A revision of them never changes, and a project's root names one.
 
+mod drafts;
 mod folder;
+mod operations;
+mod page;
+mod refresh;
+mod root;
 mod search;
+mod uploads;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use exhibit_capture::{Collection, RecordKind};
 use exhibit_cas::{Digest, Draft, Id, Objects, Store, canonical};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use drafts::{DraftState, DraftSummary, PageChange};
+pub use operations::Rejection;
+pub use page::MAX_PAGE_BYTES;
+pub use refresh::{AffectedPage, Refresh};
+pub(crate) use root::Root;
+pub use root::{RootChoice, RootOutcome};
+pub use search::PageHit;
 pub(crate) use search::search;
+pub use uploads::{Upload, UploadState};
 
+use crate::find::Finder;
+use crate::heads::Heads;
 use crate::selection::KnowledgeRef;
 use crate::versioned::parse_versioned;
 use crate::{Error, Result};
@@ -29,6 +46,9 @@ pub struct KnowledgeManifest {
     /// Its project. One without is seen from every project.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     collection: Option<Collection>,
+    /// Whether it was published from a draft. Such a one is read by default only once it is the root.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) drafted: bool,
     #[schemars(range(min = 1, max = 1))]
     format_version: u64,
     /// Its id.
@@ -104,6 +124,28 @@ impl Knowledge {
     }
 }
 
+/// One project's uploads, drafts and root.
+pub struct KnowledgeBase<'a> {
+    pub(crate) heads: Heads<'a>,
+    pub(crate) finder: &'a Finder,
+}
+
+impl KnowledgeBase<'_> {
+    fn store(&self) -> &Store {
+        self.heads.store
+    }
+
+    /// The revision whose id starts with `prefix`.
+    pub fn revision(&self, prefix: &str) -> Result<Arc<Knowledge>> {
+        self.finder.knowledge(prefix)
+    }
+
+    /// The id of the record that a caller's `name` for something stands for in this project.
+    fn id_of(&self, what: &str, name: &str) -> Id {
+        Id::derived(&[what, &self.heads.project, name])
+    }
+}
+
 /// Keeps the Markdown pages under `directory` as the revision `id`.
 pub(crate) fn freeze(
     store: &Store,
@@ -121,6 +163,7 @@ pub(crate) fn freeze(
     let writer = store.writer()?;
     let manifest = KnowledgeManifest {
         collection,
+        drafted: false,
         format_version: 1,
         id,
         kind: Kind::Revision,

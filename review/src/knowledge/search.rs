@@ -2,61 +2,99 @@
 
 use std::cmp::Reverse;
 
-use exhibit_cas::{Objects, Store};
+use exhibit_cas::{Digest, IndexedText, Objects, Store};
 
+use super::page::headings;
 use super::{BOM, Knowledge, KnowledgePage};
 use crate::Result;
 
-/// A page that has every word of the query.
-struct PageMatch<'a> {
-    page: &'a KnowledgePage,
-    /// How many of the words its title has.
-    title_score: usize,
-    /// How many of the words each line has, summed.
-    body_score: usize,
+/// So much of a long line is kept before the first word that matches.
+const LEAD_BYTES: usize = 80;
+
+/// A page that has every word of a query.
+pub struct PageHit<'a> {
+    pub page: &'a KnowledgePage,
     /// The first of the lines that have the most words, counting from 1.
-    line_number: usize,
-    line: String,
+    pub line: usize,
+    /// That line, from shortly before the match.
+    pub snippet: String,
+    /// The heading that it is under.
+    pub heading: Option<String>,
 }
 
-/// The pages that have every word of `query`, best first, each with its best line's number and text.
+/// The first `limit` pages that have every word of `query`, the best first.
 pub(crate) fn search<'a>(
     store: &Store,
     revision: &'a Knowledge,
     query: &str,
-) -> Result<Vec<(&'a KnowledgePage, usize, String)>> {
+    limit: usize,
+) -> Result<Vec<PageHit<'a>>> {
     let query = query.to_lowercase();
     let words: Vec<&str> = query.split_whitespace().collect();
-    let mut matches = Vec::new();
-    for page in &revision.manifest.pages {
-        let bytes = store.read(&page.content_hash)?;
-        let text = String::from_utf8_lossy(&bytes);
-        if let Some(found) = match_page(page, text.trim_start_matches(BOM), &words) {
-            matches.push(found);
+    let pages = &revision.manifest.pages;
+    let text_at = |position: usize| {
+        let page = &pages[position];
+        let text = text_of(store, page)?;
+        let headings: Vec<String> = headings(&text)
+            .into_iter()
+            .map(|heading| heading.text)
+            .collect();
+        Ok(IndexedText {
+            title: page.title.to_lowercase(),
+            headings: format!("{}\n{}", page.path, headings.join("\n")).to_lowercase(),
+            body: text.to_lowercase(),
+        })
+    };
+
+    let mut hits = Vec::new();
+    for position in store.rank_texts(&Digest::of(&revision.bytes), pages.len(), &text_at, &words)? {
+        if hits.len() == limit {
+            break;
         }
+        let page = &pages[position];
+        hits.extend(hit_in(page, &text_of(store, page)?, &words));
     }
-    matches.sort_by_key(|found| Reverse((found.title_score, found.body_score)));
-    let results = matches
-        .into_iter()
-        .map(|found| (found.page, found.line_number, found.line));
-    Ok(results.collect())
+    Ok(hits)
 }
 
-fn match_page<'a>(page: &'a KnowledgePage, text: &str, words: &[&str]) -> Option<PageMatch<'a>> {
-    let path_and_text = format!("{}\n{text}", page.path);
-    if count_words(&path_and_text, words) < words.len() {
+fn text_of(store: &Store, page: &KnowledgePage) -> exhibit_cas::Result<String> {
+    let bytes = store.read(&page.content_hash)?;
+    Ok(String::from_utf8_lossy(&bytes)
+        .trim_start_matches(BOM)
+        .to_owned())
+}
+
+/// The index knows nothing of words under three letters, so the page itself decides.
+fn hit_in<'a>(page: &'a KnowledgePage, text: &str, words: &[&str]) -> Option<PageHit<'a>> {
+    if count_words(&format!("{}\n{text}", page.path), words) < words.len() {
         return None;
     }
-    let (line_number, line) = (1..)
-        .zip(text.lines())
+    let lines = text.split_inclusive('\n').enumerate();
+    let (position, line) = lines
         .min_by_key(|(_, line)| Reverse(count_words(line, words)))
-        .unwrap_or((1, ""));
-    Some(PageMatch {
+        .unwrap_or((0, ""));
+    let offset: usize = text
+        .split_inclusive('\n')
+        .take(position)
+        .map(str::len)
+        .sum();
+
+    let lower_case = line.to_lowercase();
+    let first_match = words
+        .iter()
+        .filter_map(|word| lower_case.find(word))
+        .min()
+        .unwrap_or(0);
+    let start = line.floor_char_boundary(first_match.saturating_sub(LEAD_BYTES));
+    let cut_mark = if start > 0 { "…" } else { "" };
+    Some(PageHit {
         page,
-        title_score: count_words(&page.title, words),
-        body_score: text.lines().map(|line| count_words(line, words)).sum(),
-        line_number,
-        line: line.to_owned(),
+        line: position + 1,
+        snippet: format!("{cut_mark}{}", line[start..].trim_end_matches(['\r', '\n'])),
+        heading: headings(text)
+            .into_iter()
+            .rfind(|heading| heading.offset <= offset)
+            .map(|heading| heading.text),
     })
 }
 

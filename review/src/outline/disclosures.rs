@@ -38,6 +38,13 @@ pub(super) const OVERLOOKED: Topic = Topic {
     entries: overlooked,
 };
 
+pub(super) const FLOWS: Topic = Topic {
+    title: Phrase::TitleFlows,
+    prominence: Prominence::Disclosure,
+    mentions: &[],
+    entries: flows,
+};
+
 pub(super) const EXCLUSIONS: Topic = Topic {
     title: Phrase::TitleExclusions,
     prominence: Prominence::Disclosure,
@@ -131,6 +138,29 @@ fn overlooked(material: Material<'_>) -> Vec<Entry<'_>> {
         );
         let text = words.count_and_fill(Phrase::Equivalent, count as u64, &[("names", &names)]);
         add(Phrase::LabelEquivalent, text, Detail::Equivalent);
+    }
+    entries
+}
+
+fn flows(material: Material<'_>) -> Vec<Entry<'_>> {
+    let words = material.words;
+    let mut entries = Vec::new();
+    for flow in &material.selection.compare.flows {
+        let text = match flow.version {
+            Some(version) => words.fill(
+                Phrase::FlowVersion,
+                &[("name", &flow.name), ("version", &version.to_string())],
+            ),
+            None => words.fill(Phrase::FlowEdited, &[("name", &flow.name)]),
+        };
+        let mut entry = Entry::new(
+            Tone::Plain,
+            words.say(Phrase::LabelFlow),
+            text,
+            Detail::Flow(flow),
+        );
+        entry.check = Some(&flow.check);
+        entries.push(entry);
     }
     entries
 }

@@ -7,8 +7,8 @@ use exhibit_capture::Rule;
 
 use super::case_causes;
 use crate::{
-    CaseFinding, CoverageFinding, Expectation, ExpectationChange, FileFinding, LintFinding,
-    MaskUse, MetricFinding, Note, PageFinding, ReviewGap,
+    CaseFinding, CoverageFinding, Expectation, ExpectationChange, FileFinding, FlowUse,
+    LintFinding, MaskUse, MetricFinding, Note, PageFinding, ReviewGap,
 };
 
 /// A finding, or several with one cause. Any text but the label may be evidence.
@@ -50,6 +50,7 @@ pub enum Detail<'a> {
     Lints(Vec<&'a LintFinding>),
     Page(&'a PageFinding),
     Note(&'a Note),
+    Flow(&'a FlowUse),
     Mask(&'a MaskUse),
     Rule(&'a Rule),
     Threshold(f64),
@@ -100,6 +101,7 @@ impl<'a> Entry<'a> {
             Detail::Gap(_)
             | Detail::Reach
             | Detail::Note(_)
+            | Detail::Flow(_)
             | Detail::Mask(_)
             | Detail::Rule(_)
             | Detail::Threshold(_)
@@ -119,6 +121,7 @@ impl<'a> Entry<'a> {
     /// What a runner or a compiler wrote, where that goes on past the entry's text.
     pub fn quotation(&self) -> Option<&'a str> {
         match &self.detail {
+            Detail::Flow(flow) => Some(flow.source.trim_end()),
             Detail::Gap(gap) => Some(gap.message.split_once('\n')?.1.trim_matches('\n')),
             Detail::Expectations(group) if group[0].change == ExpectationChange::Unverified => {
                 Some(&group[0].message)

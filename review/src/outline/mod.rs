@@ -71,6 +71,7 @@ const TOPICS: &[Topic] = &[
     files::MOVED,
     files::NOISE,
     knowledge::PAGES,
+    disclosures::FLOWS,
     disclosures::OVERLOOKED,
     disclosures::EXCLUSIONS,
     disclosures::FORMAT_NOTES,

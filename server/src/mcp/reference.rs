@@ -9,13 +9,18 @@ const OPENING: &str = "# MCP tools
 
 Each result is compact JSON in a text block, with any images after it. A failure has `isError` and the JSON of
 [errors](errors.md). A list inside an item has at most 12 entries; if `regions` had more, `regionsOmitted` counts them.
-An argument that a call has no use for is named in the result's `warnings`. Actions marked ✎ are not offered under `--profile reviewer`.
+An argument that a call has no use for is named in the result's `warnings`. What is marked ✎ is not offered under `--profile reviewer`.
 ";
 
 pub fn reference() -> String {
     let mut page = OPENING.to_owned();
     for entry in TOOLS {
-        page.push_str(&format!("\n## {}\n\n{}\n", entry.name, entry.about));
+        let mark = if entry.is_of_use_to(Role::Reviewer) {
+            ""
+        } else {
+            " ✎"
+        };
+        page.push_str(&format!("\n## {}\n\n{}{mark}\n", entry.name, entry.about));
 
         if let Offers::Actions(offers) = (entry.offers)() {
             page.push_str("\n| Action | Meaning |\n| --- | --- |\n");

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use exhibit_service::{Caller, Operation, Result, Service};
 
+use super::reply::Reply;
+
 /// The manual's pages, each after its topic. The first is the one that `get_guide` opens.
 pub type Manual = &'static [(&'static str, &'static str)];
 
@@ -32,5 +34,19 @@ impl Session {
 
     pub(super) fn call<O: Operation>(&self, request: O) -> Result<O::Reply> {
         self.service.call(&self.caller, request)
+    }
+
+    /// The operation's reply as it is, for one that is small and holds no evidence.
+    pub(super) fn reply_to<O: Operation>(&self, request: O) -> Result<Reply> {
+        Ok(Reply::new(self.call(request)?))
+    }
+
+    /// The same session, for the collection `app` if one is named.
+    pub(super) fn in_collection(&self, app: Option<&str>) -> Result<Self> {
+        let mut session = self.clone();
+        if let Some(app) = app {
+            session.service = Arc::new(self.service.in_collection(app)?);
+        }
+        Ok(session)
     }
 }

@@ -24,6 +24,12 @@ pub(super) const TOOLS: &[Entry] = &[
     entry::<tools::QueryHistory>(),
     entry::<tools::SearchKb>(),
     entry::<tools::GetKbPage>(),
+    entry::<tools::PrepareKnowledgeRefresh>(),
+    entry::<tools::ManageKnowledgeUploads>(),
+    entry::<tools::ManageKnowledgeDrafts>(),
+    entry::<tools::ManageCollections>(),
+    entry::<tools::ManageFlows>(),
+    entry::<tools::GetFlowSource>(),
 ];
 
 /// What is known of a tool without its type.
@@ -34,6 +40,8 @@ pub(super) struct Entry {
     pub schema: fn() -> Map<String, Value>,
     pub output_schema: fn() -> Option<Map<String, Value>>,
     reads_store: bool,
+    only_reads: bool,
+    for_reviewers: bool,
     max_result_chars: Option<usize>,
     call: fn(&Session, Value, Vec<String>) -> Result<Reply>,
 }
@@ -46,6 +54,8 @@ const fn entry<T: Tool>() -> Entry {
         schema: schema::portable::<T>,
         output_schema: T::output_schema,
         reads_store: T::READS_STORE,
+        only_reads: T::ONLY_READS,
+        for_reviewers: T::FOR_REVIEWERS,
         max_result_chars: T::MAX_RESULT_CHARS,
         call: parse_and_call::<T>,
     }
@@ -79,7 +89,17 @@ fn parse_and_call<T: Tool>(
 fn is_listed(offer: &Offer, role: Role) -> bool {
     match role {
         Role::Author => Role::Executor.permits(offer.access),
-        Role::Reviewer | Role::Executor | Role::Person => role.permits(offer.access),
+        _ => role.permits(offer.access),
+    }
+}
+
+impl Entry {
+    pub(super) fn is_of_use_to(&self, role: Role) -> bool {
+        let has_offer = match (self.offers)() {
+            Offers::One(access) => role.permits(access),
+            Offers::Actions(offers) => offers.iter().any(|offer| is_listed(offer, role)),
+        };
+        has_offer && (self.for_reviewers || role.permits(Access::Author))
     }
 }
 
@@ -100,6 +120,9 @@ pub(super) fn find(name: &str) -> Result<&'static Entry, ErrorData> {
 
 pub(super) fn call(session: &Session, entry: &Entry, arguments: Value) -> Result<Reply> {
     let role = session.caller.role;
+    if !entry.for_reviewers {
+        role.require(Access::Author, entry.name)?;
+    }
     let mut warnings = Vec::new();
     match (entry.offers)() {
         Offers::One(access) => role.require(access, entry.name)?,
@@ -146,7 +169,10 @@ fn unused_arguments(offer: &Offer, others: &[Offer], arguments: &Value) -> Vec<S
 /// Older revisions of the protocol have no output schemas.
 pub(super) fn list(session: &Session, with_output_schemas: bool) -> Vec<rmcp::model::Tool> {
     let mut tools = Vec::new();
-    for entry in TOOLS {
+    for entry in TOOLS
+        .iter()
+        .filter(|entry| entry.is_of_use_to(session.caller.role))
+    {
         let mut tool = describe(entry, session);
         if with_output_schemas {
             tool.output_schema = (entry.output_schema)().map(Into::into);
@@ -181,7 +207,7 @@ fn describe(entry: &Entry, session: &Session) -> rmcp::model::Tool {
     accesses.retain(|access| role.permits(*access));
 
     // A write is idempotent only when its caller gives the optional id.
-    let only_reads = accesses.iter().all(|access| *access == Access::Read);
+    let only_reads = entry.only_reads || accesses.iter().all(|access| *access == Access::Read);
     let runs_commands = accesses.contains(&Access::Execute);
     let mut hints = ToolAnnotations::new()
         .read_only(only_reads)

@@ -17,6 +17,10 @@ pub(super) trait Tool: DeserializeOwned + JsonSchema {
     const READS_STORE: bool = true;
     /// A longer result than hosts usually show in full, if it may give one.
     const MAX_RESULT_CHARS: Option<usize> = None;
+    /// Whether it writes nothing, though it needs more access than reading.
+    const ONLY_READS: bool = false;
+    /// Whether it is listed for those who cannot author. A review has the source of each flow that it ran.
+    const FOR_REVIEWERS: bool = true;
 
     fn offers() -> Offers;
 

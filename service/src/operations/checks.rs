@@ -9,6 +9,7 @@ use exhibit_review::Subject;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::flows::pull_flows;
 use crate::references::{request_id, request_id_or_new};
 use crate::{Access, Call, Failure, Operation, Result};
 
@@ -49,6 +50,12 @@ pub struct PlanChecks {
 pub struct Planned {
     #[serde(flatten)]
     pub plan: Plan,
+    /// Changes whenever a flow of the plan is saved or moved.
+    #[serde(rename = "storageFingerprint")]
+    pub storage_fingerprint: Digest,
+    /// Which flows are left out, and why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     #[serde(skip)]
     pub warnings: Vec<Problem>,
 }
@@ -60,10 +67,15 @@ impl Operation for PlanChecks {
 
     fn perform(self, call: &Call) -> Result<Planned> {
         let workspace = call.workspace()?;
+        let remote_fault = pull_flows(&workspace);
         let project = workspace.project()?;
         let plan = project.plan(workspace.store(), &self.checks)?;
+        let mut notes = project.flows().notes();
+        notes.extend(remote_fault);
         Ok(Planned {
             plan,
+            storage_fingerprint: project.flows().storage_fingerprint(),
+            notes,
             warnings: project.config()?.warnings,
         })
     }
@@ -97,6 +109,8 @@ pub struct Apply {
     pub choice: CheckChoice,
     /// Refuse unless the plan still has this fingerprint.
     pub fingerprint: Option<Digest>,
+    /// Refuse unless its flows are still those of this one.
+    pub storage_fingerprint: Option<Digest>,
     pub request_id: Option<String>,
     /// Whether to reply as soon as the runs have started.
     pub in_background: bool,
@@ -184,10 +198,25 @@ impl Operation for Apply {
 
     fn perform(self, call: &Call) -> Result<Applied> {
         let workspace = call.workspace()?;
+        pull_flows(&workspace);
         let project = workspace.project()?;
         let mut options = self.choice.into_options(call);
         options.fingerprint = self.fingerprint;
         options.request_id = self.request_id.as_deref().map(request_id);
+
+        let is_retry = options
+            .request_id
+            .is_some_and(|id| Application::load(workspace.store(), id).is_ok());
+        if !is_retry
+            && self
+                .storage_fingerprint
+                .is_some_and(|planned| planned != project.flows().storage_fingerprint())
+        {
+            return Err(Failure::new(
+                ErrorCode::PlanChanged,
+                "a flow was saved or moved since the plan was made",
+            ));
+        }
 
         if !self.in_background {
             let application = project.apply(workspace.store(), &options)?;

@@ -18,6 +18,7 @@ use serde::Serialize;
 use super::approve::{ApprovalCounts, approvals_of, read_approvers};
 use super::checks::CheckChoice;
 use super::export::{BundleOptions, WrittenBundle};
+use super::flows::pull_flows;
 use super::reviews::ReviewVerdict;
 use crate::paths::check_output_directory;
 use crate::{Access, Call, Failure, Operation, Result, Secrets, memory};
@@ -251,6 +252,7 @@ impl Operation for ReviewBranch {
         options.cross = self.cross;
         options.confirm = self.confirm;
         let apply = self.choice.into_options(call);
+        pull_flows(&workspace);
         let review = workspace.review_branch(self.base.as_deref(), &apply, &options)?;
         self.then.finish(&workspace, review, prepared)
     }

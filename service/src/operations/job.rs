@@ -34,6 +34,7 @@ pub enum Job {
     Apply {
         checks: Vec<String>,
         fingerprint: Digest,
+        storage_fingerprint: Option<Digest>,
         request_id: String,
     },
 }
@@ -300,11 +301,13 @@ impl Job {
             Self::Apply {
                 checks,
                 fingerprint,
+                storage_fingerprint,
                 request_id,
             } => {
                 let request = Apply {
                     choice: CheckChoice { checks, jobs: 1 },
                     fingerprint: Some(fingerprint),
+                    storage_fingerprint,
                     request_id: Some(request_id),
                     in_background: false,
                 };

@@ -1,4 +1,4 @@
-//! Frozen folders of Markdown pages.
+//! Freezing, searching and reading knowledge pages.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use exhibit_review::{Page, PageRequest};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Access, Call, Operation, Result};
+use crate::{Access, Call, Operation, Paging, Result};
 
 /// Freezes a folder as the project's newest revision.
 #[derive(JsonSchema)]
@@ -45,9 +45,10 @@ impl Operation for FreezeKnowledge {
 /// Finds the pages that have every word of `query`, best first.
 #[derive(JsonSchema)]
 pub struct SearchKnowledge {
-    /// The project's newest by default.
+    /// By default the project's root, or else its newest frozen revision.
     pub revision: Option<String>,
     pub query: String,
+    pub paging: Paging,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -55,12 +56,15 @@ pub struct SearchKnowledge {
 pub struct KnowledgeHits {
     pub revision_id: Id,
     pub hits: Vec<KnowledgeHit>,
+    pub next_offset: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct KnowledgeHit {
     pub path: String,
     pub title: String,
+    /// The heading over the line that matches best.
+    pub heading: Option<String>,
     /// The number of the line that matches best.
     pub line: usize,
     /// That line.
@@ -74,18 +78,22 @@ impl Operation for SearchKnowledge {
 
     fn perform(self, call: &Call) -> Result<KnowledgeHits> {
         let workspace = call.workspace()?;
-        let revision = workspace.knowledge(self.revision.as_deref())?;
+        let revision = workspace.shared_knowledge(self.revision.as_deref())?;
+        let wanted = self.paging.offset.saturating_add(self.paging.fetched());
+        let found = workspace.find_pages(&revision, &self.query, wanted)?;
         let mut hits = Vec::new();
-        for (page, line, text) in workspace.search_knowledge(&revision, &self.query)? {
+        for hit in found.into_iter().skip(self.paging.offset) {
             hits.push(KnowledgeHit {
-                path: page.path.clone(),
-                title: page.title.clone(),
-                line,
-                text,
+                path: hit.page.path.clone(),
+                title: hit.page.title.clone(),
+                heading: hit.heading,
+                line: hit.line,
+                text: hit.snippet,
             });
         }
         Ok(KnowledgeHits {
             revision_id: revision.manifest.id,
+            next_offset: self.paging.cut(&mut hits),
             hits,
         })
     }
@@ -95,7 +103,7 @@ impl Operation for SearchKnowledge {
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub struct ReadKnowledge {
-    /// The project's newest by default.
+    /// By default the project's root, or else its newest frozen revision.
     pub revision: Option<String>,
     pub path: String,
     pub text_offset: Option<u64>,
@@ -115,7 +123,7 @@ impl Operation for ReadKnowledge {
 
     fn perform(self, call: &Call) -> Result<KnowledgeText> {
         let workspace = call.workspace()?;
-        let revision = workspace.knowledge(self.revision.as_deref())?;
+        let revision = workspace.shared_knowledge(self.revision.as_deref())?;
         let mut request = PageRequest::default();
         request.text_offset = self.text_offset;
         let page = workspace.page(&revision.blob(&self.path)?, &request)?;

@@ -5,9 +5,12 @@ mod annotate;
 mod approve;
 mod baseline;
 mod checks;
+mod collections;
 mod compare;
 mod cross;
+mod drafts;
 mod export;
+mod flows;
 mod history;
 mod job;
 mod keys;
@@ -19,6 +22,7 @@ mod project;
 mod publications;
 mod readiness;
 mod record;
+mod refresh;
 mod reviews;
 mod runs;
 mod search;
@@ -26,6 +30,7 @@ mod share;
 mod show;
 mod store;
 mod trace;
+mod uploads;
 mod verify;
 
 use std::collections::BTreeMap;
@@ -34,10 +39,11 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 pub use {
-    agents::*, annotate::*, approve::*, baseline::*, checks::*, compare::*, cross::*, export::*,
-    history::*, job::*, keys::*, knowledge::*, originals::*, page::*, picture::*, project::*,
-    publications::*, readiness::*, record::*, reviews::*, runs::*, search::*, share::*, show::*,
-    store::*, trace::*, verify::*,
+    agents::*, annotate::*, approve::*, baseline::*, checks::*, collections::*, compare::*,
+    cross::*, drafts::*, export::*, flows::*, history::*, job::*, keys::*, knowledge::*,
+    originals::*, page::*, picture::*, project::*, publications::*, readiness::*, record::*,
+    refresh::*, reviews::*, runs::*, search::*, share::*, show::*, store::*, trace::*, uploads::*,
+    verify::*,
 };
 
 use crate::{Access, Operation};
@@ -55,8 +61,15 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<Compare>(),
     entry::<CompareCoverage>(),
     entry::<CopyOriginal>(),
-    entry::<DescribeProject>(),
+    entry::<CreateCollection>(),
+    entry::<CreateDraft>(),
+    entry::<CreateFlow>(),
     entry::<Cross>(),
+    entry::<DeleteUpload>(),
+    entry::<DescribeProject>(),
+    entry::<DiffDraft>(),
+    entry::<DiscardDraft>(),
+    entry::<EditDraft>(),
     entry::<Export>(),
     entry::<FindLines>(),
     entry::<Forget>(),
@@ -68,15 +81,20 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<GetPublication>(),
     entry::<GetReview>(),
     entry::<GetReviewSource>(),
+    entry::<GetRootOperation>(),
     entry::<GetRun>(),
     entry::<Init>(),
     entry::<InitAgents>(),
     entry::<IsStale>(),
     entry::<ListBaselines>(),
+    entry::<ListCollections>(),
+    entry::<ListDrafts>(),
+    entry::<ListFlows>(),
     entry::<ListOriginals>(),
     entry::<ListReviews>(),
     entry::<ListRuns>(),
     entry::<MoveBaseline>(),
+    entry::<MoveFlow>(),
     entry::<NewKey>(),
     entry::<OpenDiff>(),
     entry::<OpenMedia>(),
@@ -85,6 +103,9 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<PerformJob>(),
     entry::<PlanChecks>(),
     entry::<PrepareComment>(),
+    entry::<PrepareEdit>(),
+    entry::<PrepareRefresh>(),
+    entry::<PublishDraft>(),
     entry::<PublishReservation>(),
     entry::<PublishSelection>(),
     entry::<Pull>(),
@@ -92,6 +113,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<QueryHistory>(),
     entry::<ReadChangePicture>(),
     entry::<ReadDiff>(),
+    entry::<ReadFlow>(),
     entry::<ReadKnowledge>(),
     entry::<ReadPage>(),
     entry::<ReadPicture>(),
@@ -103,14 +125,21 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<Reserve>(),
     entry::<ReviewBranch>(),
     entry::<RunCommand>(),
+    entry::<SaveFlow>(),
     entry::<SearchKnowledge>(),
     entry::<SearchOriginals>(),
+    entry::<SelectCollection>(),
+    entry::<SelectRoot>(),
+    entry::<SetStorage>(),
     entry::<Show>(),
     entry::<StartJob>(),
     entry::<StoreStatus>(),
     entry::<Taint>(),
+    entry::<TrustFlow>(),
     entry::<Unpack>(),
+    entry::<UploadPage>(),
     entry::<Verify>(),
+    entry::<VerifyUpload>(),
 ];
 
 /// What is known of an operation without its type.

@@ -15,7 +15,7 @@ fn assert_hosts_can_take(tool: &Value) {
     }
     assert!(text(&tool["description"]).len() < 2000, "{name}");
 
-    let writes = ["review_changes", "manage_execution"].contains(&name);
+    let writes = name == "review_changes" || name.starts_with("manage_");
     assert_eq!(
         tool["annotations"]["readOnlyHint"] == false,
         writes,

@@ -238,7 +238,7 @@ impl Asked<'_> {
             Detail::Lints(group) => Brief::of(group[position], 1000),
             Detail::Metric(metric) => Brief::of(metric, 300),
             Detail::Coverage(file) => Brief::of(file, 300),
-            Detail::Page(page) => Brief::of(page, 300),
+            Detail::Page(page) => Brief::of(page, 4000),
             _ => Brief::of(
                 &Named {
                     key: self.key,

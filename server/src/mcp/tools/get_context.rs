@@ -24,6 +24,7 @@ struct Context {
     facts: ProjectFacts,
     profile: &'static str,
     allow_exec: bool,
+    allow_flows: bool,
     checks: Vec<Brief>,
     errors: Vec<Brief>,
     warnings: Vec<Brief>,
@@ -81,10 +82,13 @@ impl Tool for GetContext {
             facts: project.facts,
             profile: if role.permits(Access::Author) {
                 "author"
+            } else if role.permits(Access::Curate) {
+                "knowledge-maintainer"
             } else {
                 "reviewer"
             },
             allow_exec: role.permits(Access::Execute),
+            allow_flows: session.caller.trusts_flows,
             checks: checks.items,
             errors: errors.items,
             warnings: warnings.items,

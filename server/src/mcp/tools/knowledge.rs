@@ -16,9 +16,11 @@ use crate::mcp::window::Window;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::mcp) struct SearchKb {
-    /// Words that a page must all have, in any case. Without any, every page is listed.
+    /// Words that a page must all have. Without any, every page is listed.
     query: Option<String>,
-    /// The revision. By default the project's newest; pass it on, so that later calls read the same one.
+    /// The collection, if not the checkout's.
+    app: Option<String>,
+    /// By default the project's root. Pass it on to later calls.
     revision_id: Option<String>,
     /// 20 by default, 50 at most.
     limit: Option<u32>,
@@ -37,14 +39,14 @@ struct Results {
 struct Hit {
     path: String,
     title: String,
+    heading: Option<String>,
     line: usize,
     excerpt: String,
 }
 
 impl Tool for SearchKb {
     const NAME: &str = "search_kb";
-    const ABOUT: &str =
-        "Searches one pinned revision of the project's knowledge pages, best match first.";
+    const ABOUT: &str = "Searches one revision of the project's knowledge pages, best match first.";
 
     fn offers() -> Offers {
         Offers::One(SearchKnowledge::ACCESS)
@@ -52,16 +54,20 @@ impl Tool for SearchKb {
 
     fn call(self, session: &Session) -> Result<Reply> {
         let window = Window::new(self.offset, self.limit)?;
-        let found = session.call(SearchKnowledge {
-            revision: self.revision_id,
-            query: self.query.unwrap_or_default(),
-        })?;
-        let page = window.page_of(found.hits, |hit| Hit {
+        let found = session
+            .in_collection(self.app.as_deref())?
+            .call(SearchKnowledge {
+                revision: self.revision_id,
+                query: self.query.unwrap_or_default(),
+                paging: window.paging(),
+            })?;
+        let page = window.fill(found.hits.into_iter().map(|hit| Hit {
             title: brief(&hit.title, 200),
+            heading: hit.heading.map(|heading| brief(&heading, 200)),
             line: hit.line,
             excerpt: brief(&hit.text, 240),
             path: hit.path,
-        });
+        }));
         Ok(Reply::untrusted(Results {
             revision_id: found.revision_id,
             results: page.items,
@@ -73,9 +79,11 @@ impl Tool for SearchKb {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::mcp) struct GetKbPage {
-    /// The page's path, as search_kb gives it.
+    /// As search_kb gives it.
     path: String,
-    /// The revision. By default the project's newest.
+    /// The collection, if not the checkout's.
+    app: Option<String>,
+    /// By default the project's root.
     revision_id: Option<String>,
     /// From `nextOffset`.
     offset: Option<u64>,
@@ -91,8 +99,7 @@ struct PageText {
 
 impl Tool for GetKbPage {
     const NAME: &str = "get_kb_page";
-    const ABOUT: &str =
-        "Reads a page of one pinned knowledge revision, verified and in bounded parts.";
+    const ABOUT: &str = "Reads a knowledge page, verified and in bounded parts.";
 
     fn offers() -> Offers {
         Offers::One(ReadKnowledge::ACCESS)
@@ -100,11 +107,13 @@ impl Tool for GetKbPage {
 
     fn call(self, session: &Session) -> Result<Reply> {
         let path = brief(&self.path, 200);
-        let text = session.call(ReadKnowledge {
-            revision: self.revision_id,
-            path: self.path,
-            text_offset: self.offset,
-        })?;
+        let text = session
+            .in_collection(self.app.as_deref())?
+            .call(ReadKnowledge {
+                revision: self.revision_id,
+                path: self.path,
+                text_offset: self.offset,
+            })?;
         Ok(Reply::untrusted(PageText {
             revision_id: text.revision_id,
             path,

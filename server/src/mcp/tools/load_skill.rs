@@ -1,4 +1,4 @@
-//! `load_skill`: one section of the manual's page for agents.
+//! `load_skill`: one section of the manual.
 
 use exhibit_cas::ErrorCode;
 use exhibit_service::{Access, Failure, Result};
@@ -22,6 +22,8 @@ enum Skill {
     Review,
     Repair,
     Author,
+    KnowledgeCorpus,
+    FlowAuthoring,
 }
 
 #[derive(Serialize)]
@@ -44,6 +46,8 @@ impl Tool for LoadSkill {
             Skill::Review => "Review a change\n",
             Skill::Repair => "Repair a failing test\n",
             Skill::Author => "Author a review\n",
+            Skill::KnowledgeCorpus => "Keep the pages current\n",
+            Skill::FlowAuthoring => "Probe a change\n",
         };
         let mut sections = session
             .manual

@@ -17,7 +17,7 @@ use strum::{EnumIter, IntoStaticStr};
 use super::execution_progress::{self, Failures};
 use super::list_runs::ListRuns;
 use super::run_views::{CaseView, RunView, original_view};
-use crate::mcp::brief::{Brief, json_bytes};
+use crate::mcp::brief::{Brief, fit_briefly, json_bytes};
 use crate::mcp::reply::Reply;
 use crate::mcp::session::Session;
 use crate::mcp::tool::{Action, Offers, Tool, given, parsed, required};
@@ -56,6 +56,8 @@ pub(in crate::mcp) struct ManageExecution {
     manifest_hash: Option<String>,
     /// What `plan` returned.
     fingerprint: Option<String>,
+    /// What `plan` returned for its flows.
+    storage_fingerprint: Option<String>,
     /// How long to wait for the runs to end: at most 50.
     wait_seconds: Option<u32>,
     /// Let the runs go on if this server ends.
@@ -101,7 +103,9 @@ impl Action for ExecutionAction {
             Self::PublishReview => "id manifest_hash",
             Self::Taint => "check request_id",
             Self::Cancel => "run_id request_id",
-            Self::Apply => "fingerprint request_id check wait_seconds detach offset limit",
+            Self::Apply => {
+                "fingerprint storage_fingerprint request_id check wait_seconds detach offset limit"
+            }
         }
     }
 
@@ -255,16 +259,16 @@ impl ManageExecution {
     }
 
     fn plan(self, session: &Session, window: Window) -> Result<Reply> {
-        let plan = session
-            .call(PlanChecks {
-                checks: Vec::from_iter(self.check),
-            })?
-            .plan;
-        let page = window.page_of(&plan.checks, |planned: &PlannedCheck| {
+        let planned = session.call(PlanChecks {
+            checks: Vec::from_iter(self.check),
+        })?;
+        let page = window.page_of(&planned.plan.checks, |planned: &PlannedCheck| {
             Brief::of(planned, 300)
         });
         Ok(Reply::new(PlanView {
-            fingerprint: plan.fingerprint,
+            fingerprint: planned.plan.fingerprint,
+            storage_fingerprint: planned.storage_fingerprint,
+            notes: fit_briefly(&planned.notes, 300, 1000).items,
             checks: page.items,
             next_offset: page.next_offset,
         }))
@@ -289,6 +293,10 @@ impl ManageExecution {
         let patience = patience(self.wait_seconds)?;
         let request_id = required(self.request_id, "request_id")?;
         let fingerprint = digest(self.fingerprint, "fingerprint")?;
+        let mut storage_fingerprint = None;
+        if let Some(text) = &self.storage_fingerprint {
+            storage_fingerprint = Some(parsed(text, "storage_fingerprint")?);
+        }
         let checks = Vec::from_iter(self.check);
         if self.detach == Some(true) {
             session.call(StartJob {
@@ -296,6 +304,7 @@ impl ManageExecution {
                 job: Job::Apply {
                     checks,
                     fingerprint,
+                    storage_fingerprint,
                     request_id: request_id.clone(),
                 },
                 detach: true,
@@ -305,6 +314,7 @@ impl ManageExecution {
             session.call(Apply {
                 request_id: Some(request_id.clone()),
                 fingerprint: Some(fingerprint),
+                storage_fingerprint,
                 choice: CheckChoice { checks, jobs: 1 },
                 in_background: true,
             })?;
@@ -323,6 +333,9 @@ struct TaintView {
 #[derive(Serialize)]
 struct PlanView {
     fingerprint: Digest,
+    storage_fingerprint: Digest,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<Brief>,
     checks: Vec<Brief>,
     next_offset: Option<usize>,
 }

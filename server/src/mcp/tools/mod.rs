@@ -1,13 +1,18 @@
 //! A file for each tool, and for the views that several share.
 
+mod collections;
 mod download;
 mod execution_progress;
 mod finding;
+mod flows;
 mod get_context;
 mod get_guide;
 mod get_run;
 mod get_run_evidence;
 mod knowledge;
+mod knowledge_drafts;
+mod knowledge_refresh;
+mod knowledge_uploads;
 mod list_runs;
 mod load_skill;
 mod manage_execution;
@@ -21,11 +26,16 @@ mod review_job;
 mod review_views;
 mod run_views;
 
+pub(super) use collections::ManageCollections;
+pub(super) use flows::{GetFlowSource, ManageFlows};
 pub(super) use get_context::GetContext;
 pub(super) use get_guide::GetGuide;
 pub(super) use get_run::GetRun;
 pub(super) use get_run_evidence::GetRunEvidence;
 pub(super) use knowledge::{GetKbPage, SearchKb};
+pub(super) use knowledge_drafts::ManageKnowledgeDrafts;
+pub(super) use knowledge_refresh::PrepareKnowledgeRefresh;
+pub(super) use knowledge_uploads::ManageKnowledgeUploads;
 pub(super) use list_runs::ListRuns;
 pub(super) use load_skill::LoadSkill;
 pub(super) use manage_execution::ManageExecution;

@@ -140,6 +140,7 @@ fn item<'a>(review: &Review, slot: Slot<'a>, urgent_message_bytes: usize) -> Ite
             Item::new("reach", &Facts { summary, ..none }, 400)
         }
         Detail::Gap(gap) => Item::new("gap", gap, 400),
+        Detail::Flow(flow) => Item::new("flow", flow, 1000),
         Detail::Note(note) => Item::new("note", note, 400),
         Detail::Mask(mask) => Item::new("mask", mask, 200),
         Detail::Coverage(file) => {

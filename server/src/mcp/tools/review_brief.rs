@@ -6,7 +6,7 @@ use exhibit_diff::contrast;
 use exhibit_evidence::text::{clip_middle, grouped};
 use exhibit_review::approval::{Approvals, Ruling, Standing};
 use exhibit_review::outline::{Detail, Entry, Outline, Prominence, Section, Verdict, gist};
-use exhibit_review::{Annotation, FileFinding};
+use exhibit_review::{Annotation, FileFinding, TextChange};
 use exhibit_service::operations::{GetApprovals, GetReview};
 use exhibit_service::{Failure, Result, ReviewRef};
 use serde::Serialize;
@@ -276,6 +276,7 @@ fn summary_of(entry: &Entry) -> String {
             );
         }
         Detail::Files(group) => parts.extend(changes_in(group[0])),
+        Detail::Page(page) => parts.extend(page.text.iter().flat_map(changed_lines)),
         _ => parts.extend(entry.quotation().map(gist)),
     }
     parts.push(entry.text.clone());
@@ -306,20 +307,23 @@ fn changes_in(file: &FileFinding) -> Vec<String> {
             clip_middle(&file.place_of(change), 60)
         ));
     }
-    if let Some(text) = &file.text {
-        let signed = |sign| {
-            text.preview
-                .lines()
-                .filter(move |line| line.starts_with(sign))
-        };
-        let (mut removed, mut added) = (signed('-'), signed('+'));
-        for _ in 0..MAX_CHANGES / 2 {
-            let [old, new] = [removed.next(), added.next()].map(|line| line.map(|line| &line[1..]));
-            let [old_part, new_part] =
-                contrast(old.unwrap_or_default(), new.unwrap_or_default(), 80);
-            changes.extend(old.map(|_| format!("-{old_part}")));
-            changes.extend(new.map(|_| format!("+{new_part}")));
-        }
-    }
+    changes.extend(file.text.iter().flat_map(changed_lines));
     changes
+}
+
+fn changed_lines(text: &TextChange) -> Vec<String> {
+    let signed = |sign| {
+        text.preview
+            .lines()
+            .filter(move |line| line.starts_with(sign))
+    };
+    let (mut removed, mut added) = (signed('-'), signed('+'));
+    let mut lines = Vec::new();
+    for _ in 0..MAX_CHANGES / 2 {
+        let [old, new] = [removed.next(), added.next()].map(|line| line.map(|line| &line[1..]));
+        let [old_part, new_part] = contrast(old.unwrap_or_default(), new.unwrap_or_default(), 80);
+        lines.extend(old.map(|_| format!("-{old_part}")));
+        lines.extend(new.map(|_| format!("+{new_part}")));
+    }
+    lines
 }
