@@ -65,7 +65,7 @@ test("a team's week: red, approved, pushed again, changed again, rebased and squ
   assert.equal((await job()).exit, 0);
   await box.sh("git checkout -q main; git merge -q --squash topic; git commit -qm squashed");
   assert.equal((await job("HEAD~1")).exit, 0);
-  assert.match(box.read(`../bundle-${jobs}/comment.md`), /all approved[^]*an approver signed that/);
+  assert.match(box.read(`../bundle-${jobs}/comment.md`), /Approved: 1 image changed[^]*an approver signed that/);
 });
 
 test("of two who approve a baseline at once, one gets a conflict and loses nothing", async () => {

@@ -199,7 +199,7 @@ const PULL_REQUESTS = {
   "a deleted test, and an unrelated one of its title": [
     { "tests/test_a.py": "from shop import fee\nclass TestFee:\n  def test_ok(self): assert fee() == 490\n", "tests/test_b.py": "def test_b(): pass\n" },
     "sed -i 2,3d tests/test_a.py; printf 'class TestLogin:\\n  def test_ok(self): assert True\\n' >> tests/test_b.py",
-    "1 test removed",
+    "1 test removed and 1 added",
   ],
   "two packages with files and tests of one name": [
     {

@@ -179,6 +179,7 @@ test("an agent reviews its own edit of a pytest project in one call, with progre
 });
 
 // The suite speaks only HTTP, and most of its scenarios need tools of its own naming.
+// From 0.1.14 on, it does not start on Node 20.
 for (const scenario of ["server-initialize", "ping", "tools-list"]) {
   test(`the conformance suite passes ${scenario}`, async (t) => {
     const box = sandbox();
