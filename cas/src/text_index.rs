@@ -43,13 +43,19 @@ impl Store {
         let indexed = words
             .iter()
             .filter(|word| word.chars().count() >= MIN_WORD_CHARS && !word.contains('\0'));
-        let phrases: Vec<String> = indexed
-            .map(|word| format!("\"{}\"", word.replace('"', "\"\"")))
-            .collect();
+        let phrases: Vec<String> = indexed.map(|word| quoted(word)).collect();
         if phrases.is_empty() {
             return Ok(Vec::from_iter(0..count));
         }
-        let query = phrases.join(" ");
+        let mut query = phrases.join(" AND ");
+        if words.len() > 1 && !words.concat().contains('\0') {
+            // This matches no other texts, and ranks those higher that have the words side by side.
+            query = format!(
+                "{query} AND ({} OR {})",
+                quoted(&words.join(" ")),
+                phrases[0]
+            );
+        }
         let path = self
             .layout
             .indexes()
@@ -105,6 +111,11 @@ impl Store {
         }
         Ok(())
     }
+}
+
+/// `text` as one phrase of a query, in which nothing is an operator.
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('"', "\"\""))
 }
 
 fn ranked(index: &Connection, query: &str, count: usize) -> rusqlite::Result<Vec<usize>> {

@@ -76,17 +76,18 @@ impl Finder {
     }
 
     /// The newest knowledge revision that `collection` sees, of those that were frozen from a folder.
-    pub(crate) fn newest_frozen(&self, collection: Option<&Collection>) -> Result<Arc<Knowledge>> {
+    pub(crate) fn newest_frozen(
+        &self,
+        collection: Option<&Collection>,
+    ) -> Result<Option<Arc<Knowledge>>> {
         let query = membership::query(&self.store, RecordKind::Knowledge, collection)?;
         for record in self.store.list(&query)? {
             let revision = self.knowledge_of(&record)?;
             if !revision.manifest.drafted {
-                return Ok(revision);
+                return Ok(Some(revision));
             }
         }
-        Err(Error::NotFound(
-            "no knowledge revision has been frozen, or selected as the root".into(),
-        ))
+        Ok(None)
     }
 
     pub(crate) fn review(&self, id: Id) -> Result<Arc<Review>> {

@@ -485,18 +485,19 @@ impl Workspace {
         if let Some(prefix) = prefix {
             return self.finder.knowledge(prefix);
         }
-        let collection = self.collection()?;
-        if let Some(collection) = &collection
-            && let Some(root) = self.knowledge_base_of(collection).root()?
-        {
-            return self.finder.knowledge(&root.to_string());
-        }
-        self.finder.newest_frozen(collection.as_ref())
+        let current = match self.collection()? {
+            Some(collection) => self.knowledge_base_of(collection).current()?,
+            None => self.finder.newest_frozen(None)?,
+        };
+        current.ok_or_else(|| {
+            Error::NotFound("no knowledge revision has been frozen, or selected as the root".into())
+        })
     }
 
-    fn knowledge_base_of(&self, collection: &Collection) -> KnowledgeBase<'_> {
+    fn knowledge_base_of(&self, collection: Collection) -> KnowledgeBase<'_> {
         KnowledgeBase {
             heads: self.revisions.heads(collection.to_string()),
+            collection,
             finder: &self.finder,
         }
     }
@@ -514,7 +515,7 @@ impl Workspace {
 
     #[doc(hidden)]
     pub fn knowledge_base(&self) -> Result<KnowledgeBase<'_>> {
-        Ok(self.knowledge_base_of(&self.own_collection()?))
+        Ok(self.knowledge_base_of(self.own_collection()?))
     }
 
     #[doc(hidden)]

@@ -98,7 +98,7 @@ pub fn hint_for(code: ErrorCode) -> &'static str {
         }
         ErrorCode::AmbiguousId => "give more of the id",
         ErrorCode::Conflict => {
-            "an id names one request for good, so use a new id for other content; if a baseline has moved, approve again"
+            "an id names one request for good, so use a new id for other content; if somebody else was first, start again from what they left"
         }
         ErrorCode::OutputExists => {
             "choose a path that does not exist yet; nothing is ever overwritten"

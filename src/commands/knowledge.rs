@@ -55,22 +55,22 @@ pub(crate) enum Knowledge {
         offset: Option<u64>,
     },
     /// Say what changed between two commits, and which pages mention it
-    #[command(after_help = "Example:\n  exhibit knowledge refresh main HEAD --revision 3c9f2a10")]
+    #[command(after_help = "Example:\n  exhibit knowledge refresh main HEAD")]
     Refresh {
         /// The commit that the pages state
         base: String,
         /// The commit that they should state
         candidate: String,
-        /// The pages. Leave it out where there are none yet
+        /// The pages [default: the root]
         #[arg(long, value_name = "ID")]
         revision: Option<String>,
     },
     /// Make a private copy of a page, and print its path
-    #[command(after_help = "Example:\n  exhibit knowledge edit fees.md --revision 3c9f2a10")]
+    #[command(after_help = "Example:\n  exhibit knowledge edit fees.md")]
     Edit {
         /// The page
         path: String,
-        /// The revision that has it. Leave it out for a new page
+        /// The revision that has it [default: the root. A page that it lacks starts empty]
         #[arg(long, value_name = "ID")]
         revision: Option<String>,
     },
@@ -103,15 +103,7 @@ pub(crate) enum Knowledge {
 impl Knowledge {
     pub(super) fn run(self, context: &Context) -> Result<Reply> {
         match self {
-            Self::Freeze { directory, id } => {
-                let frozen = context.call(FreezeKnowledge { directory, id })?;
-                let line = format!(
-                    "Froze {} as the revision {}",
-                    counted(frozen.pages, "page"),
-                    frozen.id.short()
-                );
-                Ok(Reply::saying(&frozen, line))
-            }
+            Self::Freeze { directory, id } => freeze(context, FreezeKnowledge { directory, id }),
             Self::Search {
                 words,
                 revision,
@@ -148,6 +140,7 @@ impl Knowledge {
                     base_ref: base,
                     candidate_ref: candidate,
                     revision_id: revision,
+                    uninitialized: false,
                 };
                 refresh(context, request)
             }
@@ -174,6 +167,13 @@ impl Knowledge {
             }
         }
     }
+}
+
+fn freeze(context: &Context, request: FreezeKnowledge) -> Result<Reply> {
+    let frozen = context.call(request)?;
+    let pages = counted(frozen.pages, "page");
+    let line = format!("Froze {pages} as the revision {}", frozen.id.short());
+    Ok(Reply::saying(&frozen, line))
 }
 
 fn search(context: &Context, request: SearchKnowledge) -> Result<Reply> {

@@ -253,6 +253,60 @@ fn search_ranks_a_title_over_a_mention_and_names_the_heading() {
 }
 
 #[test]
+fn search_ranks_words_side_by_side_over_the_same_words_apart() {
+    let sandbox = repository("");
+    let pages = [
+        ("a.md", "# A\nUsage: one line, or a line more.\n"),
+        ("b.md", "# B\nThis sets the text of the usage line.\n"),
+        ("c.md", "# C\nA line on usage.\n"),
+    ];
+    let revision = publish(&sandbox, None, &pages);
+    let found = sandbox.ok(&["knowledge", "search", "usage line", "--revision", &revision]);
+    assert_eq!(list(&found["hits"]).len(), 3);
+    assert_eq!(found["hits"][0]["path"], "b.md");
+}
+
+#[test]
+fn a_copy_to_edit_starts_as_the_page_that_the_project_reads() {
+    let sandbox = repository("");
+    let copy_of = |path: &str| {
+        let prepared = sandbox.ok(&["knowledge", "edit", path]);
+        fs::read_to_string(text(&prepared["file_path"])).unwrap()
+    };
+    assert_eq!(copy_of("fees.md"), "");
+
+    sandbox.write("../pages/fees.md", "# Frozen\n");
+    sandbox.ok(&["knowledge", "freeze", "../pages"]);
+    assert_eq!(copy_of("fees.md"), "# Frozen\n");
+
+    let revision = publish(&sandbox, None, &[("fees.md", "# Selected\n")]);
+    sandbox.ok(&["knowledge", "select-root", &revision]);
+    assert_eq!(copy_of("fees.md"), "# Selected\n");
+    assert_eq!(copy_of("new.md"), "");
+}
+
+#[test]
+fn a_refresh_reads_the_root_and_puts_the_page_with_a_rare_term_first() {
+    let sandbox = repository("");
+    sandbox.sh("echo 'FLAT_FEE = 490' > checkout.py; git add .; git commit -qm fee
+        echo 'FLAT_FEE = 590' > checkout.py; echo raised > CHANGES.md; git add .; git commit -qm raise");
+    let pages = [
+        ("a.md", "# A\nThe checkout has three steps.\n"),
+        ("b.md", "# B\nThe checkout needs an address.\n"),
+        ("c.md", "# C\nNothing changes here.\n"),
+        ("d.md", "# D\nShipping costs 490.\n"),
+    ];
+    let revision = publish(&sandbox, None, &pages);
+    sandbox.ok(&["knowledge", "select-root", &revision]);
+    let task = sandbox.ok(&["knowledge", "refresh", "HEAD~1", "HEAD"]);
+    assert_eq!(column(&task["pages"], "path"), ["d.md", "a.md", "b.md"]);
+
+    let first = json!({"base_ref": "HEAD~1", "candidate_ref": "HEAD", "uninitialized": true});
+    let refused = Client::start(&sandbox, &[]).call("prepare_knowledge_refresh", first);
+    assert_eq!(refused["code"], "conflict");
+}
+
+#[test]
 fn a_review_shows_the_diffs_of_its_pages() {
     let sandbox = repository("");
     let base = publish(

@@ -127,6 +127,7 @@ impl Knowledge {
 /// One project's uploads, drafts and root.
 pub struct KnowledgeBase<'a> {
     pub(crate) heads: Heads<'a>,
+    pub(crate) collection: Collection,
     pub(crate) finder: &'a Finder,
 }
 
@@ -138,6 +139,14 @@ impl KnowledgeBase<'_> {
     /// The revision whose id starts with `prefix`.
     pub fn revision(&self, prefix: &str) -> Result<Arc<Knowledge>> {
         self.finder.knowledge(prefix)
+    }
+
+    /// What the project reads: its root, or else its newest frozen revision.
+    pub fn current(&self) -> Result<Option<Arc<Knowledge>>> {
+        match self.root()? {
+            Some(root) => self.revision(&root.to_string()).map(Some),
+            None => self.finder.newest_frozen(Some(&self.collection)),
+        }
     }
 
     /// The id of the record that a caller's `name` for something stands for in this project.

@@ -1,6 +1,5 @@
 //! Which pages speak of what a change touched. It looks for words, and understands nothing.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
@@ -22,8 +21,20 @@ const MAX_TERMS: usize = 120;
 const MAX_TERM_BYTES: usize = 80;
 const MIN_TERM_BYTES: usize = 3;
 const MAX_PAGES_PER_TERM: usize = 12;
-const COMMON_STEMS: [&str; 8] = [
-    "index", "main", "mod", "lib", "utils", "test", "readme", "__init__",
+/// File names that say nothing of what is in the file.
+const COMMON_STEMS: [&str; 12] = [
+    "__init__",
+    "changelog",
+    "changes",
+    "history",
+    "index",
+    "lib",
+    "main",
+    "mod",
+    "news",
+    "readme",
+    "test",
+    "utils",
 ];
 
 /// What a page would quote of code: a name of several words, or a number.
@@ -146,24 +157,29 @@ impl Refresh {
         Ok(())
     }
 
-    /// The pages of `revision` that have any of the terms, those with the most first.
+    /// The pages of `revision` that have any of the terms, the likeliest first.
+    /// A term that one page has says more of that page than a term that many have.
     pub fn pages_in(&self, store: &Store, revision: &Knowledge) -> Result<Vec<AffectedPage>> {
-        let mut by_path = BTreeMap::<&str, AffectedPage>::new();
+        let mut by_path = BTreeMap::<&str, (f64, AffectedPage)>::new();
         for term in &self.terms {
-            for hit in search(store, revision, term, MAX_PAGES_PER_TERM)? {
-                let page = by_path
-                    .entry(&hit.page.path)
-                    .or_insert_with(|| AffectedPage {
+            let hits = search(store, revision, term, MAX_PAGES_PER_TERM)?;
+            let term_weight = 1.0 / hits.len() as f64;
+            for hit in hits {
+                let (weight, page) = by_path.entry(&hit.page.path).or_insert_with(|| {
+                    let page = AffectedPage {
                         path: hit.page.path.clone(),
                         mentions: Vec::new(),
                         line: hit.line,
                         excerpt: hit.snippet,
-                    });
+                    };
+                    (0.0, page)
+                });
+                *weight += term_weight;
                 page.mentions.push(term.clone());
             }
         }
-        let mut pages: Vec<AffectedPage> = by_path.into_values().collect();
-        pages.sort_by_key(|page| Reverse(page.mentions.len()));
-        Ok(pages)
+        let mut weighed: Vec<_> = by_path.into_values().collect();
+        weighed.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+        Ok(weighed.into_iter().map(|(_, page)| page).collect())
     }
 }

@@ -136,6 +136,11 @@ impl KnowledgeBase<'_> {
             let current = self.heads.current::<Root>(ROOT)?;
             match current.as_ref().map(|current| current.value.revision.id) {
                 actual if actual == expected => {}
+                Some(actual) if expected.is_none() => {
+                    return Err(Error::Conflict(format!(
+                        "there is a root already, `{actual}`; your draft and its revision are kept, and to replace that root, name it as the one that you expect"
+                    )));
+                }
                 Some(actual) => {
                     return Err(Error::Conflict(format!(
                         "the root is now `{actual}`; your draft and its revision are kept, so put your uploads in a draft over that root"

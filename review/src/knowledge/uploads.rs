@@ -44,7 +44,8 @@ impl KnowledgeBase<'_> {
         RecordKind::Operation.key(Id::derived(&["prepared", &file.to_string_lossy()]))
     }
 
-    /// A private copy of a page in `revision`, or without one an empty file, in a new folder under `parent`.
+    /// A private copy of a page, in a new folder under `parent`.
+    /// Without `revision` it is the page that the project reads now, or an empty file if there is none.
     pub fn prepare_edit(
         &self,
         path: &str,
@@ -57,6 +58,10 @@ impl KnowledgeBase<'_> {
             bytes = self
                 .store()
                 .read(&self.revision(revision)?.page(&path)?.content_hash)?;
+        } else if let Some(current) = self.current()?
+            && let Ok(page) = current.page(&path)
+        {
+            bytes = self.store().read(&page.content_hash)?;
         }
         let failed = exhibit_cas::Error::io("write", parent);
         let mut builder = tempfile::Builder::new();

@@ -67,7 +67,7 @@ impl Operation for EditDraft {
         let operation_id = self.operation_id.as_deref();
         match &self.upload_id {
             Some(upload_id) => {
-                knowledge.put_page(&self.draft_id, &self.path, upload_id, operation_id)?
+                knowledge.put_page(&self.draft_id, &self.path, upload_id, operation_id)?;
             }
             None => knowledge.remove_page(&self.draft_id, &self.path, operation_id)?,
         }

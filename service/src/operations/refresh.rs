@@ -24,8 +24,10 @@ application that states it as it is.";
 pub struct PrepareRefresh {
     pub base_ref: String,
     pub candidate_ref: String,
-    /// The revision to refresh. None where the project has no pages yet.
+    /// The revision to refresh. By default the one that the project reads now.
     pub revision_id: Option<String>,
+    /// Says that the caller expects no pages yet, which is a conflict if there are some.
+    pub uninitialized: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -34,7 +36,7 @@ pub struct RefreshTask {
     pub heading: RefreshHeading,
     /// Those with the most lines first.
     pub changed_files: Vec<ChangedFile>,
-    /// Those that mention the most first.
+    /// The likeliest first.
     pub pages: Vec<AffectedPage>,
 }
 
@@ -77,20 +79,27 @@ impl Operation for PrepareRefresh {
         edits.sort_by_key(|edit| std::cmp::Reverse(edit.added + edit.removed));
         let (review_id, findings) = review_of(&workspace, &head)?.unzip();
 
-        let mut revision_id = None;
+        let knowledge = workspace.knowledge_base()?;
+        let revision = match &self.revision_id {
+            Some(prefix) => Some(knowledge.revision(prefix)?),
+            None => knowledge.current()?,
+        };
+        let revision_id = revision.as_ref().map(|revision| revision.manifest.id);
+        if self.uninitialized
+            && let Some(id) = revision_id
+        {
+            let message = format!("the project has pages already; refresh its revision `{id}`");
+            return Err(Failure::new(ErrorCode::Conflict, message));
+        }
+
         let mut pages = Vec::new();
-        if let Some(prefix) = &self.revision_id {
-            let revision = workspace.shared_knowledge(Some(prefix))?;
+        if let Some(revision) = revision {
             let commits = Sides {
                 base: base.as_str(),
                 head: head.as_str(),
             };
             let refresh = Refresh::of(git, commits, &edits, findings.as_deref())?;
             pages = refresh.pages_in(workspace.store(), &revision)?;
-            revision_id = Some(revision.manifest.id);
-        } else if let Some(root) = workspace.knowledge_base()?.root()? {
-            let message = format!("the project has pages already; refresh its root `{root}`");
-            return Err(Failure::new(ErrorCode::Conflict, message));
         }
 
         let changed_files = edits.into_iter().map(|edit| ChangedFile {

@@ -13,7 +13,7 @@ use crate::{Access, Call, Failure, Operation, Result, read_document};
 #[derive(JsonSchema)]
 pub struct PrepareEdit {
     pub path: String,
-    /// The revision that has the page. None for a new page.
+    /// The revision that has the page. By default it is the page that the project reads now, or else a new one.
     pub revision_id: Option<String>,
 }
 

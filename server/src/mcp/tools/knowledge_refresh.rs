@@ -46,7 +46,8 @@ impl Tool for PrepareKnowledgeRefresh {
     }
 
     fn call(self, session: &Session) -> Result<Reply> {
-        if self.revision_id.is_some() == (self.uninitialized == Some(true)) {
+        let uninitialized = self.uninitialized == Some(true);
+        if self.revision_id.is_some() == uninitialized {
             return Err(Failure::invalid(
                 "give exactly one of `revision_id` and `uninitialized: true`",
             ));
@@ -57,6 +58,7 @@ impl Tool for PrepareKnowledgeRefresh {
                 base_ref: self.base_ref,
                 candidate_ref: self.candidate_ref,
                 revision_id: self.revision_id,
+                uninitialized,
             })?;
         let changed_files = fit_briefly(&task.changed_files, 200, 3000).items;
         let pages = fit_briefly(&task.pages, 200, 5000).items;

@@ -23,7 +23,7 @@ pub(in crate::mcp) struct ManageKnowledgeUploads {
     app: Option<String>,
     /// A page's path, such as `billing/fees.md`.
     path: Option<String>,
-    /// The revision that has the page. Leave it out for a new one.
+    /// The revision that has the page, if not the root.
     revision_id: Option<String>,
     /// The exact text: at most 256 KiB.
     content: Option<String>,
