@@ -5,18 +5,17 @@ import json
 import os
 import random
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from agent import Agent
 from measure import Cost, Table, expect, shell
 from scaling import scaling
-from workload import FLAKE_PERIOD, timed_report
+from workload import FLAKE_PERIOD, WORDS, timed_report
 
 GIT = "git --git-dir=peer.git -c gc.auto=0"
 SIDES = ("base", "head")
@@ -58,29 +57,18 @@ class Workload:
 
 def mcp_pages(work: Workload, review: Any, source: Any) -> Cost:
     """The median cost of a text page after the first, from anywhere in the log."""
-    server = subprocess.Popen(["exhibit", "mcp"], cwd=work.directory, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    assert server.stdin and server.stdout
-    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+    agent = Agent(work.directory)
     target = {"action": "file", "id": review["id"], "selectionHash": review["selectionHash"]}
     target |= {"sourceId": source["sourceId"], "blobId": source["blobId"]}
-    times, chance = [], random.Random(1)
+    chance = random.Random(1)
     for number in range(500):
-        line = (
-            chance.choice(work.truth["changed_lines"]) if number % 10 == 0 else chance.randrange(1, work.truth["lines"])
-        )
-        params = {"name": "review_changes", "arguments": target | {"line": line}, "_meta": meta}
-        request = json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params})
-        started = time.perf_counter()
-        server.stdin.write(request.encode() + b"\n")
-        server.stdin.flush()
-        reply = server.stdout.readline()
-        times.append(time.perf_counter() - started)
-        page = json.loads(json.loads(reply)["result"]["content"][0]["text"])
+        if number % 10 == 0:
+            line = chance.choice(work.truth["changed_lines"])
+        else:
+            line = chance.randrange(1, work.truth["lines"])
+        page = agent.call("review_changes", target | {"line": line})
         expect("a page", "ERROR" in page["text"]["data"].split("\n")[0], line in work.truth["changed_lines"])
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{server.pid}/status").read_text().splitlines())
-    server.stdin.close()
-    server.wait()
-    return Cost(statistics.median(times[1:]), 0, int(status["VmHWM"].split()[0]) / 1024)
+    return agent.finish()
 
 
 def log(table: Table, work: Workload) -> None:
@@ -221,6 +209,21 @@ def fill_history(work: Workload) -> None:
     shell(commit, work.directory)
 
 
+def knowledge(table: Table, work: Workload) -> None:
+    shell("rm -rf store; exhibit knowledge freeze base", work.directory)
+    agent = Agent(work.directory)
+    for term, path in work.truth["terms"].items():
+        results = agent.call("search_kb", {"query": term})["results"]
+        expect(f"the page of {term}", [result["path"] for result in results], [path])
+    table.within(f"Search {work.truth['pages']:,} pages, for a rare word", agent.finish(), 20)
+
+    agent = Agent(work.directory)
+    for word in WORDS:
+        results = agent.call("search_kb", {"query": word})["results"]
+        expect(f"{word} in the first title", word in results[0]["title"], True)
+    table.within("The same, for a word that most of them have", agent.finish(), 20)
+
+
 def growth(table: Table, work: Workload) -> None:
     scaling(table, work.directory)
 
@@ -235,6 +238,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
     "memory": (memory, "log", 10),
     "runs": (runs, "junit", 0.001),
     "history": (history, "history", 1),
+    "knowledge": (knowledge, "pages", 1),
     "growth": (growth, "junit", 0.001),
 }
 
