@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError, mpsc};
 
@@ -44,9 +45,10 @@ pub(super) fn execute_all(store: &Store, plan: &Plan, tasks: Vec<Task>, jobs: us
                 let sender = sender.clone();
                 scope.spawn(move || {
                     let check = task.check().to_owned();
-                    let status = task.execute(store, setups).map(|run| run.status);
+                    // The caller's echo may panic, and the loop waits for word of every task.
+                    let execute = AssertUnwindSafe(|| task.execute(store, setups));
                     sender
-                        .send((check, status))
+                        .send((check, panic::catch_unwind(execute)))
                         .expect("the receiver outlives the scope");
                 });
                 running += 1;
@@ -54,7 +56,9 @@ pub(super) fn execute_all(store: &Store, plan: &Plan, tasks: Vec<Task>, jobs: us
             if running == 0 {
                 break;
             }
-            let (check, status) = endings.recv().expect("a sender is held here");
+            let (check, ending) = endings.recv().expect("a sender is held here");
+            let run = ending.unwrap_or_else(|payload| panic::resume_unwind(payload));
+            let status = run.map(|run| run.status);
             running -= 1;
             let has_passed = matches!(status, Ok(Status::Passed));
             queue.has_passed.insert(check, has_passed);
