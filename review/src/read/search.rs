@@ -73,6 +73,9 @@ impl Search {
         offset: usize,
         limit: usize,
     ) -> Result<Vec<Match>> {
+        if limit == 0 {
+            return Ok(Vec::new());
+        }
         let mut page = MatchPage {
             to_skip: offset,
             limit,

@@ -231,6 +231,18 @@ fn hits_open_by_line_and_by_both_offsets_in_any_encoding() {
 }
 
 #[test]
+fn a_search_gives_no_more_matches_than_its_limit() {
+    let file = StoredFile::new("a.txt", b"needle\nneedle\n");
+    let workspace = &file.scene.workspace;
+    let sources = [(None, workspace.publication(file.run_id).unwrap())];
+    let search = Search::new("needle", false, false).unwrap();
+    for limit in 0..=2 {
+        let matches = workspace.search(&sources, &search, 0, limit).unwrap();
+        assert_eq!(matches.len(), limit);
+    }
+}
+
+#[test]
 fn a_hit_is_a_line_that_matches() {
     let count_hits =
         |bytes: &[u8], pattern: &str| StoredFile::new("a.txt", bytes).search(pattern).len();
