@@ -52,9 +52,9 @@ test("it finds the known transitions and lost coverage, and then runs only what 
   assert.deepEqual(coverage.map((file) => [file.path, file.lost, file.newUncovered]), [["pyshop/pricing.py", [19, 20, 21, 22, 26, 27], [14]]]);
   assert.deepEqual(files.find((file) => file.name === "product-list").image.shifts, [{ rows: 64, y: 0 }]);
 
-  // The suite fails at the head, and a failure is never reused.
-  await box.sh("exhibit review --check unit --check syntax --check server --export ../again");
-  assert.equal(await ran(), "unit");
+  // Both suites fail at the head, and a failure is never reused.
+  await box.exhibit("review", "--jobs", "2", "--export", "../again");
+  assert.equal(await ran(), "e2e unit");
   await box.sh("echo // >> lib/money.mjs; exhibit review --check syntax --check server --export ../touched");
   assert.equal(await ran(), "syntax");
 });
