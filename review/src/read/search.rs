@@ -73,14 +73,7 @@ impl Search {
         offset: usize,
         limit: usize,
     ) -> Result<Vec<Match>> {
-        if limit == 0 {
-            return Ok(Vec::new());
-        }
-        let mut page = MatchPage {
-            to_skip: offset,
-            limit,
-            matches: Vec::new(),
-        };
+        let mut page = MatchPage::new(offset, limit);
         for (side, publication) in sources {
             let flow = self.search_publication(store, *side, publication, &mut page)?;
             if flow.is_break() {
@@ -93,16 +86,9 @@ impl Search {
     /// The first `limit` hits in one original.
     #[doc(hidden)]
     pub fn hits_in(&self, object: &Object, limit: usize) -> Result<Vec<Hit>> {
-        let mut hits = Vec::new();
-        let _ = scan(&self.regex, object, &mut |hit| {
-            hits.push(hit);
-            if hits.len() < limit {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        })?;
-        Ok(hits)
+        let mut page = MatchPage::new(0, limit);
+        let _ = scan(&self.regex, object, &mut |hit| page.add(hit))?;
+        Ok(page.matches)
     }
 
     fn search_publication(
@@ -110,7 +96,7 @@ impl Search {
         store: &Store,
         side: Option<Side>,
         publication: &Publication,
-        page: &mut MatchPage,
+        page: &mut MatchPage<Match>,
     ) -> Result<ControlFlow<()>> {
         for batch in text_originals(publication).chunks(BATCH_ORIGINALS) {
             prefetch_small(store, batch)?;
@@ -135,18 +121,26 @@ impl Search {
 }
 
 /// The matches that were asked for, out of all that there are.
-struct MatchPage {
+struct MatchPage<T> {
     to_skip: usize,
     limit: usize,
-    matches: Vec<Match>,
+    matches: Vec<T>,
 }
 
-impl MatchPage {
+impl<T> MatchPage<T> {
+    fn new(offset: usize, limit: usize) -> Self {
+        Self {
+            to_skip: offset,
+            limit,
+            matches: Vec::new(),
+        }
+    }
+
     /// Takes the next match, and breaks once the page is full.
-    fn add(&mut self, found: Match) -> ControlFlow<()> {
+    fn add(&mut self, found: T) -> ControlFlow<()> {
         if self.to_skip > 0 {
             self.to_skip -= 1;
-        } else {
+        } else if self.matches.len() < self.limit {
             self.matches.push(found);
         }
         if self.matches.len() < self.limit {
