@@ -40,22 +40,9 @@ impl Store {
         text_at: &dyn Fn(usize) -> Result<IndexedText>,
         words: &[&str],
     ) -> Result<Vec<usize>> {
-        let indexed = words
-            .iter()
-            .filter(|word| word.chars().count() >= MIN_WORD_CHARS && !word.contains('\0'));
-        let phrases: Vec<String> = indexed.map(|word| quoted(word)).collect();
-        if phrases.is_empty() {
+        let Some(query) = query_for(words) else {
             return Ok(Vec::from_iter(0..count));
-        }
-        let mut query = phrases.join(" AND ");
-        if words.len() > 1 && !words.concat().contains('\0') {
-            // This matches no other texts, and ranks those higher that have the words side by side.
-            query = format!(
-                "{query} AND ({} OR {})",
-                quoted(&words.join(" ")),
-                phrases[0]
-            );
-        }
+        };
         let path = self
             .layout
             .indexes()
@@ -111,6 +98,26 @@ impl Store {
         }
         Ok(())
     }
+}
+
+/// The query for texts that have all `words`, unless the index knows none of them.
+fn query_for(words: &[&str]) -> Option<String> {
+    let mut phrases = Vec::new();
+    for word in words {
+        if word.chars().count() >= MIN_WORD_CHARS && !word.contains('\0') {
+            phrases.push(quoted(word));
+        }
+    }
+    let first_phrase = phrases.first()?;
+    let every_word = phrases.join(" AND ");
+    let side_by_side = quoted(&words.join(" "));
+    if words.len() == 1 || side_by_side.contains('\0') {
+        return Some(every_word);
+    }
+    // Every match has the first phrase, so the bracket drops none. It only adds to the rank.
+    Some(format!(
+        "{every_word} AND ({side_by_side} OR {first_phrase})"
+    ))
 }
 
 /// `text` as one phrase of a query, in which nothing is an operator.
