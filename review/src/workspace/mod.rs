@@ -19,6 +19,8 @@
 //! | [`BlobReader`] | Reads pages of originals | Text indexes |
 //! | [`DiffReader`] | Reads pages of diffs | Open diffs |
 
+mod knowledge;
+
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Write;
@@ -32,14 +34,11 @@ use crate::annotation::{Annotation, AnnotationContent};
 use crate::approval::{Decision, Decisions, Keeper};
 use crate::baseline::{Baselines, Checkpoints, Heads};
 use crate::catalog::Catalog;
-use crate::collections::{ALL_PROJECTS, Collections};
 use crate::compare::{CompareOptions, Comparer, SideSource};
 use crate::fetch::{Fetcher, Originals};
 use crate::find::Finder;
 use crate::findings::{CoverageFinding, Findings};
-use crate::flows::FlowBase;
 use crate::history::{self, History, HistoryQuery, TestHistory};
-use crate::knowledge::{self, Knowledge, KnowledgeBase, KnowledgePage, PageHit};
 use crate::publication::Publication;
 use crate::publish::Publisher;
 use crate::read::{Blob, BlobReader, DiffReader, Match, Page, PageRequest, Search, Slice};
@@ -215,6 +214,17 @@ impl Workspace {
         Ok(self.project()?.collection())
     }
 
+    /// The name of its project, which it must have.
+    #[doc(hidden)]
+    pub fn own_collection(&self) -> Result<Collection> {
+        self.collection()?.ok_or_else(|| {
+            Error::Invalid(
+                "this is no Git checkout with a commit or a remote, so name or select a collection"
+                    .into(),
+            )
+        })
+    }
+
     /// The options that record a run into its project.
     #[doc(hidden)]
     pub fn recording_options(&self) -> exhibit_capture::Options {
@@ -289,6 +299,7 @@ impl Workspace {
     ) -> Result<Vec<TestHistory>> {
         self.history.query(query, offset, limit)
     }
+
     /// The whole id of the commit that `revision` names here. A whole id needs no repository.
     pub fn commit_of(&self, revision: &str) -> Result<Option<String>> {
         self.revisions.commit_of(revision)
@@ -364,6 +375,7 @@ impl Workspace {
     pub fn side_before(&self, given: &str, ancestors: u32) -> Result<SideSource> {
         self.comparer.side_before(given, ancestors)
     }
+
     /// Publishes both sides and their review. A side that is a path is recorded first.
     pub fn compare(
         &self,
@@ -428,6 +440,7 @@ impl Workspace {
         Checkpoints::newest(&self.store, id)
     }
 }
+
 /// Reading originals.
 impl Workspace {
     /// Opens a blob, after hashing all of it.
@@ -464,97 +477,6 @@ impl Workspace {
     /// One page of that diff, from `offset` bytes into it.
     pub fn text_changes(&self, review: &Review, key: &str, offset: u64) -> Result<Slice> {
         self.diffs.page(review, key, offset)
-    }
-}
-
-/// Knowledge.
-impl Workspace {
-    /// Freezes the Markdown pages under `directory`. Repeating an `id` with the same pages gives the same revision.
-    pub fn freeze_knowledge(&self, directory: &Path, id: Id) -> Result<Knowledge> {
-        knowledge::freeze(&self.store, directory, id, self.collection()?)
-    }
-
-    /// The knowledge revision whose id starts with `prefix`, or else its project's root, or else the newest that was frozen.
-    pub fn knowledge(&self, prefix: Option<&str>) -> Result<Knowledge> {
-        Ok(Knowledge::clone(&*self.shared_knowledge(prefix)?))
-    }
-
-    /// As [`knowledge`](Self::knowledge), without a copy.
-    #[doc(hidden)]
-    pub fn shared_knowledge(&self, prefix: Option<&str>) -> Result<Arc<Knowledge>> {
-        if let Some(prefix) = prefix {
-            return self.finder.knowledge(prefix);
-        }
-        let current = match self.collection()? {
-            Some(collection) => self.knowledge_base_of(collection).current()?,
-            None => self.finder.newest_frozen(None)?,
-        };
-        current.ok_or_else(|| {
-            Error::NotFound("no knowledge revision has been frozen, or selected as the root".into())
-        })
-    }
-
-    fn knowledge_base_of(&self, collection: Collection) -> KnowledgeBase<'_> {
-        KnowledgeBase {
-            heads: self.revisions.heads(collection.to_string()),
-            collection,
-            finder: &self.finder,
-        }
-    }
-
-    /// The name of its project, which it must have.
-    #[doc(hidden)]
-    pub fn own_collection(&self) -> Result<Collection> {
-        self.collection()?.ok_or_else(|| {
-            Error::Invalid(
-                "this is no Git checkout with a commit or a remote, so name or select a collection"
-                    .into(),
-            )
-        })
-    }
-
-    #[doc(hidden)]
-    pub fn knowledge_base(&self) -> Result<KnowledgeBase<'_>> {
-        Ok(self.knowledge_base_of(self.own_collection()?))
-    }
-
-    #[doc(hidden)]
-    pub fn flow_base(&self) -> Result<FlowBase<'_>> {
-        Ok(FlowBase {
-            heads: self.revisions.heads(self.own_collection()?.into()),
-            project: self.project()?,
-        })
-    }
-
-    #[doc(hidden)]
-    pub fn collections(&self) -> Collections<'_> {
-        Collections {
-            heads: self.revisions.heads(ALL_PROJECTS.into()),
-        }
-    }
-
-    /// The first `limit` pages that have every word of `query`, the best first.
-    #[doc(hidden)]
-    pub fn find_pages<'a>(
-        &self,
-        revision: &'a Knowledge,
-        query: &str,
-        limit: usize,
-    ) -> Result<Vec<PageHit<'a>>> {
-        knowledge::search(&self.store, revision, query, limit)
-    }
-
-    /// The pages that have every word of `query`, best first, each with its best line's number and text.
-    pub fn search_knowledge<'a>(
-        &self,
-        revision: &'a Knowledge,
-        query: &str,
-    ) -> Result<Vec<(&'a KnowledgePage, usize, String)>> {
-        let hits = self.find_pages(revision, query, usize::MAX)?;
-        Ok(hits
-            .into_iter()
-            .map(|hit| (hit.page, hit.line, hit.snippet))
-            .collect())
     }
 }
 
