@@ -73,6 +73,17 @@ for (const manager of ["npm", "pnpm"]) {
   }
 }
 
+test("coverage names a workspace's files from the top, and an environment that Git does not ignore is no source", async () => {
+  const box = installingSandbox();
+  await startBranch(box, workspace("npm", "vitest"), "npm install --silent");
+  await box.exhibit("init");
+  box.write(".venv/pyvenv.cfg", "");
+  box.write(".venv/lib/six.py", "x = 1\n");
+  const { findings } = await reviewEdit(box, "printf 'export function spare() {\\n  return 1;\\n}\\n' >> packages/app/total.js");
+  assert.deepEqual(findings.coverage.map(({ path }) => path), ["packages/app/total.js"]);
+  assert.deepEqual(findings.source.files.map(({ path }) => path), ["packages/app/total.js"]);
+});
+
 test("Jest with a pretest script and an ignored .env", async () => {
   const box = installingSandbox();
   await startBranch(

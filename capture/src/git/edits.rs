@@ -23,7 +23,7 @@ pub struct FileEdit {
 
 impl Git {
     /// The files that differ between `base` and the commit `head` or, without one, the disk. A file on
-    /// disk that Git does not track counts unless it `is_output`.
+    /// disk that Git does not track counts unless it `is_output`, or was installed.
     #[doc(hidden)]
     pub fn edits(
         &self,
@@ -74,7 +74,7 @@ impl Git {
         edits: &mut Vec<FileEdit>,
     ) -> Result<()> {
         for path in self.untracked()? {
-            if is_output(&path) {
+            if is_output(&path) || self.is_installed(&path) {
                 continue;
             }
             edits.push(FileEdit {
@@ -86,6 +86,12 @@ impl Git {
             });
         }
         Ok(())
+    }
+
+    /// Whether `path` lies in a Python environment or among Node's packages.
+    fn is_installed(&self, path: &Path) -> bool {
+        let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.root);
+        folders.any(|folder| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists())
     }
 }
 

@@ -39,6 +39,8 @@ struct Suggestion {
     setup: Option<String>,
     needs: Option<String>,
     has_reports: bool,
+    /// The package that it tests. Reports name files from there, so they are written there.
+    package: String,
 }
 
 impl Suggestion {
@@ -49,14 +51,23 @@ impl Suggestion {
             setup: None,
             needs: None,
             has_reports: true,
+            package: String::new(),
+        }
+    }
+
+    fn output_folder(&self) -> String {
+        match self.package.as_str() {
+            "" => OUTPUT_FOLDER.to_owned(),
+            package => format!("{package}/{OUTPUT_FOLDER}"),
         }
     }
 
     fn to_toml(&self, ignored_files: &[String]) -> String {
-        let folder = format!("{OUTPUT_FOLDER}/{}", self.name);
+        let folder = format!("{}/{}", self.output_folder(), self.name);
         let mut steps = self.steps.clone();
         if self.has_reports {
-            steps.insert(0, format!(r#"out="$PWD/{folder}" && mkdir -p "$out""#));
+            let folder = quoted(&folder);
+            steps.insert(0, format!(r#"out="$PWD"/{folder} && mkdir -p "$out""#));
         }
         let mut lines = vec![format!("\n[checks.{}]", self.name)];
         lines.push(format!("command = {}", multiline(&steps.join(" &&\n"))));
@@ -113,19 +124,19 @@ impl Project {
         self.require_access()?;
         let ignored_files = self.ignored_settings();
         let mut checks = String::new();
-        for suggestion in self.suggestions() {
+        let suggestions = self.suggestions();
+        for suggestion in &suggestions {
             checks.push_str(&suggestion.to_toml(&ignored_files));
         }
-        let has_checks = !checks.is_empty();
-        if !has_checks {
+        if checks.is_empty() {
             checks.push_str(EXAMPLE);
         }
 
         let path = self.root.join(CONFIG_NAME);
         let mut file = NewFile::create(&path, 0o666)?;
         write!(file, "{HEADER}{checks}").map_err(exhibit_cas::Error::io("write", &path))?;
-        if has_checks {
-            let folder = self.root.join(OUTPUT_FOLDER);
+        for suggestion in &suggestions {
+            let folder = self.root.join(suggestion.output_folder());
             let ignore_all = fs::create_dir_all(&folder)
                 .and_then(|()| fs::write(folder.join(".gitignore"), "*\n"));
             ignore_all.map_err(exhibit_cas::Error::io("write", &folder))?;

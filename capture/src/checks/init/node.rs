@@ -312,7 +312,9 @@ impl NodeProject<'_> {
             words.push(r#""$@""#.into());
         }
         steps.push(words.join(" \\\n  "));
-        Suggestion::new(&name, steps)
+        let mut suggestion = Suggestion::new(&name, steps);
+        suggestion.package = package.folder.clone();
+        suggestion
     }
 
     fn coverage_flags(
