@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from agent import Agent
+from crowd import crowd
 from measure import Cost, Table, expect, shell
 from scaling import scaling
 from workload import FLAKE_PERIOD, WORDS, timed_report
@@ -224,6 +225,10 @@ def knowledge(table: Table, work: Workload) -> None:
     table.within("The same, for a word that most of them have", agent.finish(), 20)
 
 
+def serve(_: Table, work: Workload) -> None:
+    crowd(work.directory, work.truth)
+
+
 def growth(table: Table, work: Workload) -> None:
     scaling(table, work.directory)
 
@@ -231,6 +236,7 @@ def growth(table: Table, work: Workload) -> None:
 # Each benchmark, with the kind and the scale of its workload.
 BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
     "log": (log, "log", 1),
+    "serve": (serve, "log", 1),
     "repeats": (repeats, "repeats", 1),
     "small": (small, "small", 1),
     "shots": (shots, "shots", 1),

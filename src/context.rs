@@ -12,6 +12,7 @@ use exhibit_service::{Caller, Failure, Operation, Result, Role, Service};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tracing::level_filters::LevelFilter;
 
+use crate::credentials;
 use crate::progress::Progress;
 
 #[cfg(unix)]
@@ -28,7 +29,7 @@ pub(crate) struct Context {
     /// The store's directory [default: $EXHIBIT_STORE, or `exhibit` in your data directory]
     #[arg(long, global = true, value_name = "DIR")]
     store: Option<PathBuf>,
-    /// `s3://bucket/prefix` or a directory, to share evidence through [default: $EXHIBIT_REMOTE]
+    /// `s3://bucket/prefix`, a team server or a directory, to share evidence through [default: $EXHIBIT_REMOTE]
     #[arg(long, global = true, value_name = "URL")]
     remote: Option<String>,
     /// The project to record into and to list. `.` is the checkout's own [default: $EXHIBIT_COLLECTION]
@@ -91,7 +92,7 @@ impl Context {
             .arg("job")
             .arg(job.to_string());
         command.arg("--store").arg(path::absolute(store)?);
-        if let Some(remote) = self.remote.clone().or_else(|| variable("EXHIBIT_REMOTE")) {
+        if let Some(remote) = self.remote_name() {
             let is_directory = !remote.is_empty() && !remote.contains("://");
             command.arg("--remote").arg(if is_directory {
                 path::absolute(remote)?
@@ -115,14 +116,28 @@ impl Context {
         options.observer = Arc::new(move |event| progress.observe(event));
 
         let path = self.store_path()?;
-        let remote = match self.remote.clone().or_else(|| variable("EXHIBIT_REMOTE")) {
-            Some(url) if !url.is_empty() => Some(Remote::open(&url)?),
+        let name = self.remote_name();
+        options.tokens = credentials::tokens(name.as_deref());
+        let remote = match name {
+            Some(url) if !url.is_empty() => Some(Remote::open_with(&url, options.tokens.clone())?),
             _ => None,
         };
         Ok((Store::open_with(&path, options)?, remote))
     }
 
-    fn store_path(&self) -> Result<PathBuf> {
+    /// An empty one is none, even if the variable names one.
+    pub(crate) fn remote_name(&self) -> Option<String> {
+        self.remote.clone().or_else(|| variable("EXHIBIT_REMOTE"))
+    }
+
+    pub(crate) fn with_remote(&self, remote: String) -> Self {
+        Self {
+            remote: Some(remote),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn store_path(&self) -> Result<PathBuf> {
         if let Some(path) = &self.store {
             return Ok(path.clone());
         }

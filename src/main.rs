@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod credentials;
 mod logging;
 mod output;
 mod progress;
@@ -41,7 +42,7 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    if let Err(failure) = logging::start(context.log_level) {
+    if let Err(failure) = logging::start(context.log_level, matches!(command, Command::Serve(_))) {
         return output::finish(Err(failure), context.json);
     }
     let reply = command.run(&context, Cli::command);

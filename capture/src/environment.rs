@@ -78,3 +78,15 @@ fn lookup_key(name: OsString) -> OsString {
         name
     }
 }
+
+/// Keeps what `exhibit` signs, pushes and posts with from a program that the checkout chose.
+pub(crate) fn remove_own_secrets(command: &mut std::process::Command) {
+    for name in [
+        "EXHIBIT_SIGNING_KEY",
+        "EXHIBIT_TOKEN",
+        "EXHIBIT_TOKEN_FILE",
+        "EXHIBIT_FORGE_TOKEN",
+    ] {
+        command.env_remove(name);
+    }
+}

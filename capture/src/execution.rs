@@ -16,6 +16,7 @@ use exhibit_evidence::{GapCode, text};
 use crate::base::BaseCopy;
 use crate::collect::{self, CollectedFiles, FileStamp, ListedFile, Places, Tidier};
 use crate::conclusion::{Ending, conclude};
+use crate::environment::remove_own_secrets;
 use crate::options::working_directory;
 use crate::pattern::{PathPattern, any_matches};
 use crate::privacy::{Policy, Relocation};
@@ -298,8 +299,8 @@ impl ActiveRun {
             .envs(&self.execution.env)
             .current_dir(&self.directory);
         if self.is_declared {
-            // A declared check is the pull request's code, and must not be able to sign.
-            command.env_remove("EXHIBIT_SIGNING_KEY");
+            // A declared check is the pull request's code, and must not be able to sign, push or post.
+            remove_own_secrets(&mut command);
         }
         // Outside the terminal's foreground group, a read from it would stop the command for good.
         if self.is_declared || io::stdin().is_terminal() {

@@ -115,15 +115,11 @@ fn from_pytest_header(logs: &[Log]) -> Option<BTreeMap<String, String>> {
 
 fn ask(toolchain: &Toolchain, directory: &Path, env: &BTreeMap<String, String>) -> Option<String> {
     let [program, argument] = toolchain.question;
-    let answer = Command::new(program)
-        .arg(argument)
-        .current_dir(directory)
-        .envs(env)
-        // The checkout can choose the program, through `rust-toolchain.toml` and the like.
-        .env_remove("EXHIBIT_SIGNING_KEY")
-        .stdin(Stdio::null())
-        .output()
-        .ok()?;
+    let mut command = Command::new(program);
+    command.arg(argument).current_dir(directory).envs(env);
+    // The checkout can choose the program, through `rust-toolchain.toml` and the like.
+    crate::environment::remove_own_secrets(&mut command);
+    let answer = command.stdin(Stdio::null()).output().ok()?;
     version_in(&String::from_utf8_lossy(&answer.stdout))
 }
 

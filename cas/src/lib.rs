@@ -33,6 +33,9 @@ mod event;
 mod fetch;
 mod frames;
 mod gc;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it is internal")]
+pub mod http;
 mod id;
 mod index;
 mod journal;
@@ -81,6 +84,8 @@ pub use object::{Object, ObjectReader, Objects};
 pub use outgoing::Outgoing;
 pub use pack::Pack;
 pub use record::{Draft, Query, Record, RecordKey};
+#[doc(hidden)]
+pub use remote::{MAX_RANGE_BYTES, PROTOCOL_HEADER, Parcel, Presence, Token, Tokens};
 pub use remote::{Offer, Remote};
 pub use store::{Options, Store};
 #[doc(hidden)]

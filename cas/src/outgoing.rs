@@ -8,7 +8,7 @@ use crate::{Digest, Draft, Error, Object, Objects, Record, RecordKey, Result, St
 
 /// Some records with all that they hold, each after those that it holds.
 pub struct Outgoing<'a> {
-    store: &'a Store,
+    pub(crate) store: &'a Store,
     pub(crate) records: Vec<Record>,
     /// The objects of a record that the store does not have.
     unsaved: Vec<Object>,

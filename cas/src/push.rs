@@ -1,10 +1,6 @@
 //! Sending records to a remote.
 
-use std::collections::HashSet;
-use std::io::Write;
-
-use crate::remote::{FileIndex, Presence};
-use crate::{Error, Objects, Outgoing, Record, RecordKey, Remote, Result, Store, trailer};
+use crate::{Outgoing, RecordKey, Remote, Result, Store};
 
 impl Store {
     /// Sends the records `roots` and all that they hold, and returns those that the remote lacked.
@@ -23,40 +19,10 @@ impl Outgoing<'_> {
         remote.prepare()?;
         let mut sent = Vec::new();
         for record in &self.records {
-            let body = record.body();
-            let record_presence = remote.renew_record(&record.key, &body)?;
-            let file = remote.file_of(&record.key, &body);
-            let file_presence = file.renew()?;
-            // The file goes first, so that a record that can be found is whole.
-            if file_presence != Presence::Current {
-                file.upload(|output| self.write_objects(record, output))?;
-            }
-            match record_presence {
-                Presence::Absent => remote.put_record(&record.key, &body)?,
-                Presence::Cut | Presence::Aged => remote.replace_record(&record.key, &body)?,
-                Presence::Current => {}
-            }
-            if !file_presence.is_whole() || !record_presence.is_whole() {
+            if remote.put(record, self, || self.store.scratch_file())? {
                 sent.push(record.key.clone());
             }
         }
         Ok(sent)
-    }
-
-    /// Writes each object of `record` once, and then their index.
-    fn write_objects(&self, record: &Record, output: &mut dyn Write) -> Result<()> {
-        let mut digests = record.all_objects(self)?;
-        let mut seen = HashSet::new();
-        digests.retain(|digest| seen.insert(*digest));
-        self.prefetch(&digests)?;
-
-        let mut index = FileIndex::default();
-        for digest in digests {
-            let object = self.open(&digest)?;
-            object.copy_stored(output, &Error::from)?;
-            index.push(digest, object.stored_len());
-        }
-        output.write_all(&trailer::encode(&index))?;
-        Ok(())
     }
 }

@@ -12,7 +12,8 @@ use crate::lock::{self, Mode};
 use crate::proof_cache::ProofCache;
 use crate::source::{FileSource, Identity, Source};
 use crate::{
-    Digest, Error, Event, IdPrefix, Object, Query, Record, RecordKey, Remote, Result, reserve,
+    Digest, Error, Event, IdPrefix, Object, Query, Record, RecordKey, Remote, Result, Tokens,
+    reserve,
 };
 
 /// The most keys that [`Store::matching`] returns.
@@ -32,6 +33,9 @@ pub struct Options {
     pub prepared_bytes: u64,
     /// Called from any thread.
     pub observer: Arc<dyn Fn(Event) + Send + Sync>,
+    /// For the team servers that records were taken from.
+    #[doc(hidden)]
+    pub tokens: Tokens,
 }
 
 impl Default for Options {
@@ -42,6 +46,7 @@ impl Default for Options {
             cache_files: 512,
             prepared_bytes: 4 << 30,
             observer: Arc::new(|_| {}),
+            tokens: Arc::new(|_| Ok(None)),
         }
     }
 }
@@ -231,7 +236,7 @@ impl Store {
         if let Some(remote) = self.remotes().get(name) {
             return Ok(remote.clone());
         }
-        let remote = Remote::open(name)?;
+        let remote = Remote::open_with(name, self.options.tokens.clone())?;
         self.remember_remote(&remote);
         Ok(remote)
     }

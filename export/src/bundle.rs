@@ -44,6 +44,9 @@ pub struct ExportOptions {
     pub max_comment_chars: Option<usize>,
     /// Whether `report.html` holds its own images, up to 30 MB of them, and so needs no other file.
     pub single_file: bool,
+    /// The review's page on a team server, for the comment to link.
+    #[doc(hidden)]
+    pub page_url: Option<String>,
 }
 
 impl ExportOptions {
@@ -56,6 +59,7 @@ impl ExportOptions {
         Layout {
             originals: self.originals,
             single_file: self.single_file,
+            page_url: self.page_url.clone(),
             media_url: self.media_url.clone(),
             max_comment_chars: self.max_comment_chars.unwrap_or(DEFAULT_COMMENT_CHARS),
         }

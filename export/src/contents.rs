@@ -33,6 +33,9 @@ pub(crate) struct Layout {
     /// Whether the page holds its own images.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub single_file: bool,
+    /// The review's page on a team server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page_url: Option<String>,
 }
 
 /// The part of a bundle that depends on its template.
@@ -58,9 +61,13 @@ pub struct Comment {
 impl Layout {
     /// Says why no export could take these options, if none could.
     pub(crate) fn validate(&self) -> Result<(), String> {
-        if let Some(url) = &self.media_url
-            && !is_media_url(url)
-        {
+        // A server's host may be an IPv6 address.
+        let page_url = self
+            .page_url
+            .as_ref()
+            .map(|url| url.replace(['[', ']'], ""));
+        let mut urls = self.media_url.iter().chain(&page_url);
+        if let Some(url) = urls.find(|url| !is_media_url(url)) {
             return Err(format!(
                 "`{url}` is not an http or https URL of a folder, with special characters percent-encoded"
             ));

@@ -7,6 +7,7 @@ use exhibit_cas::{Draft, Id, IdPrefix, Objects, Record, Store};
 
 use crate::annotation::Annotation;
 use crate::cache::{Cache, Weighed};
+use crate::membership::Fence;
 use crate::publication::{Manifest, Publication};
 use crate::review::{REVIEW_LABEL, ReviewSummary};
 use crate::subject::{self, Resolved, Subject};
@@ -19,13 +20,15 @@ const CACHED_MANIFEST_BYTES: u64 = 128 << 20;
 #[derive(Debug)]
 pub(crate) struct Catalog {
     store: Arc<Store>,
+    pub fence: Fence,
     publications: Cache<Publication>,
 }
 
 impl Catalog {
-    pub(crate) fn new(store: Arc<Store>) -> Self {
+    pub(crate) fn new(store: Arc<Store>, fence: Fence) -> Self {
         Self {
             store,
+            fence,
             publications: Cache::new(CACHED_MANIFEST_BYTES),
         }
     }
@@ -58,15 +61,21 @@ impl Catalog {
 
     fn default_publication(&self, run_id: Id) -> Result<Arc<Publication>> {
         let run = Run::load(&self.store, run_id)?;
-        Ok(Publication::new(Manifest::of(run)))
+        self.unless_hidden(Publication::new(Manifest::of(run)))
     }
 
     /// The publication whose record is `record`.
     pub(crate) fn published(&self, record: &Record) -> Result<Arc<Publication>> {
         self.publications.get_or_make(record.manifest, || {
             let bytes = self.store.read(&record.manifest)?;
-            Publication::parse(bytes).map(weigh)
+            self.unless_hidden(Publication::parse(bytes)?).map(weigh)
         })
+    }
+
+    /// Every publication that is loaded passes here, so a review of one that is hidden is hidden too.
+    pub(crate) fn unless_hidden(&self, publication: Arc<Publication>) -> Result<Arc<Publication>> {
+        self.fence.check(publication.manifest().project_name())?;
+        Ok(publication)
     }
 
     pub(crate) fn publications(

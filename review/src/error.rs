@@ -16,6 +16,8 @@ pub enum Error {
     Capture(#[from] exhibit_capture::Error),
     #[error("{0}")]
     NotFound(String),
+    #[error("{0}")]
+    NotAllowed(String),
     #[error("`{prefix}` matches several ids: {}", list_ids(ids))]
     Ambiguous { prefix: String, ids: Vec<Id> },
     #[error("{0}")]
@@ -79,6 +81,7 @@ impl Error {
         match self {
             Self::Store(error) => error.kind(),
             Self::Capture(error) => error.kind(),
+            Self::NotAllowed(_) => ErrorCode::NotAllowed,
             Self::NotFound(_) => ErrorCode::NotFound,
             Self::BaselineMoved { .. } => ErrorCode::Conflict,
             Self::UntrustedBaseline { .. } => ErrorCode::GateClosed,

@@ -92,7 +92,7 @@ impl Fetcher {
         Ok(originals == Originals::Keep && self.store.is_remote(key)?)
     }
 
-    fn fetch_annotations(&self, review_id: &str, originals: Originals) -> Result<()> {
+    pub(crate) fn fetch_annotations(&self, review_id: &str, originals: Originals) -> Result<()> {
         let entries = self
             .remote
             .search_index(&annotation::index_folder(review_id))?;

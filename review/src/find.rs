@@ -68,6 +68,7 @@ impl Finder {
     fn knowledge_of(&self, record: &Record) -> Result<Arc<Knowledge>> {
         self.revisions.get_or_make(record.manifest, || {
             let revision = Knowledge::parse(self.store.read(&record.manifest)?)?;
+            self.catalog.fence.check(revision.project_name())?;
             Ok(Weighed {
                 weight: revision.bytes.len() as u64,
                 value: Arc::new(revision),
@@ -103,11 +104,16 @@ impl Finder {
 
     /// Checks a selection against the publications that it names, without publishing it.
     pub(crate) fn prepare(&self, selection: &[u8]) -> Result<Review> {
+        self.prepare_with(selection, &*self.store)
+    }
+
+    /// As [`prepare`](Self::prepare), for a selection whose own documents are in `objects`.
+    pub(crate) fn prepare_with(&self, selection: &[u8], objects: &dyn Objects) -> Result<Review> {
         let parsed = Selection::parse(selection)?;
         self.check_knowledge(&parsed.selection)?;
         let publications = self.load_publications(&parsed.selection)?;
         Review::join(parsed, publications, &|digest| {
-            Ok(self.store.read(digest)?)
+            Ok(objects.read(digest).or_else(|_| self.store.read(digest))?)
         })
     }
 
@@ -119,6 +125,7 @@ impl Finder {
             self.fetch_missing(RecordKind::Knowledge, [named.id])?;
             let field = format!("knowledge.{side}.id");
             let record = self.named_record(RecordKind::Knowledge, named.id, &field)?;
+            self.knowledge_of(&record)?;
             if record.manifest != named.manifest_hash {
                 return Err(Error::InvalidSelection(format!(
                     "`knowledge.{side}.manifestHash` disagrees with the revision `{}`",

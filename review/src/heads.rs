@@ -69,6 +69,20 @@ impl<T: Value> Version<T> {
         }
         self.value.hold(draft)
     }
+
+    /// Where a remote's index lists it.
+    pub(crate) fn index_entry(&self) -> Vec<String> {
+        let draft = self.draft();
+        let record = draft.record();
+        vec![
+            T::KIND.into_str().into(),
+            hashed(&self.project),
+            hashed(&self.name),
+            self.number.to_string(),
+            record.key.id.clone(),
+            record.manifest.short(),
+        ]
+    }
 }
 
 /// The heads of one project.
@@ -212,21 +226,7 @@ impl Heads<'_> {
         self.store
             .outgoing_unsaved(version.draft())?
             .push(&fetcher.remote)?;
-        self.index(fetcher, version)
-    }
-
-    fn index<T: Value>(&self, fetcher: &Fetcher, version: &Version<T>) -> Result<()> {
-        let draft = version.draft();
-        let record = draft.record();
-        let entry = vec![
-            hashed(&version.name),
-            version.number.to_string(),
-            record.key.id.clone(),
-            record.manifest.short(),
-        ];
-        Ok(fetcher
-            .remote
-            .add_to_index(&[self.index_folder::<T>(), entry].concat())?)
+        Ok(fetcher.remote.add_to_index(&version.index_entry())?)
     }
 
     /// The index is written last, so the winner of a race, or a writer that was stopped, may not be in it.
@@ -236,10 +236,8 @@ impl Heads<'_> {
             && self.store.find(&key)?.is_none()
         {
             fetcher.fetch(&key, Originals::Keep)?;
-            self.index::<T>(
-                fetcher,
-                &self.store.record(&key)?.parse_manifest(self.store)?,
-            )?;
+            let version: Version<T> = self.store.record(&key)?.parse_manifest(self.store)?;
+            fetcher.remote.add_to_index(&version.index_entry())?;
         }
         Ok(())
     }

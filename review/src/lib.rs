@@ -46,6 +46,9 @@ mod gate;
 mod heads;
 mod history;
 #[doc(hidden)]
+#[allow(missing_docs, reason = "it is internal")]
+pub mod host;
+#[doc(hidden)]
 pub mod knowledge;
 mod line_map;
 mod membership;
@@ -58,6 +61,7 @@ mod publication;
 mod publish;
 mod read;
 mod reason;
+mod remote_index;
 mod reserve;
 mod review;
 mod revision;
@@ -107,6 +111,8 @@ pub use selection::{
 pub use sides::{Side, Sides};
 pub use source::{SourceChanges, SourceFile};
 pub use subject::{Resolved, Subject};
+#[doc(hidden)]
+pub use workspace::Bounds;
 pub use workspace::Workspace;
 
 /// The JSON Schemas of the documents that this crate hashes, by name.

@@ -4,8 +4,35 @@ use exhibit_capture::{Collection, RecordKind};
 use exhibit_cas::{Query, Record, Store};
 use serde::Deserialize;
 
-use crate::Result;
 use crate::publication::UNKNOWN;
+use crate::{Error, Result};
+
+/// The one collection that a workspace is confined to, if it is.
+#[derive(Debug)]
+pub(crate) struct Fence(pub Option<Collection>);
+
+impl Fence {
+    /// Whether it lets a record of `project` be seen. One of no project is seen everywhere.
+    pub(crate) fn shows(&self, project: &str) -> bool {
+        project == UNKNOWN || self.owns(project)
+    }
+
+    pub(crate) fn owns(&self, project: &str) -> bool {
+        self.0
+            .as_ref()
+            .is_none_or(|own| project.parse().is_ok_and(|other: Collection| other == *own))
+    }
+
+    /// Hides a record of `project`, unless it may be seen. The error has no id, which a review's could give away.
+    pub(crate) fn check(&self, project: &str) -> Result<()> {
+        if self.shows(project) {
+            return Ok(());
+        }
+        Err(Error::NotFound(
+            "nothing in this collection has that id".into(),
+        ))
+    }
+}
 
 /// What a publication's or a knowledge revision's manifest says of its project.
 #[derive(Deserialize)]

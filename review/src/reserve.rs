@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::Catalog;
 use crate::find::Finder;
 use crate::publication::{AppContext, Manifest, Publication};
 use crate::subject::Subject;
@@ -92,6 +93,7 @@ fn check_label(field: &str, label: &str) -> Result<()> {
 #[derive(Debug)]
 pub(crate) struct Reservations {
     pub store: Arc<Store>,
+    pub catalog: Arc<Catalog>,
     pub finder: Arc<Finder>,
 }
 
@@ -104,6 +106,7 @@ impl Reservations {
 
     fn manifest_of_ended(&self, run_id: Id) -> Result<Manifest> {
         let manifest = Manifest::of(Run::load(&self.store, run_id)?);
+        self.catalog.fence.check(manifest.project_name())?;
         if manifest.status == Status::Running {
             return Err(Error::Nonterminal(run_id));
         }
@@ -177,7 +180,7 @@ impl Reservations {
         ] {
             if let Some(record) = self.store.find(&kind.key(id))? {
                 let publication = Publication::parse(self.store.read(&record.manifest)?)?;
-                return Ok(Some((state, publication)));
+                return Ok(Some((state, self.catalog.unless_hidden(publication)?)));
             }
         }
         Ok(None)

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use exhibit_capture::{
-    Collection, CopyDirectory, FLOWS_FOLDER, Project, RecordKind, Run, RunFilter, Status,
-    is_commit_id,
+    Collection, CopyDirectory, Environment, FLOWS_FOLDER, Project, RecordKind, Run, RunFilter,
+    Status, is_commit_id,
 };
 use exhibit_cas::{Id, Remote, Store, Timestamp};
 use rayon::prelude::*;
@@ -40,6 +40,8 @@ pub(crate) enum Purpose {
 pub(crate) struct Revisions {
     pub store: Arc<Store>,
     pub directory: PathBuf,
+    /// Whether the checkout that holds `directory` counts.
+    pub has_checkout: bool,
     /// The project that was named, if one was.
     pub collection: Option<Collection>,
     pub catalog: Arc<Catalog>,
@@ -58,7 +60,12 @@ impl Revisions {
     }
 
     pub(crate) fn project(&self) -> Result<Project> {
-        let project = Project::open(&self.directory)?.with_collection(self.collection.clone());
+        let project = if self.has_checkout {
+            Project::open(&self.directory)?
+        } else {
+            Project::without_checkout(self.directory.clone(), &Environment::default())
+        };
+        let project = project.with_collection(self.collection.clone());
         let has_flows = project.root().join(FLOWS_FOLDER).exists()
             || self.store.count(&RecordKind::Flow.query())? > 0;
         if !has_flows {

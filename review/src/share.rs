@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use exhibit_capture::RecordKind;
-use exhibit_cas::{Id, Outgoing, Pack, Record, RecordKey, Remote, Store};
+use exhibit_cas::{Id, Outgoing, Pack, Record, RecordKey, Store};
 
 use crate::approval::Keeper;
 use crate::catalog::Catalog;
@@ -14,7 +14,7 @@ use crate::find::Finder;
 use crate::foreign::check_pack;
 use crate::revision::{Purpose, Revisions};
 use crate::subject::{Resolved, Subject};
-use crate::{Error, Result, annotation, history};
+use crate::{Error, Result, remote_index};
 
 /// What can be shared.
 const SHARED: [Subject; 3] = [Subject::Review, Subject::Run, Subject::Knowledge];
@@ -62,29 +62,15 @@ impl Sharer {
 
         // The index goes last and is written every time, in case an earlier push stopped short of it.
         for key in outgoing.keys() {
-            match RecordKind::of(key) {
-                Some(RecordKind::Publication) => self.index_publication(remote, key)?,
-                Some(RecordKind::Annotation) => {
-                    let mut entry = annotation::index_folder(&found.id.to_string());
-                    entry.push(key.id.clone());
-                    remote.add_to_index(&entry)?;
-                }
-                _ => {}
+            if RecordKind::of(key) == Some(RecordKind::Publication) {
+                // Its record may be one that a full store could not save.
+                let publication = self.catalog.publication(key.id.parse()?)?;
+                remote_index::add_publication(remote, publication.manifest())?;
+            } else {
+                remote_index::add(remote, &self.store.record(key)?, &*self.store)?;
             }
         }
         Ok((found, sent))
-    }
-
-    /// Lists a publication in the remote's index, under each commit that it stands for, and in its check's history.
-    fn index_publication(&self, remote: &Remote, key: &RecordKey) -> Result<()> {
-        let publication = self.catalog.publication(key.id.parse()?)?;
-        let manifest = publication.manifest();
-        let candidate = manifest.candidate();
-        for commit in &manifest.commits() {
-            let entry = candidate.index_entry(commit, &manifest.app_context.repository);
-            remote.add_to_index(&entry)?;
-        }
-        history::add_to_remote(remote, manifest)
     }
 
     /// Takes from the remote what `what` names as an id, or else as a Git revision.

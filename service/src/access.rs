@@ -8,6 +8,7 @@ use exhibit_cas::ErrorCode;
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
+use crate::scopes::{Scope, Scopes};
 
 /// What an operation needs of its caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -15,16 +16,41 @@ use crate::failure::{Failure, Result};
 pub enum Access {
     /// It changes no evidence.
     Read,
+    /// It changes no evidence, and looks at the checkout or at this machine.
+    Inspect,
     /// It adds an advisory note.
     Annotate,
     /// It keeps the knowledge pages current.
     Curate,
-    /// It records, publishes or exports.
+    /// The same, with files of the checkout or of this machine.
+    Edit,
+    /// It publishes what the store has, or saves a flow.
+    Publish,
+    /// It records or exports files, or changes what the checkout runs.
     Author,
     /// It runs the checks that `exhibit.toml` declares.
     Execute,
+    /// It records a person's decision.
+    Decide,
     /// It runs any command, takes any path, moves evidence between stores or deletes it.
     Person,
+}
+
+impl Access {
+    /// The scope that gives it on a team server. No scope reaches the server's machine.
+    pub fn scope(self) -> Option<Scope> {
+        match self {
+            Self::Read => Some(Scope::Read),
+            Self::Annotate => Some(Scope::Annotate),
+            Self::Curate | Self::Publish => Some(Scope::Write),
+            Self::Decide => Some(Scope::Approve),
+            Self::Inspect | Self::Edit | Self::Author | Self::Execute | Self::Person => None,
+        }
+    }
+
+    pub fn only_reads(self) -> bool {
+        matches!(self, Self::Read | Self::Inspect)
+    }
 }
 
 /// What a caller is trusted with.
@@ -40,17 +66,24 @@ pub enum Role {
     Executor,
     /// Somebody at a shell, who could do all of it without us.
     Person,
+    /// Whoever a team server has let in.
+    Member(Scopes),
 }
 
 impl Role {
     pub fn permits(self, access: Access) -> bool {
+        if let Self::Member(scopes) = self {
+            return access.scope().is_some_and(|scope| scopes.has(scope));
+        }
         match access {
-            Access::Read => true,
+            Access::Read | Access::Inspect => true,
             Access::Annotate => self != Self::KnowledgeMaintainer,
-            Access::Curate => self != Self::Reviewer,
-            Access::Author => matches!(self, Self::Author | Self::Executor | Self::Person),
+            Access::Curate | Access::Edit => self != Self::Reviewer,
+            Access::Publish | Access::Author => {
+                matches!(self, Self::Author | Self::Executor | Self::Person)
+            }
             Access::Execute => matches!(self, Self::Executor | Self::Person),
-            Access::Person => self == Self::Person,
+            Access::Decide | Access::Person => self == Self::Person,
         }
     }
 
@@ -60,7 +93,13 @@ impl Role {
             return Ok(());
         }
         let reason = match (self, access) {
-            (_, Access::Person) => "only a person can do that, on the command line",
+            (Self::Member(_), _) => match access.scope() {
+                Some(scope) => &format!("it needs the scope `{scope}`"),
+                None => "a team server has no checkout, runs nothing and takes no path",
+            },
+            (_, Access::Decide | Access::Person) => {
+                "only a person can do that, on the command line"
+            }
             (Self::Reviewer, _) => "a reviewer only reads and annotates",
             (Self::KnowledgeMaintainer, _) => {
                 "a knowledge maintainer only reads evidence and writes knowledge pages"
@@ -84,7 +123,7 @@ pub struct Caller {
     pub cancel: Arc<AtomicUsize>,
     /// The PEM text of the key that signs a person's exports when the request names none.
     pub signing_key: Option<String>,
-    /// What to call a person whom Git does not know.
+    /// What to call a person whom Git does not know, or a team server's member.
     pub name: Option<String>,
     /// Whether the flows that it saves may run without a further word. A person's may.
     pub trusts_flows: bool,

@@ -142,17 +142,17 @@ pub fn hint_for(code: ErrorCode) -> &'static str {
             "do what Git says, and check that `git` is installed and works in this directory"
         }
         ErrorCode::NoRemote => {
-            "set `EXHIBIT_REMOTE` or `--remote` to `s3://bucket/prefix` or a directory"
+            "set `EXHIBIT_REMOTE` or `--remote` to `s3://bucket/prefix`, a team server's address or a directory"
         }
         ErrorCode::InvalidRemote => {
-            "name the remote as `s3://bucket/prefix` or a directory, and check the `AWS_*` variables"
+            "name the remote as `s3://bucket/prefix`, `https://host` or a directory, and check the `AWS_*` variables"
         }
         ErrorCode::IncludeArtifactsRequired => "call again with `include_artifacts: true`",
         ErrorCode::TooLarge => {
             "page it with the `file` action of `review_changes`, or with `exhibit page`"
         }
         ErrorCode::NotAllowed => {
-            "a person must start the server with `--profile author`, and with `--allow-exec` to run checks"
+            "a person must start `exhibit mcp` with `--profile author`, and with `--allow-exec` to run checks; on a team server, ask its operator for the scope"
         }
         ErrorCode::Missing => "record the file again, or pull or unpack it from where it still is",
         ErrorCode::Corrupt => {
@@ -173,9 +173,11 @@ pub fn hint_for(code: ErrorCode) -> &'static str {
         ErrorCode::DiskFull => "free some space and run the command again; nothing was lost",
         ErrorCode::IoError => "check the path and its permissions, and run the command again",
         ErrorCode::RemoteCredentials => {
-            "set `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, as `aws configure export-credentials` gives them for a profile, or `EXHIBIT_INSTANCE_CREDENTIALS=1` to use this machine's role"
+            "for a team server, set `EXHIBIT_TOKEN` or run `exhibit token set URL`; for a bucket, set `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, as `aws configure export-credentials` gives them for a profile, or `EXHIBIT_INSTANCE_CREDENTIALS=1` to use this machine's role"
         }
-        ErrorCode::RemoteDenied => "check the credentials, and what they may do in the bucket",
+        ErrorCode::RemoteDenied => {
+            "check the credentials, and what they may do in the bucket or on the server"
+        }
         ErrorCode::RemoteUnreachable => {
             "check the endpoint and the network, and run the command again; that is always safe"
         }

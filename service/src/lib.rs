@@ -27,12 +27,14 @@
 mod access;
 mod advice;
 mod failure;
+mod hosting;
 mod memory;
 #[doc(hidden)]
 pub mod operations;
 mod paging;
 mod paths;
 mod references;
+mod scopes;
 mod secrets;
 mod service;
 
@@ -44,6 +46,7 @@ pub use {
     paging::Paging,
     paths::read_document,
     references::{OriginalRef, ResolvedFrom, ReviewRef},
+    scopes::{Scope, Scopes},
     secrets::Secrets,
     service::{Call, Operation, Service},
 };

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use exhibit_capture::{Error, Project};
 
+use crate::access::Access;
 use crate::failure::{Failure, Result};
 use crate::service::Call;
 
@@ -49,6 +50,9 @@ pub(crate) fn inside_project(project: &Project, given: &Path) -> Result<PathBuf>
 
 /// Refuses a bundle's directory that exists, or that the caller may not write.
 pub(crate) fn check_output_directory(call: &Call, directory: &Path) -> Result<()> {
+    call.caller
+        .role
+        .require(Access::Author, "outputDirectory")?;
     if !call.caller.is_person() && !is_open_to_agents(call, directory)? {
         return Err(Failure::invalid(format!(
             "`outputDirectory` must be an absolute path without `..`, outside the checkout `{}` and the store `{}`",

@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
-use exhibit_capture::{Collection, Project};
+use exhibit_capture::{Collection, Environment, Project};
 use exhibit_cas::{Id, Remote, Store};
-use exhibit_review::Workspace;
+use exhibit_review::{Bounds, Workspace};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::access::{Access, Caller};
 use crate::failure::{Failure, Result};
+use crate::hosting::Hosting;
 use crate::memory::{Allowance, MemoryBudget};
 
 /// What `--collection` takes to mean the checkout's own project.
@@ -47,6 +48,8 @@ pub struct Service {
     pub lists_own_project: bool,
     /// Without one, no job can be detached.
     pub worker: Option<Arc<WorkerCommand>>,
+    pub(crate) bounds: Bounds,
+    pub(crate) hosting: Option<Arc<Hosting>>,
     open_store: Arc<OpenStore>,
     workspace: Arc<Mutex<Option<Arc<Workspace>>>>,
     background: Arc<Mutex<Vec<JoinHandle<()>>>>,
@@ -65,6 +68,8 @@ impl Service {
             collection: None,
             lists_own_project: false,
             worker: None,
+            bounds: Bounds::Checkout,
+            hosting: None,
             open_store: Arc::new(open_store),
             workspace: Arc::default(),
             background: Arc::default(),
@@ -108,11 +113,20 @@ impl Service {
             Some(created) => created.collection_id.into(),
             None => given.to_owned(),
         };
-        Ok(Self {
-            collection: Some(collection),
+        self.require_reach(&collection)?;
+        if self.bounds == Bounds::Collection {
+            return Ok(self.clone());
+        }
+        Ok(self.reopened(Some(collection)))
+    }
+
+    /// The same service, with a workspace of its own for `collection`.
+    pub(crate) fn reopened(&self, collection: Option<String>) -> Self {
+        Self {
+            collection,
             workspace: Arc::default(),
             ..self.clone()
-        })
+        }
     }
 
     /// Waits for the work that outlived its request.
@@ -130,7 +144,7 @@ impl Service {
         }
     }
 
-    fn workspace(&self) -> Result<Arc<Workspace>> {
+    pub(crate) fn workspace(&self) -> Result<Arc<Workspace>> {
         let mut opened = self
             .workspace
             .lock()
@@ -143,7 +157,7 @@ impl Service {
         }
 
         let (store, remote) = (self.open_store)()?;
-        let mut workspace = Workspace::new(store, &self.directory);
+        let mut workspace = Workspace::new(store, &self.directory).with_bounds(self.bounds);
         if let Some(remote) = remote {
             workspace = workspace.with_remote(remote);
         }
@@ -160,12 +174,14 @@ impl Service {
     fn other_collection(&self, workspace: &Workspace) -> Result<Option<Collection>> {
         let collections = workspace.collections();
         match self.collection.as_deref() {
+            // It is an id. Looking it up as a name would let whoever names a collection move the fence.
+            Some(id) if self.bounds == Bounds::Collection => Ok(Some(id.parse()?)),
             Some(OWN_COLLECTION) => Ok(None),
             Some(name) => match collections.find_known(name)? {
                 Some(created) => Ok(Some(created.collection_id)),
                 None => Ok(Some(name.parse()?)),
             },
-            None if collections.has_choices()? => {
+            None if self.bounds == Bounds::Checkout && collections.has_choices()? => {
                 let project = Project::open(&self.directory)?;
                 let chosen = collections.chosen(project.root())?;
                 Ok(chosen.filter(|chosen| project.collection().as_ref() != Some(chosen)))
@@ -194,7 +210,14 @@ impl Call<'_> {
 
     /// The project that holds the service's directory. It needs no store.
     pub(crate) fn project(&self) -> Result<Project> {
-        Ok(Project::open(&self.service.directory)?)
+        let directory = &self.service.directory;
+        if self.service.bounds != Bounds::Checkout {
+            return Ok(Project::without_checkout(
+                directory.clone(),
+                &Environment::default(),
+            ));
+        }
+        Ok(Project::open(directory)?)
     }
 
     /// The project that lists are limited to. An agent sees its own, and a person the whole store

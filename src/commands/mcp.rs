@@ -14,7 +14,7 @@ macro_rules! pages {
     };
 }
 
-const MANUAL: Manual = pages![
+pub(super) const MANUAL: Manual = pages![
     "agents",
     "authors",
     "reviewing",
@@ -24,6 +24,7 @@ const MANUAL: Manual = pages![
     "knowledge",
     "flows",
     "ci",
+    "server",
     "runners",
     "base",
     "change",

@@ -22,9 +22,11 @@ mod open;
 mod options;
 mod read;
 mod record;
+mod serve;
 mod share;
 mod show;
 mod store;
+mod token;
 mod upload;
 mod verify;
 mod walk;
@@ -77,6 +79,8 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Collections(collections::Collections),
     Mcp(mcp::Mcp),
+    Serve(serve::Serve),
+    Token(token::Token),
     StopHook(agents::StopHook),
     #[command(hide = true)]
     Job(agents::Job),
@@ -125,6 +129,8 @@ impl Command {
             Self::Flows(command) => command.run(context),
             Self::Collections(command) => command.run(context),
             Self::Mcp(command) => command.run(context),
+            Self::Serve(command) => command.run(context),
+            Self::Token(command) => command.run(context),
             Self::StopHook(command) => command.run(context),
             Self::Job(command) => command.run(context),
             Self::Completions(command) => command.run(cli()),

@@ -67,6 +67,9 @@ impl Push {
             "The remote has {}; {sent} had to be sent",
             pushed.id.short()
         ));
+        if let Some(url) = &pushed.url {
+            reply.text.line(url);
+        }
         Ok(reply)
     }
 }

@@ -31,5 +31,6 @@ mod shop;
 mod snapshots;
 mod source;
 mod store;
+mod team;
 mod verdict;
 mod wording;

@@ -16,8 +16,8 @@ if ((${#lacking[@]})); then
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${lacking[@]}" fonts-dejavu-core
 fi
-if [[ ! -x $tools/conda/bin/weed ]]; then
-  micromamba create -q -y -p "$tools/conda" -c conda-forge seaweedfs cosign actionlint gh cargo-deny go
+if [[ ! -x $tools/conda/bin/gitea ]]; then
+  micromamba create -q -y -p "$tools/conda" -c conda-forge seaweedfs cosign actionlint gh cargo-deny go caddy gitea zizmor act
 fi
 if [[ ! -x $tools/python/bin/mypy ]]; then
   python3 -m venv "$tools/python"

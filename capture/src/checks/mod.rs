@@ -91,15 +91,25 @@ impl Project {
             None => directory,
         };
         Ok(Self {
-            root,
             git,
             refusal,
+            ..Self::without_checkout(root, environment)
+        })
+    }
+
+    /// The directory `root` itself, whatever checkout holds it. It never starts Git.
+    #[doc(hidden)]
+    pub fn without_checkout(root: PathBuf, environment: &Environment) -> Self {
+        Self {
+            root,
+            git: None,
+            refusal: None,
             environment: environment.clone(),
             named_collection: None,
             own_collection: Arc::default(),
             flows: Arc::default(),
             copy_of: None,
-        })
+        }
     }
 
     /// Has its runs join the project `collection`.

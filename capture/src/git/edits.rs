@@ -90,7 +90,10 @@ impl Git {
 
     /// Whether `path` lies in a Python environment or among Node's packages.
     fn is_installed(&self, path: &Path) -> bool {
-        let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.root);
+        let mut folders = path
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != self.root);
         folders.any(|folder| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists())
     }
 }

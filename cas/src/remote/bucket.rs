@@ -95,7 +95,7 @@ impl Bucket {
         if let Some((scheme, _)) = path.split_once("://") {
             return Err(unusable(
                 &format!("{scheme}://…"),
-                "only `s3://` and directories are supported",
+                "only `s3://`, `https://` and directories are supported",
             ));
         }
         let directory = resolve(path).map_err(|error| unusable(location, error))?;
@@ -118,10 +118,10 @@ impl Bucket {
         }
     }
     /// The key of `parts`, under the remote's root and the version of its format.
-    pub(super) fn key<'a>(&self, parts: impl IntoIterator<Item = &'a str>) -> Key {
+    pub(super) fn key(&self, parts: &[&str]) -> Key {
         let mut key = self.root.clone().join("v1");
         for part in parts {
-            key = key.join(part);
+            key = key.join(*part);
         }
         key
     }
@@ -313,7 +313,12 @@ fn request<T>(
         tracing::warn!(operation, "a request holds up a thread of rayon's pool");
     }
     let start = Instant::now();
-    let reply = RUNTIME.block_on(unless_cancelled(future));
+    let reply = wait_for(future).unwrap_or_else(|cancelled| {
+        Err(RequestError::Generic {
+            store: "remote",
+            source: cancelled.into(),
+        })
+    });
     // An error's text can quote the endpoint or the server's reply, so only its kind is logged.
     let outcome = match &reply {
         Ok(_) => "ok",
@@ -324,21 +329,17 @@ fn request<T>(
     reply
 }
 
-async fn unless_cancelled<T>(
-    future: impl Future<Output = object_store::Result<T>>,
-) -> object_store::Result<T> {
-    let mut future = pin!(future);
-    loop {
-        if let Ok(reply) = tokio::time::timeout(CANCEL_POLL, &mut future).await {
-            return reply;
+/// Runs `future` to its end, unless the present request is cancelled.
+pub(super) fn wait_for<T>(future: impl Future<Output = T>) -> Result<T> {
+    RUNTIME.block_on(async {
+        let mut future = pin!(future);
+        loop {
+            if let Ok(reply) = tokio::time::timeout(CANCEL_POLL, &mut future).await {
+                return Ok(reply);
+            }
+            Cancellation::current().check()?;
         }
-        if let Err(cancelled) = Cancellation::current().check() {
-            return Err(RequestError::Generic {
-                store: "remote",
-                source: cancelled.into(),
-            });
-        }
-    }
+    })
 }
 
 /// The absolute form of `path`, with symlinks resolved in as much of it as exists.

@@ -89,7 +89,7 @@ fn describe(error: &RequestError) -> String {
     }
 }
 
-fn one_short_line(text: &str) -> String {
+pub(super) fn one_short_line(text: &str) -> String {
     let words: Vec<&str> = text.split_whitespace().collect();
     words.join(" ").chars().take(MAX_REASON_CHARS).collect()
 }

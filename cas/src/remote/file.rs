@@ -1,13 +1,13 @@
 //! A record's file on a remote: its stored objects, one after another, and then their index.
 
-use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
 use object_store::path::Path as Key;
 use serde::{Deserialize, Serialize};
 
-use super::{Presence, Remote};
+use super::Remote;
+use super::bucket::Bucket;
 use crate::source::{ObjectSpan, Source};
 use crate::{Digest, Error, Object, RecordKey, Result, trailer};
 
@@ -26,48 +26,10 @@ impl FileIndex {
     pub(crate) fn push(&mut self, digest: Digest, stored_bytes: u64) {
         self.objects.push((digest, stored_bytes));
     }
-}
 
-/// Names the file of one record on one remote.
-#[derive(Clone)]
-pub(crate) struct RemoteFile {
-    pub remote: Remote,
-    pub key: RecordKey,
-    /// The digest of the record's body.
-    pub checksum: Digest,
-}
-
-impl RemoteFile {
-    /// Renews it where that takes no upload. Its index comes last and sums its length, so that shows a cut.
-    pub(crate) fn renew(&self) -> Result<Presence> {
-        let key = self.bucket_key();
-        let Some(facts) = self.remote.bucket.facts(&key)? else {
-            return Ok(Presence::Absent);
-        };
-        if self.read_index_before(facts.size_bytes)?.is_none() {
-            return Ok(Presence::Cut);
-        }
-        Ok(self.remote.renew(&key, &facts))
-    }
-
-    /// Uploads what `write` writes. The file appears whole or not at all.
-    pub(crate) fn upload(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        self.remote.bucket.upload(&self.bucket_key(), write)
-    }
-
-    /// The stretch `span`, to be fetched as it is read.
-    pub(crate) fn source(self, span: Range<u64>) -> RemoteSource {
-        RemoteSource { file: self, span }
-    }
-
-    /// Where each object lies, or `None` if the index is damaged.
-    pub(super) fn read_index(&self) -> Result<Option<Vec<ObjectSpan>>> {
-        let facts = self.remote.bucket.facts(&self.bucket_key())?;
-        self.read_index_before(facts.ok_or_else(|| self.expired())?.size_bytes)
-    }
-
-    fn read_index_before(&self, size_bytes: u64) -> Result<Option<Vec<ObjectSpan>>> {
-        let Some(index) = trailer::read::<FileIndex>(&self.clone().source(0..size_bytes))? else {
+    /// Where each object lies in `file`, or `None` if its index is damaged.
+    pub(super) fn read(file: &dyn Source) -> Result<Option<Vec<ObjectSpan>>> {
+        let Some(index) = trailer::read::<Self>(file)? else {
             return Ok(None);
         };
         let mut spans = Vec::new();
@@ -84,6 +46,29 @@ impl RemoteFile {
             return Ok(None);
         }
         Ok(Some(spans))
+    }
+}
+
+/// Names the file of one record on one remote.
+#[derive(Clone)]
+pub(crate) struct RemoteFile {
+    pub remote: Remote,
+    pub key: RecordKey,
+    /// The digest of the record's body.
+    pub checksum: Digest,
+}
+
+impl RemoteFile {
+    /// The stretch `span`, to be fetched as it is read.
+    pub(crate) fn source(self, span: Range<u64>) -> RemoteSource {
+        RemoteSource { file: self, span }
+    }
+
+    /// Where each object lies, or `None` if the index is damaged.
+    pub(super) fn read_index(&self) -> Result<Option<Vec<ObjectSpan>>> {
+        let size_bytes = self.remote.place.size_of(&self.path(&self.name()))?;
+        let size_bytes = size_bytes.ok_or_else(|| self.expired())?;
+        FileIndex::read(&self.clone().source(0..size_bytes))
     }
 
     /// Opens each `wanted` object and gives it to `take`, fetching neighbours together.
@@ -120,14 +105,24 @@ impl RemoteFile {
         if range.is_empty() {
             return Ok(Vec::new());
         }
-        let bytes = self.remote.bucket.get_range(&self.bucket_key(), range)?;
+        let bytes = self
+            .remote
+            .place
+            .get_range(&self.path(&self.name()), range)?;
         bytes.ok_or_else(|| self.expired())
     }
 
     /// The checksum of the record is in the name, so rivals for one id never overwrite each other.
-    fn bucket_key(&self) -> Key {
-        let name = format!("{}-{}.zst", self.key.id, self.checksum.hex());
-        self.remote.bucket.key(["objects", &self.key.kind, &name])
+    fn name(&self) -> String {
+        format!("{}-{}.zst", self.key.id, self.checksum.hex())
+    }
+
+    fn path<'a>(&'a self, name: &'a str) -> [&'a str; 3] {
+        ["objects", &self.key.kind, name]
+    }
+
+    pub(super) fn key_in(&self, bucket: &Bucket) -> Key {
+        bucket.key(&self.path(&self.name()))
     }
 
     fn expired(&self) -> Error {

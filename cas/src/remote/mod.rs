@@ -1,4 +1,4 @@
-//! Sharing records through object storage.
+//! Sharing records through object storage, or through a team server in front of it.
 //!
 //! ```text
 //! v1/objects/<kind>/<id>-<checksum>.zst   a record's stored objects, then their index
@@ -15,43 +15,36 @@ mod failure;
 mod file;
 mod index_file;
 mod offer;
+mod parcel;
+mod place;
+mod put;
 mod refusal;
 mod s3;
+mod server;
 
+use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
-use std::{fmt, iter};
-
-use object_store::path::Path as Key;
 
 pub(crate) use file::{FileIndex, RemoteFile};
 pub use offer::Offer;
+pub use parcel::Parcel;
+pub use put::Presence;
+pub use server::{MAX_RANGE_BYTES, PROTOCOL_HEADER, Token, Tokens};
 
-use crate::{Digest, Error, IdPrefix, RecordKey, Result};
-use bucket::{Bucket, FileFacts};
+use crate::index::MAX_INDEX_BYTES;
+use crate::{Digest, IdPrefix, RecordKey, Result};
+use bucket::Bucket;
+use place::Place;
+use server::Server;
 
 const MAX_RECORD_BYTES: u64 = 16 << 20;
+const LASTING_FOLDER: &str = "kept";
 
-/// How a remote has a file that is to be pushed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Presence {
-    Absent,
-    /// It lacks its end.
-    Cut,
-    /// An age rule would drop it before what is written now, unless it is written again.
-    Aged,
-    Current,
-}
-
-impl Presence {
-    pub(crate) fn is_whole(self) -> bool {
-        matches!(self, Self::Aged | Self::Current)
-    }
-}
-
-/// A bucket or a directory that several stores share.
+/// A bucket, a directory or a team server that several stores share.
 #[derive(Clone)]
 pub struct Remote {
-    bucket: Arc<Bucket>,
+    place: Arc<Place>,
 }
 
 impl Remote {
@@ -60,87 +53,63 @@ impl Remote {
     /// S3 is configured by the usual `AWS_*` variables. The instance metadata service is asked for
     /// credentials only if `EXHIBIT_INSTANCE_CREDENTIALS` is `1`.
     pub fn open(location: &str) -> Result<Self> {
-        Ok(Self {
-            bucket: Arc::new(Bucket::open(location)?),
-        })
+        Self::open_with(location, Arc::new(|_| Ok(None)))
+    }
+
+    /// As [`open`](Self::open). `location` may also be a team server, for which `tokens` has one.
+    #[doc(hidden)]
+    pub fn open_with(location: &str, tokens: Tokens) -> Result<Self> {
+        if !location.starts_with("https://") && !location.starts_with("http://") {
+            return Ok(Self::at(Place::Bucket(Bucket::open(location)?)));
+        }
+        // A store remembers the lasting part by its name, too.
+        if let Some((origin, LASTING_FOLDER)) = location.rsplit_once('/')
+            && !origin.ends_with('/')
+        {
+            return Ok(Self::open_with(origin, tokens)?.lasting());
+        }
+        Ok(Self::at(Place::Server(Server::open(location, tokens)?)))
+    }
+
+    fn at(place: Place) -> Self {
+        Self {
+            place: Arc::new(place),
+        }
     }
 
     /// Its URL or absolute path.
     pub fn name(&self) -> &str {
-        &self.bucket.name
+        self.place.name()
     }
 
-    /// Its part for what must outlast an age rule on `v1/`. That is a remote of its own, under `kept/`.
-    #[doc(hidden)]
-    pub fn lasting(&self) -> Self {
-        Self {
-            bucket: Arc::new(self.bucket.within("kept")),
-        }
-    }
     /// The keys of the records whose ids start with `prefix`.
     pub fn matching(&self, prefix: &IdPrefix) -> Result<Vec<RecordKey>> {
-        let folder = self.bucket.key(["records", record_folder(prefix.as_str())]);
-        let listing = self.bucket.list(&folder)?;
-        Ok(listing
-            .iter()
-            .filter_map(|parts| parse_record_name(parts.last()?))
-            .filter(|key| key.id.starts_with(prefix.as_str()))
-            .collect())
+        let mut keys = self.keys_under(&["records", record_folder(prefix.as_str())])?;
+        keys.retain(|key| key.id.starts_with(prefix.as_str()));
+        Ok(keys)
     }
 
     /// Adds an entry to the index. Do so after pushing the record that it leads to.
+    ///
+    /// A team server writes its own index, from the records that it takes.
     pub fn add_to_index(&self, entry: &[String]) -> Result<()> {
-        self.bucket.put(&self.index_key(entry), Vec::new())
+        match &*self.place {
+            Place::Bucket(bucket) => bucket.put(&bucket.key(&index_path(entry)), Vec::new()),
+            Place::Server(_) => Ok(()),
+        }
     }
 
     /// The rest of each index entry that starts with `start`.
     pub fn search_index(&self, start: &[String]) -> Result<Vec<Vec<String>>> {
-        self.bucket.list(&self.index_key(start))
+        self.place.list(&index_path(start))
     }
 
-    /// Makes it ready to be written to.
-    pub(crate) fn prepare(&self) -> Result<()> {
-        self.bucket.prepare()
-    }
-
-    /// Renews the record `key` where that takes no upload. One with another `body` is [`Error::Conflict`].
-    pub(crate) fn renew_record(&self, key: &RecordKey, body: &[u8]) -> Result<Presence> {
-        let record_key = self.record_key(key);
-        let Some((theirs, facts)) = self.bucket.get(&record_key, MAX_RECORD_BYTES)? else {
-            return Ok(Presence::Absent);
-        };
-        if theirs == body {
-            return Ok(self.renew(&record_key, &facts));
-        }
-        if facts.size_bytes < body.len() as u64 && body.starts_with(&theirs) {
-            return Ok(Presence::Cut);
-        }
-        Err(Error::Conflict(key.clone()))
-    }
-
-    fn renew(&self, key: &Key, facts: &FileFacts) -> Presence {
-        if self.bucket.renew(key, facts) {
-            Presence::Current
-        } else {
-            Presence::Aged
-        }
-    }
-
-    /// Writes the record `key` over a copy of itself.
-    pub(crate) fn replace_record(&self, key: &RecordKey, body: &[u8]) -> Result<()> {
-        self.bucket.put(&self.record_key(key), body.to_vec())
-    }
-
-    /// Writes the record `key`, never in place of another.
-    pub(crate) fn put_record(&self, key: &RecordKey, body: &[u8]) -> Result<()> {
-        if self.bucket.put_new(&self.record_key(key), body.to_vec())? {
-            return Ok(());
-        }
-        // A put that is refused may be our own, retried after its reply was lost.
-        if self.renew_record(key, body)?.is_whole() {
-            return Ok(());
-        }
-        Err(Error::Busy(format!("another push of {key}")))
+    fn keys_under(&self, folder: &[&str]) -> Result<Vec<RecordKey>> {
+        let listing = self.place.list(folder)?;
+        Ok(listing
+            .iter()
+            .filter_map(|parts| parse_record_name(parts.last()?))
+            .collect())
     }
 
     /// The file for the objects of the record `key` with this `body`.
@@ -151,16 +120,86 @@ impl Remote {
             checksum: Digest::of(body),
         }
     }
+}
 
-    fn index_key(&self, entry: &[String]) -> Key {
-        let parts = entry.iter().map(String::as_str);
-        self.bucket.key(iter::once("index").chain(parts))
+/// For the other crates of `exhibit`. A path is what follows `v1/`, and nothing that is read by one is proved.
+#[doc(hidden)]
+impl Remote {
+    /// Its part for what must outlast an age rule on `v1/`. That is a remote of its own, under `kept/`.
+    pub fn lasting(&self) -> Self {
+        Self::at(self.place.within(LASTING_FOLDER))
     }
 
-    fn record_key(&self, key: &RecordKey) -> Key {
-        let name = format!("{}.{}.json", key.id, key.kind);
-        self.bucket.key(["records", record_folder(&key.id), &name])
+    /// The origin of the team server that it is, if it is one.
+    pub fn server(&self) -> Option<&str> {
+        match &*self.place {
+            Place::Bucket(_) => None,
+            Place::Server(server) => Some(&server.origin),
+        }
     }
+
+    /// What a team server says of whoever has its token.
+    pub fn me(&self) -> Result<serde_json::Value> {
+        match &*self.place {
+            Place::Bucket(_) => Ok(serde_json::Value::Null),
+            Place::Server(server) => server.me(),
+        }
+    }
+
+    pub fn all_keys(&self) -> Result<Vec<RecordKey>> {
+        self.keys_under(&["records"])
+    }
+
+    /// The record whose body or file lies at `path`.
+    pub fn key_at(path: &[&str]) -> Option<RecordKey> {
+        match path {
+            ["records", _, name] => parse_record_name(name),
+            ["objects", kind, name] => Some(RecordKey::new(kind, name.rsplit_once('-')?.0)),
+            _ => None,
+        }
+    }
+
+    pub fn size_of(&self, path: &[&str]) -> Result<Option<u64>> {
+        self.place.size_of(path)
+    }
+
+    /// A record's body, or a file of the index.
+    pub fn small_file(&self, path: &[&str]) -> Result<Option<Vec<u8>>> {
+        self.place.get(path, MAX_RECORD_BYTES.max(MAX_INDEX_BYTES))
+    }
+
+    pub fn range_of(&self, path: &[&str], range: Range<u64>) -> Result<Option<Vec<u8>>> {
+        self.place.get_range(path, range)
+    }
+
+    pub fn list(&self, folder: &[&str]) -> Result<Vec<Vec<String>>> {
+        self.place.list(folder)
+    }
+}
+
+/// Where a record's body lies.
+struct RecordPath<'a> {
+    folder: &'a str,
+    name: String,
+}
+
+impl<'a> RecordPath<'a> {
+    fn of(key: &'a RecordKey) -> Self {
+        Self {
+            folder: record_folder(&key.id),
+            name: format!("{}.{}.json", key.id, key.kind),
+        }
+    }
+
+    fn parts(&self) -> [&str; 3] {
+        ["records", self.folder, &self.name]
+    }
+}
+
+fn index_path(entry: &[String]) -> Vec<&str> {
+    let mut path = vec!["index"];
+    path.extend(entry.iter().map(String::as_str));
+    path
 }
 
 /// A folder is named by the shortest prefix of an id, so one listing resolves any prefix.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use foldhash::HashSet;
 
-use super::{MAX_RECORD_BYTES, Remote, RemoteFile};
+use super::{MAX_RECORD_BYTES, RecordPath, Remote, RemoteFile};
 use crate::source::ObjectSpan;
 use crate::{Digest, Error, Object, Objects, Record, RecordKey, Result};
 
@@ -50,7 +50,10 @@ impl Objects for Offer {
 impl Remote {
     /// Fetches the record `key` and its manifest, if the remote has it.
     pub fn offer(&self, key: &RecordKey) -> Result<Option<Offer>> {
-        let Some((body, _)) = self.bucket.get(&self.record_key(key), MAX_RECORD_BYTES)? else {
+        let Some(body) = self
+            .place
+            .get(&RecordPath::of(key).parts(), MAX_RECORD_BYTES)?
+        else {
             return Ok(None);
         };
         let record = match serde_json::from_slice::<Record>(&body) {

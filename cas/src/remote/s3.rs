@@ -26,6 +26,7 @@ pub(super) fn is_bucket_name(text: &str) -> bool {
 
 /// The settings for `bucket`. Errors call the remote `location`.
 pub(super) fn configure(bucket: &str, location: &str) -> Result<AmazonS3Builder> {
+    crate::http::prepare_tls();
     let builder = from_environment();
     if !has_credentials(&builder) && !may_use_instance_credentials() {
         return Err(Error::RemoteCredentials(location.into()));

@@ -20,7 +20,7 @@ const POSTED_ADDRESS_CHARS: usize = 250;
 pub(super) fn render(telling: &Telling) -> String {
     let max_chars = telling.contents.layout.max_comment_chars;
     let verdict = format!("### {} {}", telling.verdict.sign(), telling.headline());
-    let commits = commits(telling);
+    let commits = whereabouts(telling);
     let fold = how_to_verify(telling);
     if is_uneventful(telling) {
         let facts = [Some(brief_facts(telling)), commits.clone()];
@@ -111,6 +111,18 @@ fn overview(telling: &Telling) -> String {
     match telling.contents.review.chosen_title() {
         Some(title) => format!("{tests} · {}", prose(&clip(title, MAX_TITLE_BYTES))),
         None => tests,
+    }
+}
+
+/// The commits, and a link to the review's page if it has an address.
+fn whereabouts(telling: &Telling) -> Option<String> {
+    let Some(url) = &telling.contents.layout.page_url else {
+        return commits(telling);
+    };
+    let link = format!("[{}]({url})", telling.words.say(Phrase::OpenPage));
+    match commits(telling) {
+        Some(commits) => Some(format!("{commits} · {link}")),
+        None => Some(link),
     }
 }
 

@@ -71,7 +71,7 @@ impl Decision {
     }
 
     /// Whether it has no signature, or one that is of it.
-    pub(super) fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         let mut unsealed = self.clone();
         let seal = unsealed.seal.take();
         self.format_version == 1 && seal.is_none_or(|seal| seal.is_on(SEALED_KIND, &unsealed))

@@ -77,12 +77,7 @@ impl Keeper {
                     .store
                     .push(&lasting, std::slice::from_ref(&record.key))?,
             );
-            let mut entry = index_folder(record.label(PROJECT_LABEL).unwrap_or_default());
-            entry.extend([
-                hashed(record.label(FINDING_LABEL).unwrap_or_default()),
-                record.key.id.clone(),
-            ]);
-            lasting.add_to_index(&entry)?;
+            lasting.add_to_index(&index_entry(record))?;
         }
         Ok(sent)
     }
@@ -166,4 +161,12 @@ fn possible_keys(review: &Review) -> Result<BTreeSet<String>> {
 
 fn index_folder(project: &str) -> Vec<String> {
     vec!["decisions".into(), hashed(project)]
+}
+
+/// Where a remote's index lists the decision `record`.
+pub(crate) fn index_entry(record: &Record) -> Vec<String> {
+    let mut entry = index_folder(record.label(PROJECT_LABEL).unwrap_or_default());
+    entry.push(hashed(record.label(FINDING_LABEL).unwrap_or_default()));
+    entry.push(record.key.id.clone());
+    entry
 }

@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use decision::{Decision, Ruling};
-pub(crate) use keeper::Keeper;
+pub(crate) use keeper::{Keeper, index_entry};
 pub use seal::{Approvers, Person, Seal};
 
 use crate::findings::Findings;

@@ -114,18 +114,10 @@ impl Heads {
         let store = &self.revisions.store;
         let draft = baseline.draft();
         if let Some(fetcher) = self.fetcher() {
-            let about = &baseline.about;
             store
                 .outgoing_unsaved(draft.clone())?
                 .push(&fetcher.remote)?;
-            let entry = vec![
-                hashed(&about.check),
-                about.version.to_string(),
-                draft.record().key.id.clone(),
-            ];
-            fetcher
-                .remote
-                .add_to_index(&[index_folder(&about.project), entry].concat())?;
+            fetcher.remote.add_to_index(&index_entry(&baseline.about))?;
         }
         // A run that was pulled may have left its originals in the remote.
         let writer = store.writer()?;
@@ -139,4 +131,13 @@ impl Heads {
 
 fn index_folder(project: &str) -> Vec<String> {
     vec!["baselines".into(), hashed(project)]
+}
+
+/// Where a remote's index lists a version.
+pub(crate) fn index_entry(about: &BaselineVersion) -> Vec<String> {
+    let mut entry = index_folder(&about.project);
+    entry.push(hashed(&about.check));
+    entry.push(about.version.to_string());
+    entry.push(key_of(&about.project, &about.check, about.version).id);
+    entry
 }

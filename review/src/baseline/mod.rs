@@ -13,7 +13,7 @@ use exhibit_evidence::text::counted;
 
 pub(crate) use checkpoint::RUN_LABEL;
 pub use checkpoint::{Checkpoint, CheckpointStatus, Checkpoints};
-pub(crate) use heads::Heads;
+pub(crate) use heads::{Heads, index_entry};
 pub(crate) use version::Baseline;
 pub use version::BaselineVersion;
 

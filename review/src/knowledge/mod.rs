@@ -90,6 +90,11 @@ pub struct Knowledge {
 }
 
 impl Knowledge {
+    pub(crate) fn project_name(&self) -> &str {
+        let collection = self.manifest.collection.as_ref();
+        collection.map_or(crate::publication::UNKNOWN, Collection::as_str)
+    }
+
     pub(crate) fn parse(bytes: Vec<u8>) -> Result<Self> {
         let version_of = |manifest: &KnowledgeManifest| manifest.format_version;
         let manifest = parse_versioned(&bytes, "a knowledge revision", version_of)?;

@@ -6,7 +6,7 @@
 //! | Part | Job | Caches |
 //! | --- | --- | --- |
 //! | [`Catalog`] | Reads what the store has | Publications |
-//! | [`Fetcher`] | Takes records from the remote | |
+//! | `Fetcher` | Takes records from the remote | |
 //! | [`Finder`] | Finds things by id, in either | Reviews |
 //! | [`Revisions`] | Finds the runs of a Git revision | |
 //! | [`History`] | Reads each test's outcomes over time | |
@@ -16,10 +16,12 @@
 //! | [`Keeper`] | Finds and keeps decisions | |
 //! | [`Baselines`] | Checks runs against approved files, and moves those | |
 //! | [`Sharer`] | Packs, unpacks, pushes and pulls | |
+//! | [`Host`] | Keeps the remote for a team server's clients | Projects of records |
 //! | [`BlobReader`] | Reads pages of originals | Text indexes |
 //! | [`DiffReader`] | Reads pages of diffs | Open diffs |
 
 mod knowledge;
+mod setting;
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -35,10 +37,11 @@ use crate::approval::{Decision, Decisions, Keeper};
 use crate::baseline::{Baselines, Checkpoints, Heads};
 use crate::catalog::Catalog;
 use crate::compare::{CompareOptions, Comparer, SideSource};
-use crate::fetch::{Fetcher, Originals};
+use crate::fetch::Originals;
 use crate::find::Finder;
 use crate::findings::{CoverageFinding, Findings};
 use crate::history::{self, History, HistoryQuery, TestHistory};
+use crate::host::Host;
 use crate::publication::Publication;
 use crate::publish::Publisher;
 use crate::read::{Blob, BlobReader, DiffReader, Match, Page, PageRequest, Search, Slice};
@@ -49,15 +52,15 @@ use crate::share::Sharer;
 use crate::sides::{Side, Sides};
 use crate::subject::{Resolved, Subject};
 use crate::{Error, Result, forget};
-
-const DEFAULT_TEAM: &str = "local";
+pub use setting::Bounds;
+use setting::Setting;
 
 /// A store, the directory that paths and revisions are read from, and perhaps a remote.
 #[derive(Debug)]
 pub struct Workspace {
     store: Arc<Store>,
-    directory: PathBuf,
-    remote: Option<Remote>,
+    setting: Setting,
+    host: Option<Host>,
     catalog: Arc<Catalog>,
     finder: Arc<Finder>,
     revisions: Arc<Revisions>,
@@ -71,123 +74,8 @@ pub struct Workspace {
     diffs: DiffReader,
 }
 
-/// Setting up.
+/// What it is made of.
 impl Workspace {
-    /// A workspace of the team `local`, with no remote.
-    pub fn new(store: Store, directory: &Path) -> Self {
-        Self::assemble(Arc::new(store), directory.into(), None, DEFAULT_TEAM, None)
-    }
-
-    /// Sets where to look for what the store lacks, and where to push.
-    pub fn with_remote(self, remote: Remote) -> Self {
-        let team = self.publisher.team();
-        Self::assemble(
-            self.store,
-            self.directory,
-            Some(remote),
-            team,
-            self.comparer.collection,
-        )
-    }
-
-    /// Sets the team whose selections it publishes.
-    pub fn with_team(self, team: &str) -> Self {
-        Self::assemble(
-            self.store,
-            self.directory,
-            self.remote,
-            team,
-            self.comparer.collection,
-        )
-    }
-
-    /// Names its project, in place of its checkout's own.
-    #[doc(hidden)]
-    pub fn with_collection(self, collection: Collection) -> Self {
-        let team = self.publisher.team();
-        Self::assemble(
-            self.store,
-            self.directory,
-            self.remote,
-            team,
-            Some(collection),
-        )
-    }
-
-    fn assemble(
-        store: Arc<Store>,
-        directory: PathBuf,
-        remote: Option<Remote>,
-        team: &str,
-        collection: Option<Collection>,
-    ) -> Self {
-        let catalog = Arc::new(Catalog::new(store.clone()));
-        let fetcher = remote.clone().map(|remote| Fetcher {
-            store: store.clone(),
-            catalog: catalog.clone(),
-            remote,
-        });
-        let finder = Arc::new(Finder::new(store.clone(), catalog.clone(), fetcher.clone()));
-        let revisions = Arc::new(Revisions {
-            store: store.clone(),
-            collection: collection.clone(),
-            directory: directory.clone(),
-            catalog: catalog.clone(),
-            fetcher: fetcher.clone(),
-        });
-        let reservations = Reservations {
-            store: store.clone(),
-            finder: finder.clone(),
-        };
-        let history = Arc::new(History {
-            revisions: revisions.clone(),
-        });
-        let publisher = Publisher::new(
-            store.clone(),
-            catalog.clone(),
-            finder.clone(),
-            history.clone(),
-            team,
-        );
-        let publisher = Arc::new(publisher);
-        let comparer = Comparer {
-            collection,
-            store: store.clone(),
-            directory: directory.clone(),
-            catalog: catalog.clone(),
-            finder: finder.clone(),
-            revisions: revisions.clone(),
-            history: history.clone(),
-            publisher: publisher.clone(),
-        };
-        let decisions = Arc::new(Keeper {
-            revisions: revisions.clone(),
-        });
-        Self {
-            sharer: Sharer {
-                store: store.clone(),
-                catalog: catalog.clone(),
-                fetcher,
-                finder: finder.clone(),
-                revisions: revisions.clone(),
-                decisions: decisions.clone(),
-            },
-            blobs: BlobReader::new(store.clone()),
-            diffs: DiffReader::new(store.clone(), publisher.clone()),
-            store,
-            directory,
-            remote,
-            catalog,
-            finder,
-            revisions,
-            history,
-            reservations,
-            publisher,
-            comparer,
-            decisions,
-        }
-    }
-
     /// Its store.
     pub fn store(&self) -> &Store {
         &self.store
@@ -195,7 +83,13 @@ impl Workspace {
 
     /// Its remote.
     pub fn remote(&self) -> Option<&Remote> {
-        self.remote.as_ref()
+        self.setting.remote.as_ref()
+    }
+
+    /// What a team server does with it. Any other workspace refuses.
+    #[doc(hidden)]
+    pub fn host(&self) -> Result<&Host> {
+        self.host.as_ref().ok_or(Error::NoRemote)
     }
 
     /// Its team.
@@ -281,11 +175,17 @@ impl Workspace {
         offset: usize,
         limit: usize,
     ) -> Result<Vec<ReviewSummary>> {
+        if let Some(host) = &self.host {
+            return host.reviews(collection, offset, limit);
+        }
         self.catalog.reviews(collection, offset, limit)
     }
 
     /// The notes on the review `id`, oldest first.
     pub fn annotations(&self, id: Id) -> Result<Vec<Annotation>> {
+        if let Some(host) = &self.host {
+            host.fetch_annotations(id)?;
+        }
         self.catalog.annotations(id)
     }
 

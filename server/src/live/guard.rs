@@ -3,27 +3,15 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderName, HeaderValue, Method, header};
+use axum::http::{HeaderValue, Method, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use exhibit_cas::{Digest, ErrorCode};
 use exhibit_service::{Failure, Result};
 
-use super::{Refusal, broken};
+use crate::web::{Refusal, add_protections, random_text};
 
 const SECRET_BYTES: usize = 16;
-
-/// Every response has these. The address holds the secret, so no other site may learn it.
-const HEADERS: [(HeaderName, &str); 5] = [
-    (header::CACHE_CONTROL, "no-store"),
-    (header::REFERRER_POLICY, "same-origin"),
-    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    (header::X_FRAME_OPTIONS, "DENY"),
-    (
-        HeaderName::from_static("cross-origin-resource-policy"),
-        "same-origin",
-    ),
-];
 
 pub(super) struct Guard {
     port: u16,
@@ -32,11 +20,9 @@ pub(super) struct Guard {
 
 impl Guard {
     pub(super) fn new(port: u16) -> Result<Self> {
-        let mut secret = [0; SECRET_BYTES];
-        getrandom::fill(&mut secret).map_err(broken)?;
         Ok(Self {
             port,
-            secret: hex::encode(secret),
+            secret: random_text(SECRET_BYTES)?,
         })
     }
 
@@ -81,13 +67,11 @@ pub(super) async fn check(
     next: Next,
 ) -> Response {
     let mut response = match guard.objection(&request) {
-        Some(objection) => Refusal(Failure::new(ErrorCode::NotAllowed, objection)).into_response(),
+        Some(objection) => {
+            Refusal::from(Failure::new(ErrorCode::NotAllowed, objection)).into_response()
+        }
         None => next.run(request).await,
     };
-    for (name, value) in HEADERS {
-        response
-            .headers_mut()
-            .insert(name, HeaderValue::from_static(value));
-    }
+    add_protections(&mut response);
     response
 }

@@ -8,27 +8,19 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use axum::{Json, Router, middleware};
-use exhibit_cas::{ErrorCode, Id};
-use exhibit_service::{Caller, Exit, Failure, Operation, Result, Service, exit_for};
+use axum::{Extension, Router, middleware};
+use exhibit_cas::Id;
+use exhibit_service::{Caller, Failure, Result, Service};
 
+use crate::web::{Visit, broken};
 use guard::Guard;
+pub(crate) use routes::ROUTES;
 
 /// A server that has its port, and does not answer yet.
 pub struct LiveServer {
     listener: TcpListener,
     guard: Guard,
-    live: Arc<Live>,
-}
-
-/// What the routes have to work with.
-struct Live {
-    service: Service,
-    caller: Caller,
-    /// The file with the private key that signs decisions.
-    key: Option<PathBuf>,
+    visit: Arc<Visit>,
 }
 
 impl LiveServer {
@@ -41,10 +33,11 @@ impl LiveServer {
         Ok(Self {
             listener,
             guard,
-            live: Arc::new(Live {
-                service,
+            visit: Arc::new(Visit {
+                service: Arc::new(service),
                 caller,
                 key,
+                place: None,
             }),
         })
     }
@@ -59,9 +52,13 @@ impl LiveServer {
 
     /// Answers until the process ends.
     pub fn serve(self) -> Result<()> {
+        let mut routes = Router::new();
+        for route in ROUTES {
+            routes = routes.route(route.path, (route.handler)());
+        }
         let app = Router::new()
-            .nest(&self.guard.prefix(), routes::all())
-            .with_state(self.live)
+            .nest(&self.guard.prefix(), routes)
+            .layer(Extension(self.visit))
             .layer(middleware::from_fn_with_state(
                 Arc::new(self.guard),
                 guard::check,
@@ -75,47 +72,5 @@ impl LiveServer {
             let listener = tokio::net::TcpListener::from_std(self.listener).map_err(broken)?;
             axum::serve(listener, app).await.map_err(broken)
         })
-    }
-}
-
-fn broken(error: impl std::fmt::Display) -> Failure {
-    Failure::new(
-        ErrorCode::IoError,
-        format!("the page cannot be served: {error}"),
-    )
-}
-
-impl Live {
-    /// Performs `request` on a thread of its own.
-    async fn call<O>(self: &Arc<Self>, request: O) -> Result<O::Reply, Refusal>
-    where
-        O: Operation<Reply: Send> + Send + 'static,
-    {
-        let live = self.clone();
-        match tokio::task::spawn_blocking(move || live.service.call(&live.caller, request)).await {
-            Ok(reply) => Ok(reply?),
-            Err(panic) => Err(Failure::new(ErrorCode::Internal, panic.to_string()).into()),
-        }
-    }
-}
-
-/// A failure, as a response.
-struct Refusal(Failure);
-
-impl From<Failure> for Refusal {
-    fn from(failure: Failure) -> Self {
-        Self(failure)
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let status = match self.0.code {
-            ErrorCode::NotFound => StatusCode::NOT_FOUND,
-            ErrorCode::NotAllowed => StatusCode::FORBIDDEN,
-            code if exit_for(code) == Exit::Broken => StatusCode::INTERNAL_SERVER_ERROR,
-            _ => StatusCode::BAD_REQUEST,
-        };
-        (status, Json(self.0.reply())).into_response()
     }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use axum::http::HeaderMap;
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Redirect};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json};
 use exhibit_cas::Id;
 use exhibit_export::{media_type_at, page_without_review};
 use exhibit_review::approval::Ruling;
@@ -15,32 +15,52 @@ use exhibit_service::operations::{
     Approve, FindLines, GetHeading, ListOriginals, ListReviews, ListRuns, LongText, OpenMedia,
     OpenOriginal, QueryHistory, ReadDiff, ReadPage, RenderPage, Show,
 };
-use exhibit_service::{Operation, OriginalRef, Paging, ReviewRef};
+use exhibit_service::{Access, Operation, OriginalRef, Paging, ReviewRef};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::{Live, Refusal, evidence};
+use super::evidence;
+use crate::web::{Answer, Door, Route, Visit};
 
-type Shared = State<Arc<Live>>;
-type Answer = Result<Response, Refusal>;
+type Visitor = Extension<Arc<Visit>>;
 
-pub(super) fn all() -> Router<Arc<Live>> {
-    Router::new()
-        .route("/", get(newest_review))
-        .route("/history", get(history))
-        .route("/reviews", get(reviews))
-        .route("/reviews/{id}/", get(page))
-        .route("/reviews/{id}/heading", get(heading))
-        .route("/reviews/{id}/media/{*path}", get(media))
-        .route("/reviews/{id}/decisions", post(decide))
-        .route("/reviews/{id}/diffs/{key}/text", get(diff_text))
-        .route("/reviews/{id}/diffs/{key}/lines", get(diff_lines))
-        .route("/runs", get(runs))
-        .route("/runs/{id}", get(run))
-        .route("/runs/{id}/originals", get(originals))
-        .route("/runs/{id}/originals/{blob}", get(original))
-        .route("/runs/{id}/originals/{blob}/text", get(original_text))
-        .route("/runs/{id}/originals/{blob}/lines", get(original_lines))
-}
+const READ: Door = Door::Page(Access::Read);
+
+pub(crate) const ROUTES: &[Route] = &[
+    Route::new("GET", "/", READ, || get(newest_review)),
+    Route::new("GET", "/browse", READ, || get(browse)),
+    Route::new("GET", "/history", READ, || get(history)),
+    Route::new("GET", "/reviews", READ, || get(reviews)),
+    Route::new("GET", "/reviews/{id}/", READ, || get(page)),
+    Route::new("GET", "/reviews/{id}/findings/{key}", READ, || {
+        get(finding_page)
+    }),
+    Route::new("GET", "/reviews/{id}/heading", READ, || get(heading)),
+    Route::new("GET", "/reviews/{id}/media/{*path}", READ, || get(media)),
+    Route::new(
+        "POST",
+        "/reviews/{id}/decisions",
+        Door::Page(Approve::ACCESS),
+        || post(decide),
+    ),
+    Route::new("GET", "/reviews/{id}/diffs/{key}/text", READ, || {
+        get(diff_text)
+    }),
+    Route::new("GET", "/reviews/{id}/diffs/{key}/lines", READ, || {
+        get(diff_lines)
+    }),
+    Route::new("GET", "/runs", READ, || get(runs)),
+    Route::new("GET", "/runs/{id}", READ, || get(run)),
+    Route::new("GET", "/runs/{id}/", READ, || get(run_page)),
+    Route::new("GET", "/runs/{id}/originals", READ, || get(originals)),
+    Route::new("GET", "/runs/{id}/originals/{blob}", READ, || get(original)),
+    Route::new("GET", "/runs/{id}/originals/{blob}/text", READ, || {
+        get(original_text)
+    }),
+    Route::new("GET", "/runs/{id}/originals/{blob}/lines", READ, || {
+        get(original_lines)
+    }),
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -73,15 +93,24 @@ fn stored(id: Id, name: String) -> OriginalRef {
     }
 }
 
-async fn as_json<O>(live: Arc<Live>, request: O) -> Answer
-where
-    O: Operation<Reply: Send> + Send + 'static,
-{
-    Ok(Json(live.call(request).await?).into_response())
+async fn browse() -> Html<String> {
+    Html(page_without_review("./"))
 }
 
-async fn newest_review(State(live): Shared) -> Answer {
-    let list = live
+/// What follows a `#` is lost on the way through a sign-in, so a finding and a run have paths too.
+async fn finding_page(Path((_, key)): Path<(Id, String)>) -> Redirect {
+    Redirect::to(&format!(
+        "../#finding={}",
+        utf8_percent_encode(&key, NON_ALPHANUMERIC)
+    ))
+}
+
+async fn run_page(Path(id): Path<Id>) -> Redirect {
+    Redirect::to(&format!("../../browse#view=run&run={id}"))
+}
+
+async fn newest_review(Extension(visit): Visitor) -> Answer {
+    let list = visit
         .call(ListReviews {
             paging: Paging::default(),
         })
@@ -92,24 +121,24 @@ async fn newest_review(State(live): Shared) -> Answer {
     })
 }
 
-async fn page(State(live): Shared, Path(id): Path<Id>) -> Answer {
+async fn page(Extension(visit): Visitor, Path(id): Path<Id>) -> Answer {
     let request = RenderPage {
         review: review(id),
         root: "../../".into(),
     };
-    Ok(Html(live.call(request).await?.html).into_response())
+    Ok(Html(visit.call(request).await?.html).into_response())
 }
 
-async fn heading(State(live): Shared, Path(id): Path<Id>) -> Answer {
-    as_json(live, GetHeading { review: review(id) }).await
+async fn heading(Extension(visit): Visitor, Path(id): Path<Id>) -> Answer {
+    visit.answer(GetHeading { review: review(id) }).await
 }
 
 async fn media(
-    State(live): Shared,
+    Extension(visit): Visitor,
     Path((id, path)): Path<(Id, String)>,
     headers: HeaderMap,
 ) -> Answer {
-    let opened = live
+    let opened = visit
         .call(OpenMedia {
             review: review(id),
             path: path.clone(),
@@ -131,7 +160,11 @@ struct Deciding {
     comment: Option<String>,
 }
 
-async fn decide(State(live): Shared, Path(id): Path<Id>, Json(asked): Json<Deciding>) -> Answer {
+async fn decide(
+    Extension(visit): Visitor,
+    Path(id): Path<Id>,
+    Json(asked): Json<Deciding>,
+) -> Answer {
     if asked.keys.is_empty() {
         return Err(exhibit_service::Failure::invalid("`keys` names no finding").into());
     }
@@ -141,31 +174,29 @@ async fn decide(State(live): Shared, Path(id): Path<Id>, Json(asked): Json<Decid
         all: false,
         ruling: asked.decision,
         comment: asked.comment,
-        key: live.key.clone(),
+        key: visit.key.clone(),
         output: None,
         prune: false,
     };
-    as_json(live, request).await
+    visit.answer(request).await
 }
 
 async fn diff_text(
-    State(live): Shared,
+    Extension(visit): Visitor,
     Path((id, key)): Path<(Id, String)>,
     Query(asked): Query<Parameters>,
 ) -> Answer {
-    as_json(
-        live,
-        ReadDiff {
+    visit
+        .answer(ReadDiff {
             review: review(id),
             key,
             offset: asked.offset,
-        },
-    )
-    .await
+        })
+        .await
 }
 
 async fn diff_lines(
-    State(live): Shared,
+    Extension(visit): Visitor,
     Path((id, key)): Path<(Id, String)>,
     Query(asked): Query<Parameters>,
 ) -> Answer {
@@ -173,80 +204,70 @@ async fn diff_lines(
         review: review(id),
         key,
     };
-    as_json(
-        live,
-        FindLines {
+    visit
+        .answer(FindLines {
             text,
             query: asked.query,
-        },
-    )
-    .await
+        })
+        .await
 }
 
-async fn history(State(live): Shared, Query(asked): Query<Parameters>) -> Answer {
+async fn history(Extension(visit): Visitor, Query(asked): Query<Parameters>) -> Answer {
     let paging = asked.paging();
     let query = HistoryQuery {
         test: Some(asked.query),
         check: asked.check,
         ..HistoryQuery::default()
     };
-    as_json(live, QueryHistory { query, paging }).await
+    visit.answer(QueryHistory { query, paging }).await
 }
 
-async fn reviews(State(live): Shared, Query(asked): Query<Parameters>) -> Answer {
-    as_json(
-        live,
-        ListReviews {
+async fn reviews(Extension(visit): Visitor, Query(asked): Query<Parameters>) -> Answer {
+    visit
+        .answer(ListReviews {
             paging: asked.paging(),
-        },
-    )
-    .await
+        })
+        .await
 }
 
-async fn runs(State(live): Shared, Query(asked): Query<Parameters>) -> Answer {
-    as_json(
-        live,
-        ListRuns {
+async fn runs(Extension(visit): Visitor, Query(asked): Query<Parameters>) -> Answer {
+    visit
+        .answer(ListRuns {
             paging: asked.paging(),
             ..ListRuns::default()
-        },
-    )
-    .await
+        })
+        .await
 }
 
-async fn run(State(live): Shared, Path(id): Path<Id>) -> Answer {
-    as_json(
-        live,
-        Show {
+async fn run(Extension(visit): Visitor, Path(id): Path<Id>) -> Answer {
+    visit
+        .answer(Show {
             id: id.to_string(),
             full: false,
-        },
-    )
-    .await
+        })
+        .await
 }
 
 async fn originals(
-    State(live): Shared,
+    Extension(visit): Visitor,
     Path(id): Path<Id>,
     Query(asked): Query<Parameters>,
 ) -> Answer {
-    as_json(
-        live,
-        ListOriginals {
+    visit
+        .answer(ListOriginals {
             run: id.to_string(),
             paging: asked.paging(),
-        },
-    )
-    .await
+        })
+        .await
 }
 
 async fn original(
-    State(live): Shared,
+    Extension(visit): Visitor,
     Path((id, blob)): Path<(Id, String)>,
     Query(asked): Query<Parameters>,
     headers: HeaderMap,
 ) -> Answer {
-    let opened = live
+    let opened = visit
         .call(OpenOriginal {
             original: stored(id, blob),
             max_bytes: None,
@@ -261,7 +282,7 @@ async fn original(
 }
 
 async fn original_text(
-    State(live): Shared,
+    Extension(visit): Visitor,
     Path((id, blob)): Path<(Id, String)>,
     Query(asked): Query<Parameters>,
 ) -> Answer {
@@ -273,21 +294,19 @@ async fn original_text(
         line: None,
         verify: Verification::Full,
     };
-    as_json(live, request).await
+    visit.answer(request).await
 }
 
 async fn original_lines(
-    State(live): Shared,
+    Extension(visit): Visitor,
     Path((id, blob)): Path<(Id, String)>,
     Query(asked): Query<Parameters>,
 ) -> Answer {
     let text = LongText::Original(stored(id, blob));
-    as_json(
-        live,
-        FindLines {
+    visit
+        .answer(FindLines {
             text,
             query: asked.query,
-        },
-    )
-    .await
+        })
+        .await
 }

@@ -4,6 +4,7 @@ mod advice;
 mod batch;
 mod brief;
 mod handler;
+mod http;
 mod reference;
 mod reply;
 mod schema;
@@ -16,6 +17,8 @@ mod unique_keys;
 mod waiting;
 mod window;
 
+pub(crate) use http::HttpCall;
 pub use reference::reference;
 pub use session::Manual;
 pub use stdio::serve_stdio;
+pub use table::tool_actions;

@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use exhibit_service::{Caller, Operation, Result, Service};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::reply::Reply;
+use super::unique_keys::RepeatedKey;
+use crate::web::Visit;
 
 /// The manual's pages, each after its topic. The first is the one that `get_guide` opens.
 pub type Manual = &'static [(&'static str, &'static str)];
@@ -18,6 +21,10 @@ pub(super) struct Session {
     pub has_remote: bool,
     /// Tells the host how the present call is getting on, if it asked.
     pub progress: Option<Arc<dyn Fn(String) + Send + Sync>>,
+    /// Set if the transport has found that the present request says two things.
+    pub repeated_key: Option<RepeatedKey>,
+    /// Keeps a request over HTTP among those in flight until its work has ended.
+    _place: Option<Arc<OwnedSemaphorePermit>>,
 }
 
 impl Session {
@@ -29,7 +36,21 @@ impl Session {
             manual,
             has_remote,
             progress: None,
+            repeated_key: None,
+            _place: None,
         })
+    }
+
+    pub(super) fn over_http(visit: &Visit, caller: Caller, manual: Manual) -> Self {
+        Self {
+            service: visit.service.clone(),
+            caller,
+            manual,
+            has_remote: true,
+            progress: None,
+            repeated_key: None,
+            _place: visit.place.clone(),
+        }
     }
 
     pub(super) fn call<O: Operation>(&self, request: O) -> Result<O::Reply> {

@@ -13,12 +13,14 @@ use super::{schema, tools};
 
 pub(super) const TOOLS: &[Entry] = &[
     entry::<tools::GetContext>(),
+    entry::<tools::GetMe>(),
     entry::<tools::GetGuide>(),
     entry::<tools::LoadSkill>(),
     entry::<tools::ReviewChanges>(),
     entry::<tools::ListRuns>(),
     entry::<tools::GetRun>(),
     entry::<tools::GetRunEvidence>(),
+    entry::<tools::TailRun>(),
     entry::<tools::ManageExecution>(),
     entry::<tools::QueryCodeCoverage>(),
     entry::<tools::QueryHistory>(),
@@ -99,8 +101,39 @@ impl Entry {
             Offers::One(access) => role.permits(access),
             Offers::Actions(offers) => offers.iter().any(|offer| is_listed(offer, role)),
         };
-        has_offer && (self.for_reviewers || role.permits(Access::Author))
+        has_offer && (self.for_reviewers || role.permits(Access::Publish))
     }
+
+    /// What a call with `arguments` does, and the access that it needs.
+    pub(super) fn needs(&self, arguments: &Value) -> Option<(&'static str, Access)> {
+        let (name, access) = match (self.offers)() {
+            Offers::One(access) => (self.name, access),
+            Offers::Actions(offers) => {
+                let offer = offers
+                    .iter()
+                    .find(|offer| arguments["action"] == offer.name)?;
+                (offer.name, offer.access)
+            }
+        };
+        if access == Access::Read && !self.for_reviewers {
+            return Some((self.name, Access::Publish));
+        }
+        Some((name, access))
+    }
+}
+
+/// Every tool, once for each of its actions if it has any.
+pub fn tool_actions() -> Vec<(&'static str, Option<&'static str>)> {
+    let mut all = Vec::new();
+    for entry in TOOLS {
+        match (entry.offers)() {
+            Offers::One(_) => all.push((entry.name, None)),
+            Offers::Actions(offers) => {
+                all.extend(offers.iter().map(|offer| (entry.name, Some(offer.name))))
+            }
+        }
+    }
+    all
 }
 
 pub(super) fn find(name: &str) -> Result<&'static Entry, ErrorData> {
@@ -121,7 +154,7 @@ pub(super) fn find(name: &str) -> Result<&'static Entry, ErrorData> {
 pub(super) fn call(session: &Session, entry: &Entry, arguments: Value) -> Result<Reply> {
     let role = session.caller.role;
     if !entry.for_reviewers {
-        role.require(Access::Author, entry.name)?;
+        role.require(Access::Publish, entry.name)?;
     }
     let mut warnings = Vec::new();
     match (entry.offers)() {
@@ -207,7 +240,7 @@ fn describe(entry: &Entry, session: &Session) -> rmcp::model::Tool {
     accesses.retain(|access| role.permits(*access));
 
     // A write is idempotent only when its caller gives the optional id.
-    let only_reads = entry.only_reads || accesses.iter().all(|access| *access == Access::Read);
+    let only_reads = entry.only_reads || accesses.iter().all(|access| access.only_reads());
     let runs_commands = accesses.contains(&Access::Execute);
     let mut hints = ToolAnnotations::new()
         .read_only(only_reads)

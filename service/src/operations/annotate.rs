@@ -41,6 +41,7 @@ impl Operation for Annotate {
             .redact(&mut self.content.comment);
         let id = request_id_or_new(self.request_id.as_deref());
         let annotation = workspace.annotate(&review, id, self.content, self.key)?;
+        call.share(annotation.review_id)?;
         Ok(Annotated {
             annotation_id: annotation.id,
             annotation,

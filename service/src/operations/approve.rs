@@ -165,7 +165,7 @@ pub struct Approved {
 
 impl Operation for Approve {
     const NAME: &str = "approve";
-    const ACCESS: Access = Access::Person;
+    const ACCESS: Access = Access::Decide;
     const WORKING_BYTES: u64 = memory::COMPARING_BYTES;
     type Reply = Approved;
 

@@ -62,7 +62,7 @@ pub struct Planned {
 
 impl Operation for PlanChecks {
     const NAME: &str = "plan";
-    const ACCESS: Access = Access::Read;
+    const ACCESS: Access = Access::Inspect;
     type Reply = Planned;
 
     fn perform(self, call: &Call) -> Result<Planned> {
@@ -244,7 +244,7 @@ pub struct GetApplication {
 
 impl Operation for GetApplication {
     const NAME: &str = "get_application";
-    const ACCESS: Access = Access::Read;
+    const ACCESS: Access = Access::Inspect;
     type Reply = Applied;
 
     fn perform(self, call: &Call) -> Result<Applied> {

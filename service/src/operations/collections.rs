@@ -18,16 +18,17 @@ pub struct CreateCollection {
 
 impl Operation for CreateCollection {
     const NAME: &str = "create_collection";
-    const ACCESS: Access = Access::Author;
+    const ACCESS: Access = Access::Publish;
     type Reply = CollectionSummary;
 
     fn perform(self, call: &Call) -> Result<CollectionSummary> {
         let workspace = call.workspace()?;
-        let id = match (self.repository, workspace.collection()?, &self.name) {
+        let id: Collection = match (self.repository, workspace.collection()?, &self.name) {
             (Some(repository), ..) => repository.parse()?,
             (None, None, Some(name)) => name.parse()?,
             (None, ..) => workspace.own_collection()?,
         };
+        call.service.require_reach(id.as_str())?;
         Ok(workspace.collections().create(&id, self.name.as_deref())?)
     }
 }
@@ -51,6 +52,7 @@ impl Operation for ListCollections {
         let workspace = call.workspace()?;
         let selected = workspace.collection()?;
         let mut collections = workspace.collections().list()?;
+        collections.retain(|known| call.service.reaches(known.collection_id.as_str()));
         if let Some(id) = &selected
             && collections.iter().all(|known| known.collection_id != *id)
         {
@@ -110,7 +112,7 @@ pub struct SetStorage {
 
 impl Operation for SetStorage {
     const NAME: &str = "set_storage";
-    const ACCESS: Access = Access::Author;
+    const ACCESS: Access = Access::Publish;
     type Reply = CollectionSummary;
 
     fn perform(self, call: &Call) -> Result<CollectionSummary> {

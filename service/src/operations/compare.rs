@@ -127,12 +127,11 @@ impl ExportAndGates {
         })
     }
 
-    fn finish(
-        self,
-        workspace: &Workspace,
-        review: Arc<Review>,
-        prepared: Prepared,
-    ) -> Result<Reviewed> {
+    fn finish(self, call: &Call, review: Arc<Review>, mut prepared: Prepared) -> Result<Reviewed> {
+        let workspace = &*call.workspace()?;
+        call.share(review.selection().id)?;
+        let url = call.review_url(review.selection().id)?;
+        prepared.export.page_url = url.clone();
         let approvals = approvals_of(workspace, &review, prepared.approvers)?;
         let findings = workspace.findings(&review)?;
         let mut bundle = None;
@@ -151,7 +150,7 @@ impl ExportAndGates {
             .filter_map(|gate| gate.objection_despite(&findings, &approvals))
             .collect();
         Ok(Reviewed {
-            verdict: ReviewVerdict::new(review, findings),
+            verdict: ReviewVerdict::new(review, findings, url),
             bundle,
             approvals: ApprovalCounts::of(&approvals),
             objections,
@@ -174,7 +173,7 @@ pub struct Compare {
 
 impl Operation for Compare {
     const NAME: &str = "compare";
-    const ACCESS: Access = Access::Author;
+    const ACCESS: Access = Access::Publish;
     const WORKING_BYTES: u64 = memory::COMPARING_BYTES;
     type Reply = Reviewed;
 
@@ -190,7 +189,7 @@ impl Operation for Compare {
             let head = find_side(call, &workspace, &self.head)?;
             let review =
                 workspace.compare(workspace.baselines().side_for(&head)?, head, &options)?;
-            return self.then.finish(&workspace, review, prepared);
+            return self.then.finish(call, review, prepared);
         }
         let base = match find_side(call, &workspace, &self.base) {
             Err(failure) if failure.code == ErrorCode::NoRuns && options.base_fallback > 0 => {
@@ -200,7 +199,7 @@ impl Operation for Compare {
         };
         let head = find_side(call, &workspace, &self.head)?;
         let review = workspace.compare(base, head, &options)?;
-        self.then.finish(&workspace, review, prepared)
+        self.then.finish(call, review, prepared)
     }
 }
 
@@ -254,7 +253,7 @@ impl Operation for ReviewBranch {
         let apply = self.choice.into_options(call);
         pull_flows(&workspace);
         let review = workspace.review_branch(self.base.as_deref(), &apply, &options)?;
-        self.then.finish(&workspace, review, prepared)
+        self.then.finish(call, review, prepared)
     }
 }
 
@@ -276,7 +275,7 @@ pub struct PublishedSelection {
 
 impl Operation for PublishSelection {
     const NAME: &str = "publish";
-    const ACCESS: Access = Access::Author;
+    const ACCESS: Access = Access::Publish;
     const WORKING_BYTES: u64 = memory::COMPARING_BYTES;
     type Reply = PublishedSelection;
 
@@ -291,7 +290,7 @@ impl Operation for PublishSelection {
         }
         let workspace = call.workspace()?;
         let review = Arc::new(workspace.publish(&self.selection)?);
-        let reviewed = self.then.finish(&workspace, review, prepared)?;
+        let reviewed = self.then.finish(call, review, prepared)?;
         Ok(PublishedSelection {
             state: "published",
             reviewed,
@@ -314,7 +313,11 @@ impl Operation for RehearseSelection {
 
     fn perform(self, call: &Call) -> Result<ReviewVerdict> {
         let (review, findings) = call.workspace()?.rehearse(&self.selection)?;
-        Ok(ReviewVerdict::new(Arc::new(review), Arc::new(findings)))
+        Ok(ReviewVerdict::new(
+            Arc::new(review),
+            Arc::new(findings),
+            None,
+        ))
     }
 }
 

@@ -192,6 +192,7 @@ impl Operation for PublishDraft {
             .workspace()?
             .knowledge_base()?
             .publish_draft(&self.draft_id)?;
+        call.share(revision.id)?;
         Ok(PublishedDraft {
             revision_id: revision.id,
             manifest_hash: revision.manifest_hash,

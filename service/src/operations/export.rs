@@ -129,9 +129,10 @@ impl Operation for Export {
     type Reply = Exported;
 
     fn perform(self, call: &Call) -> Result<Exported> {
-        let options = self.bundle.to_options(call)?;
+        let mut options = self.bundle.to_options(call)?;
         let workspace = call.workspace()?;
         let (review, resolved) = self.review.open(&workspace)?;
+        options.page_url = call.review_url(review.selection().id)?;
         check_output_directory(call, &self.directory)?;
         let approvals = approvals_of(
             &workspace,
@@ -190,6 +191,7 @@ impl Operation for PrepareComment {
         };
         let mut options = ExportOptions::default();
         options.max_comment_chars = self.max_comment_chars;
+        options.page_url = call.review_url(review.selection().id)?;
         let comment = exhibit_export::comment(&workspace, &review, &options)?;
         Ok(PreparedComment {
             state,

@@ -28,7 +28,7 @@ pub struct CreateFlow {
 
 impl Operation for CreateFlow {
     const NAME: &str = "create_flow";
-    const ACCESS: Access = Access::Author;
+    const ACCESS: Access = Access::Publish;
     type Reply = FlowSummary;
 
     fn perform(self, call: &Call) -> Result<FlowSummary> {
@@ -39,6 +39,11 @@ impl Operation for CreateFlow {
         let storage = collection
             .map(|collection| collection.storage)
             .unwrap_or_default();
+        if storage == Storage::Repository {
+            call.caller
+                .role
+                .require(Access::Author, "storage = repository")?;
+        }
         let request_id = self.request_id.as_deref();
         Ok(workspace.flow_base()?.create(
             &self.name,
@@ -122,7 +127,7 @@ pub struct SaveFlow {
 
 impl Operation for SaveFlow {
     const NAME: &str = "save_flow";
-    const ACCESS: Access = Access::Author;
+    const ACCESS: Access = Access::Publish;
     type Reply = FlowSummary;
 
     fn perform(self, call: &Call) -> Result<FlowSummary> {

@@ -209,7 +209,7 @@ pub struct GetJob {
 
 impl Operation for GetJob {
     const NAME: &str = "get_job";
-    const ACCESS: Access = Access::Read;
+    const ACCESS: Access = Access::Inspect;
     type Reply = Option<JobState>;
 
     fn perform(self, call: &Call) -> Result<Option<JobState>> {

@@ -78,6 +78,9 @@ impl Operation for SearchKnowledge {
 
     fn perform(self, call: &Call) -> Result<KnowledgeHits> {
         let workspace = call.workspace()?;
+        if self.revision.is_none() {
+            call.service.catch_up()?;
+        }
         let revision = workspace.shared_knowledge(self.revision.as_deref())?;
         let wanted = self.paging.offset.saturating_add(self.paging.fetched());
         let found = workspace.find_pages(&revision, &self.query, wanted)?;
@@ -123,6 +126,9 @@ impl Operation for ReadKnowledge {
 
     fn perform(self, call: &Call) -> Result<KnowledgeText> {
         let workspace = call.workspace()?;
+        if self.revision.is_none() {
+            call.service.catch_up()?;
+        }
         let revision = workspace.shared_knowledge(self.revision.as_deref())?;
         let mut request = PageRequest::default();
         request.text_offset = self.text_offset;

@@ -15,6 +15,7 @@ mod history;
 mod job;
 mod keys;
 mod knowledge;
+mod me;
 mod originals;
 mod page;
 mod picture;
@@ -23,6 +24,7 @@ mod publications;
 mod readiness;
 mod record;
 mod refresh;
+mod remote;
 mod reviews;
 mod runs;
 mod search;
@@ -40,10 +42,10 @@ use schemars::{Schema, SchemaGenerator, json_schema};
 
 pub use {
     agents::*, annotate::*, approve::*, baseline::*, checks::*, collections::*, compare::*,
-    cross::*, drafts::*, export::*, flows::*, history::*, job::*, keys::*, knowledge::*,
+    cross::*, drafts::*, export::*, flows::*, history::*, job::*, keys::*, knowledge::*, me::*,
     originals::*, page::*, picture::*, project::*, publications::*, readiness::*, record::*,
-    refresh::*, reviews::*, runs::*, search::*, share::*, show::*, store::*, trace::*, uploads::*,
-    verify::*,
+    refresh::*, remote::*, reviews::*, runs::*, search::*, share::*, show::*, store::*, trace::*,
+    uploads::*, verify::*,
 };
 
 use crate::{Access, Operation};
@@ -78,6 +80,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<GetApprovals>(),
     entry::<GetHeading>(),
     entry::<GetJob>(),
+    entry::<GetMe>(),
     entry::<GetPublication>(),
     entry::<GetReview>(),
     entry::<GetReviewSource>(),
@@ -86,16 +89,20 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<Init>(),
     entry::<InitAgents>(),
     entry::<IsStale>(),
+    entry::<LinkOriginal>(),
     entry::<ListBaselines>(),
     entry::<ListCollections>(),
     entry::<ListDrafts>(),
     entry::<ListFlows>(),
     entry::<ListOriginals>(),
+    entry::<ListRemote>(),
     entry::<ListReviews>(),
     entry::<ListRuns>(),
+    entry::<MeasureRemote>(),
     entry::<MoveBaseline>(),
     entry::<MoveFlow>(),
     entry::<NewKey>(),
+    entry::<OfferRecord>(),
     entry::<OpenDiff>(),
     entry::<OpenMedia>(),
     entry::<OpenOriginal>(),
@@ -117,6 +124,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<ReadKnowledge>(),
     entry::<ReadPage>(),
     entry::<ReadPicture>(),
+    entry::<ReadRemote>(),
     entry::<ReadTrace>(),
     entry::<Record>(),
     entry::<RehearseSelection>(),
@@ -133,8 +141,10 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<SetStorage>(),
     entry::<Show>(),
     entry::<StartJob>(),
+    entry::<StartParcel>(),
     entry::<StoreStatus>(),
     entry::<Taint>(),
+    entry::<TakeParcel>(),
     entry::<TrustFlow>(),
     entry::<Unpack>(),
     entry::<UploadPage>(),

@@ -4,7 +4,8 @@ use std::fs::File;
 
 use exhibit_capture::Kind;
 use exhibit_cas::{Digest, ErrorCode, Object};
-use exhibit_review::{Blob, Page, PageRequest, Slice, Verification};
+use exhibit_review::{Blob, Page, PageRequest, Slice, Subject, Verification};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -95,7 +96,7 @@ pub struct CopiedOriginal {
 
 impl Operation for CopyOriginal {
     const NAME: &str = "copy_original";
-    const ACCESS: Access = Access::Read;
+    const ACCESS: Access = Access::Inspect;
     const WORKING_BYTES: u64 = memory::STREAMING_BYTES;
     type Reply = CopiedOriginal;
 
@@ -107,6 +108,34 @@ impl Operation for CopyOriginal {
             path,
             facts: OriginalFacts::new(blob, resolved),
         })
+    }
+}
+
+/// Gives the address at which a team server sends an original, to whoever may read it.
+#[derive(JsonSchema)]
+pub struct LinkOriginal {
+    pub original: OriginalRef,
+}
+
+impl Operation for LinkOriginal {
+    const NAME: &str = "link_original";
+    const ACCESS: Access = Access::Read;
+    type Reply = Option<String>;
+
+    fn perform(self, call: &Call) -> Result<Option<String>> {
+        let workspace = call.workspace()?;
+        let (OriginalRef::Stored { id, name }
+        | OriginalRef::InReview {
+            source: id, name, ..
+        }) = &self.original;
+        self.original.find(&workspace)?;
+        let id = workspace
+            .resolve(id, &[Subject::Run, Subject::Knowledge])?
+            .id;
+        let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
+        Ok(call
+            .run_url(id)?
+            .map(|run| format!("{run}originals/{name}")))
     }
 }
 

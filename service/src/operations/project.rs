@@ -57,13 +57,14 @@ impl Operation for DescribeProject {
         let mut filter = RunFilter::default();
         filter.collection = call.listed_collection()?;
         let mut runs = BTreeMap::new();
-        for name in Status::VARIANTS {
+        // A team server has publications, which cannot be counted by status without reading each.
+        for name in Status::VARIANTS.iter().filter(|_| !call.is_hosted()) {
             filter.status = name.parse().ok();
             runs.insert(*name, filter.count(workspace.store())?);
         }
 
         let git = project.git();
-        let facts = ProjectFacts {
+        let mut facts = ProjectFacts {
             team_id: workspace.team().to_owned(),
             root: project.root().to_string_lossy().into_owned(),
             collection: filter.collection.map(|collection| collection.to_string()),
@@ -74,6 +75,10 @@ impl Operation for DescribeProject {
             runs,
             budgets: Budgets::of(workspace.store())?,
         };
+        if call.is_hosted() {
+            facts.root.clear();
+            facts.remote = call.server_url()?;
+        }
         Ok(ProjectDescription {
             facts,
             checks: config.checks,

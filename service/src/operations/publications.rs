@@ -84,7 +84,7 @@ impl PublicationStep {
 
 impl Operation for Reserve {
     const NAME: &str = "reserve";
-    const ACCESS: Access = Access::Author;
+    const ACCESS: Access = Access::Publish;
     type Reply = PublicationStep;
 
     fn perform(mut self, call: &Call) -> Result<PublicationStep> {
@@ -110,13 +110,14 @@ pub struct PublishReservation {
 
 impl Operation for PublishReservation {
     const NAME: &str = "publish_reservation";
-    const ACCESS: Access = Access::Author;
+    const ACCESS: Access = Access::Publish;
     type Reply = PublicationStep;
 
     fn perform(self, call: &Call) -> Result<PublicationStep> {
         let workspace = call.workspace()?;
         let found = workspace.resolve(&self.id, &[Subject::Reservation])?;
         let publication = workspace.publish_reserved(found.id, self.manifest_hash)?;
+        call.share(found.id)?;
         Ok(PublicationStep::new(
             PublicationState::Published,
             &publication,

@@ -30,7 +30,7 @@ pub struct IsStale {
 
 impl Operation for IsStale {
     const NAME: &str = "is_stale";
-    const ACCESS: Access = Access::Read;
+    const ACCESS: Access = Access::Inspect;
     type Reply = bool;
 
     fn perform(self, call: &Call) -> Result<bool> {
@@ -65,7 +65,7 @@ pub enum Readiness {
 
 impl Operation for CheckReadiness {
     const NAME: &str = "check_readiness";
-    const ACCESS: Access = Access::Read;
+    const ACCESS: Access = Access::Inspect;
     type Reply = Readiness;
 
     fn perform(self, call: &Call) -> Result<Readiness> {

@@ -62,7 +62,7 @@ pub struct ChangedFile {
 
 impl Operation for PrepareRefresh {
     const NAME: &str = "prepare_refresh";
-    const ACCESS: Access = Access::Curate;
+    const ACCESS: Access = Access::Edit;
     type Reply = RefreshTask;
 
     fn perform(self, call: &Call) -> Result<RefreshTask> {

@@ -23,6 +23,9 @@ pub struct ReviewHeading {
     pub headline: String,
     pub counts: Sides<Counts>,
     changes: ChangeCounts,
+    /// Its page on the team server, where one is known. The page is there once the review is pushed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
 }
 
 /// How many findings there are of each kind.
@@ -54,7 +57,7 @@ pub struct ReviewVerdict {
 }
 
 impl ReviewVerdict {
-    pub(super) fn new(review: Arc<Review>, findings: Arc<Findings>) -> Self {
+    pub(super) fn new(review: Arc<Review>, findings: Arc<Findings>, url: Option<String>) -> Self {
         let changes = ChangeCounts {
             new_failures: findings
                 .cases
@@ -76,6 +79,7 @@ impl ReviewVerdict {
             headline: findings.headline(),
             counts: findings.counts,
             changes,
+            url,
         };
         Self {
             heading,
@@ -147,7 +151,8 @@ impl Operation for GetReview {
         let findings = workspace.findings(&review)?;
         let annotations = workspace.annotations(review.selection().id)?;
         let title = review.selection().title.clone();
-        let verdict = ReviewVerdict::new(review, findings);
+        let url = call.review_url(review.selection().id)?;
+        let verdict = ReviewVerdict::new(review, findings, url);
         Ok(ReviewDetails {
             sources: verdict.sources(),
             verdict,
@@ -178,6 +183,7 @@ impl Operation for ListReviews {
 
     fn perform(self, call: &Call) -> Result<ReviewList> {
         let collection = call.listed_collection()?;
+        call.service.catch_up()?;
         let mut reviews = call.workspace()?.reviews_in(
             collection.as_ref(),
             self.paging.offset,

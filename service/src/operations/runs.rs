@@ -63,7 +63,12 @@ impl Operation for ListRuns {
 
         filter.collection = call.listed_collection()?;
         let paging = self.paging;
-        let mut runs = if self.published {
+        let mut runs = if call.is_hosted() {
+            call.service.catch_up()?;
+            workspace
+                .host()?
+                .runs(&filter, paging.offset, paging.fetched())?
+        } else if self.published {
             let publications = workspace.publications_in(
                 filter.collection.as_ref(),
                 paging.offset,
@@ -95,6 +100,9 @@ pub struct OpenedRun {
     pub descriptor: Descriptor,
     commit: Option<String>,
     dirty: bool,
+    /// Its page on the team server, where one is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     #[serde(flatten)]
     pub resolved: ResolvedFrom,
     #[serde(skip)]
@@ -119,6 +127,7 @@ impl Operation for GetRun {
             checkpoints: workspace.checkpoints(run.id)?,
             commit: run.app_context.revision.commit.clone(),
             dirty: run.observed.dirty,
+            url: call.run_url(run.id)?,
             resolved,
             publication,
         })

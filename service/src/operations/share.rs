@@ -89,6 +89,9 @@ pub struct Pushed {
     pub id: Id,
     /// The records that the remote lacked.
     pub sent: Vec<RecordKey>,
+    /// Its page, if the remote is a team server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     #[serde(flatten)]
     resolved: ResolvedFrom,
 }
@@ -100,7 +103,13 @@ impl Operation for Push {
 
     fn perform(self, call: &Call) -> Result<Pushed> {
         let (found, sent) = call.workspace()?.push(&self.id)?;
+        let url = match found.subject {
+            Subject::Review => call.review_url(found.id)?,
+            Subject::Run => call.run_url(found.id)?,
+            _ => None,
+        };
         Ok(Pushed {
+            url,
             id: found.id,
             sent,
             resolved: found.into(),

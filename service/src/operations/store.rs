@@ -62,7 +62,7 @@ impl Budgets {
 
 impl Operation for StoreStatus {
     const NAME: &str = "store_status";
-    const ACCESS: Access = Access::Read;
+    const ACCESS: Access = Access::Inspect;
     type Reply = StoreUsage;
 
     fn perform(self, call: &Call) -> Result<StoreUsage> {

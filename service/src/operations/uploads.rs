@@ -24,7 +24,7 @@ pub struct PreparedEdit {
 
 impl Operation for PrepareEdit {
     const NAME: &str = "prepare_edit";
-    const ACCESS: Access = Access::Curate;
+    const ACCESS: Access = Access::Edit;
     type Reply = PreparedEdit;
 
     fn perform(self, call: &Call) -> Result<PreparedEdit> {
@@ -73,6 +73,9 @@ impl Operation for UploadPage {
         let workspace = call.workspace()?;
         let knowledge = workspace.knowledge_base()?;
         let project = call.project()?;
+        if matches!(self.source, PageSource::FilePath(_)) {
+            call.caller.role.require(Access::Edit, "file_path")?;
+        }
         let bytes = match self.source {
             PageSource::Content(text) => text.into_bytes(),
             PageSource::FilePath(path)
@@ -126,7 +129,7 @@ pub struct DeletedUpload {
 
 impl Operation for DeleteUpload {
     const NAME: &str = "delete_upload";
-    const ACCESS: Access = Access::Author;
+    const ACCESS: Access = Access::Publish;
     type Reply = DeletedUpload;
 
     fn perform(self, call: &Call) -> Result<DeletedUpload> {

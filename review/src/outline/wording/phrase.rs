@@ -280,6 +280,7 @@ pub enum Phrase {
     HeadOriginal,
     NothingElse,
     Commits,
+    OpenPage,
     TitleVerify,
     HowToVerify,
     InPassingCase,

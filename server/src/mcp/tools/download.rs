@@ -1,8 +1,8 @@
-//! Handing an original over whole: as a file on this machine, or as image content.
+//! Handing an original over whole: as a file on this machine, as a link, or as image content.
 
 use exhibit_diff::{Region, Size};
-use exhibit_service::operations::{CopyOriginal, OpenOriginal, Picture};
-use exhibit_service::{OriginalRef, Result};
+use exhibit_service::operations::{CopyOriginal, LinkOriginal, OpenOriginal, Picture};
+use exhibit_service::{Operation, OriginalRef, Result};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -10,11 +10,20 @@ use crate::mcp::session::Session;
 
 const MAX_DOWNLOAD_BYTES: usize = 32 << 20;
 
-/// A verified private copy in the cache.
 #[derive(Serialize)]
 pub(super) struct Download {
-    device_path: String,
+    #[serde(flatten)]
+    place: Place,
     download_sha256: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Place {
+    /// A verified private copy in the cache.
+    DevicePath(String),
+    /// On a team server, an address that takes the same token.
+    DownloadUrl(Option<String>),
 }
 
 impl Download {
@@ -24,8 +33,13 @@ impl Download {
             max_bytes: Some(MAX_DOWNLOAD_BYTES as u64),
         })?;
         let bytes = opened.object.read_at(0, MAX_DOWNLOAD_BYTES)?;
+        let place = if session.caller.role.permits(CopyOriginal::ACCESS) {
+            Place::DevicePath(session.call(CopyOriginal { original })?.path)
+        } else {
+            Place::DownloadUrl(session.call(LinkOriginal { original })?)
+        };
         Ok(Self {
-            device_path: session.call(CopyOriginal { original })?.path,
+            place,
             download_sha256: hex::encode(Sha256::digest(bytes)),
         })
     }

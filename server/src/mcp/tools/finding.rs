@@ -27,6 +27,8 @@ const MAX_OUTPUTS: usize = 2;
 struct FindingView {
     kind: &'static str,
     summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<String>,
     #[serde(flatten)]
     facts: Option<Brief>,
     #[serde(flatten)]
@@ -139,6 +141,12 @@ pub(super) fn reply(session: &Session, reference: ReviewRef, key: &str) -> Resul
     let mut view = FindingView {
         kind,
         summary: brief(&entry.text, 500),
+        url: details
+            .verdict
+            .heading
+            .url
+            .as_ref()
+            .map(|page| format!("{page}findings/{key}")),
         same_cause: entry
             .keys()
             .into_iter()

@@ -52,7 +52,8 @@ struct CheckView {
 
 impl Tool for GetContext {
     const NAME: &str = "get_context";
-    const ABOUT: &str = "The team, repository and declared checks, every configuration error and warning, runs per status, and the store's budgets.";
+    const ABOUT: &str =
+        "The team, repository, checks, configuration errors, runs per status and budgets.";
 
     fn offers() -> Offers {
         Offers::One(DescribeProject::ACCESS)
@@ -80,7 +81,7 @@ impl Tool for GetContext {
         let role = session.caller.role;
         Ok(Reply::untrusted(Context {
             facts: project.facts,
-            profile: if role.permits(Access::Author) {
+            profile: if role.permits(Access::Publish) {
                 "author"
             } else if role.permits(Access::Curate) {
                 "knowledge-maintainer"

@@ -20,7 +20,7 @@ pub(in crate::mcp) struct GetGuide {
     topic: Option<String>,
     /// Words to search all pages for, instead.
     query: Option<String>,
-    /// Where to go on, from `next_offset` or a hit.
+    /// From `next_offset` or a hit.
     offset: Option<u32>,
 }
 

@@ -32,11 +32,11 @@ pub(in crate::mcp) struct GetRun {
     detail: Option<Detail>,
     /// Add the end of the command's output.
     include_tail: Option<bool>,
-    /// Only the cases with this in their names, passed ones too.
+    /// Only cases with this in their names, passed too.
     case: Option<String>,
     /// False leaves the screenshots out.
     include_images: Option<bool>,
-    /// Where to go on in the failed cases, from `next_offset`.
+    /// From `next_offset`.
     offset: Option<u32>,
 }
 
@@ -92,7 +92,7 @@ struct Metadata<'a> {
 
 impl Tool for GetRun {
     const NAME: &str = "get_run";
-    const ABOUT: &str = "Why a run failed: each failed case with its message, source file and steps, up to 4 failure screenshots, and whether the test or its environment is at fault.";
+    const ABOUT: &str = "Why a run failed: each failed case's message, file and steps, up to 4 screenshots, and whether the test or its environment is at fault.";
 
     fn offers() -> Offers {
         Offers::One(operations::GetRun::ACCESS)

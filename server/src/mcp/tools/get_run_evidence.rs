@@ -28,15 +28,15 @@ pub(in crate::mcp) struct GetRunEvidence {
     run_id: String,
     /// The original to read. Without it, they are listed.
     evidence_id: Option<String>,
-    /// List and read originals that are not images too.
+    /// Include other originals than images.
     include_artifacts: Option<bool>,
-    /// Give the path of a verified private copy, and not the content.
+    /// Give a path or link, not the content.
     download: Option<bool>,
-    /// Add what each image's producer saw of the elements that it masked.
+    /// Add which elements each image masked.
     include_mask_matches: Option<bool>,
     /// Crop an image to this, at full resolution.
     region: Option<Region>,
-    /// 20 by default, 50 at most.
+    /// Up to 50; default 20.
     limit: Option<u32>,
     /// From `next_offset`.
     offset: Option<u32>,
@@ -115,7 +115,7 @@ enum Content {
 
 impl Tool for GetRunEvidence {
     const NAME: &str = "get_run_evidence";
-    const ABOUT: &str = "Lists a run's images, and with include_artifacts its other originals, or reads one. UTF-8 up to 64 KiB comes back as text; anything else that is not an image as a verified `device_path`, up to 32 MiB.";
+    const ABOUT: &str = "Lists a run's images, and with include_artifacts its other originals, or reads one. Text up to 64 KiB comes back whole, and other files up to 32 MiB as a `device_path` or `download_url`.";
     // Otherwise Claude Code moves a result of 64 KiB of text to a file.
     const MAX_RESULT_CHARS: Option<usize> = Some(400_000);
 

@@ -16,13 +16,13 @@ use crate::mcp::window::Window;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::mcp) struct SearchKb {
-    /// Words that a page must all have. Without any, every page is listed.
+    /// Words that a page must all have. None lists all.
     query: Option<String>,
     /// The collection, if not the checkout's.
     app: Option<String>,
     /// By default the project's root. Pass it on to later calls.
     revision_id: Option<String>,
-    /// 20 by default, 50 at most.
+    /// Up to 50; default 20.
     limit: Option<u32>,
     /// From `next_offset`.
     offset: Option<u32>,
@@ -46,7 +46,7 @@ struct Hit {
 
 impl Tool for SearchKb {
     const NAME: &str = "search_kb";
-    const ABOUT: &str = "Searches one revision of the project's knowledge pages, best match first.";
+    const ABOUT: &str = "Searches the project's knowledge pages, best match first.";
 
     fn offers() -> Offers {
         Offers::One(SearchKnowledge::ACCESS)

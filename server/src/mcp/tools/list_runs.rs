@@ -15,7 +15,7 @@ use crate::mcp::window::Window;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::mcp) struct ListRuns {
-    /// 20 by default, 50 at most.
+    /// Up to 50; default 20.
     limit: Option<u32>,
     /// From `next_offset`.
     offset: Option<u32>,
@@ -27,9 +27,9 @@ pub(in crate::mcp) struct ListRuns {
     check: Option<String>,
     /// Only those of this Git revision.
     commit: Option<String>,
-    /// Only those made in `ci`, or `local` ones.
+    /// Only those made there.
     origin: Option<Origin>,
-    /// List publications instead, with those that came from other machines.
+    /// List publications, other machines' too.
     published: Option<bool>,
 }
 
@@ -60,7 +60,7 @@ impl ListRuns {
 
 impl Tool for ListRuns {
     const NAME: &str = "list_runs";
-    const ABOUT: &str = "Lists the project's recorded test runs, newest first.";
+    const ABOUT: &str = "The project's test runs, newest first.";
 
     fn offers() -> Offers {
         Offers::One(operations::ListRuns::ACCESS)

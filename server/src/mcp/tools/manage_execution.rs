@@ -40,13 +40,13 @@ pub(in crate::mcp) struct ManageExecution {
     section: Option<Section>,
     /// From `next_offset`.
     offset: Option<u32>,
-    /// 20 by default, 50 at most.
+    /// Up to 50; default 20.
     limit: Option<u32>,
     /// Files or directories under the project.
     paths: Option<Vec<PathBuf>>,
     /// A check's name.
     check: Option<String>,
-    /// An id of your own for a write. Repeating it never does the work twice.
+    /// Your own id for a write, which makes a retry safe.
     request_id: Option<String>,
     /// The publication to reserve.
     review: Option<Reservation>,
@@ -58,7 +58,7 @@ pub(in crate::mcp) struct ManageExecution {
     fingerprint: Option<String>,
     /// What `plan` returned for its flows.
     storage_fingerprint: Option<String>,
-    /// How long to wait for the runs to end: at most 50.
+    /// Wait for the runs to end: at most 50.
     wait_seconds: Option<u32>,
     /// Let the runs go on if this server ends.
     detach: Option<bool>,

@@ -23,7 +23,7 @@ const MAX_LINES_PER_ITEM: usize = 100;
 pub(in crate::mcp) struct QueryCodeCoverage {
     #[schemars(with = "String")]
     action: CoverageAction,
-    /// A run. Its coverage reports together are one document.
+    /// A run. Its reports count as one.
     run_id: Option<String>,
     /// Only source files whose paths hold this.
     path: Option<String>,
@@ -31,7 +31,7 @@ pub(in crate::mcp) struct QueryCodeCoverage {
     base: Option<String>,
     /// The head, named as `base` is.
     head: Option<String>,
-    /// 20 by default, 50 at most.
+    /// Up to 50; default 20.
     limit: Option<u32>,
     /// From `next_offset`.
     offset: Option<u32>,

@@ -22,7 +22,7 @@ pub(in crate::mcp) struct QueryHistory {
     flaky: Option<bool>,
     /// The slowest first.
     slow: Option<bool>,
-    /// 20 by default, 50 at most.
+    /// Up to 50; default 20.
     limit: Option<u32>,
     /// From `nextOffset`.
     offset: Option<u32>,
@@ -37,7 +37,7 @@ struct Tests {
 
 impl Tool for QueryHistory {
     const NAME: &str = "query_history";
-    const ABOUT: &str = "The project's tests over time: runs, failures, flakes with their messages, durations, and since which commit one fails.";
+    const ABOUT: &str = "The project's tests over time: failures, flakes, durations, and since which commit one fails.";
 
     fn offers() -> Offers {
         Offers::One(operations::QueryHistory::ACCESS)

@@ -29,6 +29,8 @@ const GAPS: &str = "gaps";
 pub(super) struct ReviewBrief {
     id: Id,
     selection_hash: Digest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<String>,
     verdict: Verdict,
     headline: String,
     intent: String,
@@ -85,6 +87,7 @@ pub(super) fn of(
     let mut result = ReviewBrief {
         id: review.selection().id,
         selection_hash: review.hash(),
+        url: details.verdict.heading.url.clone(),
         verdict: Verdict::of(&outline, findings, &approvals),
         headline: outline.headline.clone(),
         intent: brief(&review.selection().authored.intent, 500),

@@ -37,7 +37,7 @@ const COMMENT_RESULT_BYTES: usize = 9700;
 pub(in crate::mcp) struct ReviewChanges {
     #[schemars(with = "String")]
     action: ReviewAction,
-    /// A review's id. For `compare`, a new UUID that makes the call safe to repeat.
+    /// A review. For `compare`, a new UUID that makes a retry safe.
     id: Option<String>,
     /// Refuse unless the review has this hash. A write needs it.
     selection_hash: Option<String>,
@@ -90,13 +90,13 @@ pub(in crate::mcp) struct ReviewChanges {
     region: Option<Region>,
     /// A regular expression.
     pattern: Option<String>,
-    /// An id of your own for the note, which makes the call safe to repeat.
+    /// Your own id for the note, which makes a retry safe.
     annotation_id: Option<String>,
     /// What the note says.
     content: Option<AnnotationContent>,
-    /// Refuse unless the review is of this repository.
+    /// Refuse another repository's review.
     repository: Option<String>,
-    /// Refuse unless the review's head is this commit.
+    /// Refuse a review of another head.
     head_commit: Option<String>,
     /// An absolute path that does not exist yet, outside the checkout.
     output_directory: Option<PathBuf>,

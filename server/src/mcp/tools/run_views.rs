@@ -28,6 +28,8 @@ pub(super) struct RunView {
     gaps_omitted: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     baseline: Option<BaselineView>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<String>,
     #[serde(flatten)]
     resolved: ResolvedFrom,
 }
@@ -95,6 +97,7 @@ impl RunView {
             gaps_omitted: gaps.is_cut.then_some(run.gaps.len() - gaps.items.len()),
             gaps: gaps.items,
             baseline: opened.checkpoints.as_ref().map(BaselineView::of),
+            url: opened.url.clone(),
             resolved: opened.resolved.clone(),
         }
     }
