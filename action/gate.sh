@@ -2,7 +2,10 @@
 # Verifies the bundle, and fails the job unless it is of this commit and passes the gates.
 source "$(dirname "$0")/common.sh"
 
-add_each --key= "${PUBLIC_KEY:-}"
+if [[ -n ${PUBLIC_KEY:-} ]]; then
+  trusted_file "$PUBLIC_KEY" >"$RUNNER_TEMP/exhibit-key.pub"
+  arguments+=("--key=$RUNNER_TEMP/exhibit-key.pub")
+fi
 add_each --require-check= "${REQUIRE_CHECKS:-}"
 add_each --fail-on= "${FAIL_ON:-}"
 add_approvers

@@ -59,5 +59,8 @@ pub enum ErrorCode {
     RemoteCredentials,
     RemoteDenied,
     RemoteUnreachable,
+    ForgeDenied,
+    ForgeRefused,
+    ForgeUnreachable,
     Internal,
 }

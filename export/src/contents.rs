@@ -83,7 +83,7 @@ impl Layout {
 }
 
 /// The URL goes into the comment's links as it is, so it may hold nothing that could end one.
-fn is_media_url(url: &str) -> bool {
+pub(crate) fn is_media_url(url: &str) -> bool {
     let is_http = url.starts_with("https://") || url.starts_with("http://");
     let is_plain = url
         .bytes()

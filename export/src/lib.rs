@@ -30,6 +30,9 @@ mod live;
 mod markdown;
 mod media;
 mod page;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it is internal")]
+pub mod post;
 mod receipt;
 mod template;
 mod template1;

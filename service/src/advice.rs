@@ -54,6 +54,7 @@ pub fn exit_for(code: ErrorCode) -> Exit {
         | ErrorCode::InvalidRemote
         | ErrorCode::IncludeArtifactsRequired
         | ErrorCode::TooLarge
+        | ErrorCode::ForgeRefused
         | ErrorCode::NotAllowed => Exit::Refused,
         ErrorCode::Missing
         | ErrorCode::Corrupt
@@ -68,6 +69,8 @@ pub fn exit_for(code: ErrorCode) -> Exit {
         | ErrorCode::RemoteCredentials
         | ErrorCode::RemoteDenied
         | ErrorCode::RemoteUnreachable
+        | ErrorCode::ForgeDenied
+        | ErrorCode::ForgeUnreachable
         | ErrorCode::Internal => Exit::Broken,
     }
 }
@@ -181,6 +184,11 @@ pub fn hint_for(code: ErrorCode) -> &'static str {
         ErrorCode::RemoteUnreachable => {
             "check the endpoint and the network, and run the command again; that is always safe"
         }
+        ErrorCode::ForgeDenied => {
+            "set `EXHIBIT_FORGE_TOKEN` to a token that may read the pull request and comment on it"
+        }
+        ErrorCode::ForgeRefused => "correct what the forge names, and post again",
+        ErrorCode::ForgeUnreachable => "post again later; that never makes a second comment",
         ErrorCode::Internal => "this is a bug in `exhibit`; please report it",
     }
 }

@@ -75,5 +75,6 @@ from_library_errors!(
     exhibit_cas::Error,
     exhibit_capture::Error,
     exhibit_review::Error,
-    exhibit_export::Error
+    exhibit_export::Error,
+    exhibit_export::post::Error
 );

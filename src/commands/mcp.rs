@@ -24,6 +24,7 @@ pub(super) const MANUAL: Manual = pages![
     "knowledge",
     "flows",
     "ci",
+    "posting",
     "server",
     "runners",
     "base",

@@ -20,6 +20,7 @@ mod list;
 mod mcp;
 mod open;
 mod options;
+mod post;
 mod read;
 mod record;
 mod serve;
@@ -42,6 +43,7 @@ pub(crate) enum Command {
     Compare(compare::Compare),
     Export(export::Export),
     Verify(verify::Verify),
+    Post(post::Post),
     Open(open::Open),
     Approve(approve::Approve),
     #[command(subcommand)]
@@ -98,6 +100,7 @@ impl Command {
             Self::Compare(command) => command.run(context),
             Self::Export(command) => command.run(context),
             Self::Verify(command) => command.run(context),
+            Self::Post(command) => command.run(context),
             Self::Open(command) => command.run(context),
             Self::Approve(command) => command.run(context),
             Self::Baseline(command) => command.run(context),

@@ -33,7 +33,9 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 /// A page's `sh` blocks run in order, beside a copy of `examples`. Blocks that need more are `console`.
 #[test]
 fn the_examples_of_each_guide_run() {
-    for name in ["authors", "ci", "evidence", "findings", "flakes", "formats"] {
+    for name in [
+        "authors", "ci", "evidence", "findings", "flakes", "formats", "posting",
+    ] {
         let page = fs::read_to_string(source(&format!("docs/{name}.md"))).unwrap();
         let examples = blocks(&page, "sh");
         assert!(!examples.is_empty(), "{name}");

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { test } from "node:test";
-import { sandbox, shop } from "./support.mjs";
+import { repository, sandbox, shop } from "./support.mjs";
 
 test("b3sum gives the selection hash, each manifest's and each original's", async () => {
   const box = sandbox();
@@ -43,12 +43,13 @@ test("cosign accepts the envelope, with our keys and with OpenSSL's", async () =
   await box.sh("exhibit key new ours; openssl genpkey -algorithm ed25519 -out theirs; openssl pkey -in theirs -pubout -out theirs.pub");
   assert.equal(await box.sh("openssl pkey -in ours -pubout"), box.read("ours.pub").trim());
   box.write("out/a.txt", "a");
+  const manual = /```console\n(\$ jq [^`]*cosign[^`]*)```/.exec(box.read(`${repository}/docs/ci.md`))[1].replace(/^\$ /gm, "");
   for (const [key, other] of [["ours", "theirs"], ["theirs", "ours"]]) {
     await box.sh(`exhibit compare out out --export ${key}-review`, { EXHIBIT_SIGNING_KEY: box.read(key) });
     assert.equal((await box.exhibit("verify", `${key}-review`, "--key", `${key}.pub`)).signature, "verified");
     const cosign = async (publicKey, file) => {
-      const flags = ["--insecure-ignore-tlog", "--type", "urn:exhibit:review-bundle:v1", "--key", `${publicKey}.pub`];
-      return await box.attempt("cosign", ["verify-blob-attestation", ...flags, "--signature", `${key}-review/receipt.dsse.json`, file]);
+      const command = manual.replaceAll("review/", `${key}-review/`).replace("ci.key.pub", `${publicKey}.pub`);
+      return await box.attempt("bash", ["-ec", command.replace(/\S+\/comment.md/, file)]);
     };
     const accepted = await cosign(key, `${key}-review/comment.md`);
     assert.equal(accepted.exit, 0, accepted.stderr);

@@ -139,8 +139,12 @@ impl Git {
     /// The branch that others are merged into.
     pub fn default_branch(&self) -> Option<String> {
         let mut candidates = Vec::new();
-        if let Some(target) = self.environment.variable("GITHUB_BASE_REF") {
-            candidates.push(format!("origin/{target}"));
+        for name in ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"] {
+            candidates.extend(
+                self.environment
+                    .variable(name)
+                    .map(|target| format!("origin/{target}")),
+            );
         }
         candidates.extend(USUAL_DEFAULT_BRANCHES.map(str::to_owned));
         candidates

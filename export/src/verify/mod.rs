@@ -64,8 +64,16 @@ pub fn verify(path: &Path, expected: &Expectations) -> Result<Verification> {
 
 /// What the bundle at `path` shows or, if it does not verify, its first problem.
 pub fn open_bundle(path: &Path) -> Result<Reviewed, String> {
+    open_signed_bundle(path, None)
+}
+
+/// As [`open_bundle`]. With a `key`, that must have signed it.
+pub(crate) fn open_signed_bundle(path: &Path, key: Option<&PublicKey>) -> Result<Reviewed, String> {
     let mut found = Verification::new();
-    let reviewed = verify_bundle(path, None, &mut found);
+    let reviewed = verify_bundle(path, key, &mut found);
+    if key.is_some() && found.signature == Signature::Absent {
+        return Err("a key was given, and there is no signature".into());
+    }
     match found.problems.into_iter().next() {
         Some(problem) => Err(problem.message),
         None => reviewed.ok_or_else(|| "it has no review".into()),
@@ -98,6 +106,7 @@ fn reviews_in_pack(path: &Path) -> exhibit_review::Result<Vec<Reviewed>> {
             review,
             findings,
             approvals,
+            wording: None,
         });
     }
     Ok(reviews)

@@ -27,6 +27,8 @@ pub struct Reviewed {
     pub findings: Findings,
     /// As the exporter counted them.
     pub approvals: Approvals,
+    /// What it takes to word its comment again, if this release has its template.
+    pub(crate) wording: Option<(Template, Layout, Vec<Annotation>)>,
 }
 
 pub(super) fn recompute(
@@ -59,6 +61,7 @@ pub(super) fn recompute(
             approvals: read_approvals(files, &review, &claimed, found),
             review,
             findings: claimed,
+            wording: None,
         });
     };
 
@@ -84,6 +87,7 @@ pub(super) fn recompute(
         review,
         findings,
         approvals,
+        wording: Some((template, layout.clone(), annotations)),
     })
 }
 

@@ -9,7 +9,7 @@ use crate::budget::{self, length};
 use crate::markdown::{code_within, prose};
 
 /// Lets CI find its own comment, and update it in place.
-const MARKER: &str = "<!-- exhibit:review -->";
+pub(crate) const MARKER: &str = "<!-- exhibit:review -->";
 const MAX_TITLE_BYTES: usize = 100;
 const MAX_COMMIT_BYTES: usize = 24;
 /// The opening must leave so much room, in which to say what was left out.

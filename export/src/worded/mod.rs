@@ -8,6 +8,8 @@ mod page;
 mod page_items;
 mod sections;
 
+pub(crate) use comment::MARKER;
+
 use exhibit_review::outline::{Outline, Phrase, Verdict, Wording};
 use exhibit_review::{Review, Side};
 

@@ -19,6 +19,7 @@ mod me;
 mod originals;
 mod page;
 mod picture;
+mod post;
 mod project;
 mod publications;
 mod readiness;
@@ -43,9 +44,9 @@ use schemars::{Schema, SchemaGenerator, json_schema};
 pub use {
     agents::*, annotate::*, approve::*, baseline::*, checks::*, collections::*, compare::*,
     cross::*, drafts::*, export::*, flows::*, history::*, job::*, keys::*, knowledge::*, me::*,
-    originals::*, page::*, picture::*, project::*, publications::*, readiness::*, record::*,
-    refresh::*, remote::*, reviews::*, runs::*, search::*, share::*, show::*, store::*, trace::*,
-    uploads::*, verify::*,
+    originals::*, page::*, picture::*, post::*, project::*, publications::*, readiness::*,
+    record::*, refresh::*, remote::*, reviews::*, runs::*, search::*, share::*, show::*, store::*,
+    trace::*, uploads::*, verify::*,
 };
 
 use crate::{Access, Operation};
@@ -109,6 +110,7 @@ pub const OPERATIONS: &[Entry] = &[
     entry::<Pack>(),
     entry::<PerformJob>(),
     entry::<PlanChecks>(),
+    entry::<Post>(),
     entry::<PrepareComment>(),
     entry::<PrepareEdit>(),
     entry::<PrepareRefresh>(),
