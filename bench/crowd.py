@@ -6,7 +6,6 @@ import random
 import statistics
 import subprocess
 import time
-from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ MAX_MIB = 256
 class Crowd:
     """Speaks HTTP by hand, since it shares its cores with the server."""
 
-    def __init__(self, address: str, token: str, target: dict[str, Any], lines: int, changed: Set[int]) -> None:
+    def __init__(self, address: str, token: str, target: dict[str, Any], lines: int, changed: set[int]) -> None:
         self.address = address
         self.token = token
         self.target = target

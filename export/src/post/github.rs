@@ -73,7 +73,7 @@ pub(super) fn commit_images(
     let commit = loop {
         match advance(forge, &tree) {
             Err(error) if matches!(error.status, Some(409 | 422)) && races < MAX_RACES => {
-                races += 1
+                races += 1;
             }
             outcome => break outcome?,
         }

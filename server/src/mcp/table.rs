@@ -129,7 +129,7 @@ pub fn tool_actions() -> Vec<(&'static str, Option<&'static str>)> {
         match (entry.offers)() {
             Offers::One(_) => all.push((entry.name, None)),
             Offers::Actions(offers) => {
-                all.extend(offers.iter().map(|offer| (entry.name, Some(offer.name))))
+                all.extend(offers.iter().map(|offer| (entry.name, Some(offer.name))));
             }
         }
     }

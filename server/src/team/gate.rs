@@ -170,7 +170,7 @@ fn add_challenge(team: &Team, response: &mut Response, has_credential: bool) {
     let mut scopes = AGENT_SCOPES.join(" ");
     match response.status() {
         StatusCode::UNAUTHORIZED if has_credential => {
-            fields.push(r#"error="invalid_token""#.into())
+            fields.push(r#"error="invalid_token""#.into());
         }
         StatusCode::UNAUTHORIZED => {}
         StatusCode::FORBIDDEN => {

@@ -195,7 +195,7 @@ impl Issuer {
         let client_id = &self.settings.client_id;
         match &self.settings.client_secret {
             Some(secret) => {
-                request = request.basic_auth(form_encoded(client_id), Some(form_encoded(secret)))
+                request = request.basic_auth(form_encoded(client_id), Some(form_encoded(secret)));
             }
             None => form.push(("client_id", client_id)),
         }
@@ -222,7 +222,7 @@ impl Issuer {
             match self.fetch().await {
                 Ok(published) => {
                     *self.known.lock().unwrap_or_else(PoisonError::into_inner) =
-                        Some(Arc::new(published))
+                        Some(Arc::new(published));
                 }
                 Err(reason) => tracing::error!(reason, "the issuer cannot be read"),
             }

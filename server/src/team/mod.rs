@@ -100,6 +100,10 @@ impl TeamServer {
             *origin = origin_of(origin)?;
         }
 
+        let issuer = match settings.issuer.take() {
+            Some(issuer) => Some(Issuer::new(issuer, &url)?),
+            None => None,
+        };
         let own_host = url.split_once("://").map_or("", |(_, host)| host);
         let port = local.port();
         let team = Team {
@@ -109,11 +113,7 @@ impl TeamServer {
                 format!("localhost:{port}"),
                 format!("127.0.0.1:{port}"),
             ],
-            issuer: settings
-                .issuer
-                .take()
-                .map(|issuer| Issuer::new(issuer, &url))
-                .transpose()?,
+            issuer,
             service: Arc::new(service.hosted_at(&url, settings.owns_remote)?),
             confined: Mutex::default(),
             places: Arc::new(Semaphore::new(settings.limits.requests as usize)),

@@ -233,7 +233,12 @@ fn a_cookie_opens_only_the_page_and_only_the_page_writes_with_it() {
         status(decide().header("origin", "https://review.example")),
         400
     );
+}
 
+#[test]
+fn only_an_allowed_origins_scripts_may_call_and_never_with_a_cookie() {
+    let server = Server::start(&["--allow-origin", "https://app.example"]);
+    let token = server.token("agent", "read", &[]);
     for (origin, expected) in [
         ("https://app.example", 200),
         ("https://app.example:8443", 403),
