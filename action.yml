@@ -169,7 +169,8 @@ runs:
       run: '"$GITHUB_ACTION_PATH/action/gate.sh"'
       env:
         BUNDLE: ${{ steps.review.outputs.bundle }}
-        PUBLIC_KEY: ${{ inputs.signing-key != '' && inputs.public-key || '' }}
+        PUBLIC_KEY: ${{ inputs.public-key }}
+        IS_SIGNED: ${{ inputs.signing-key != '' }}
         REQUIRE_CHECKS: ${{ inputs.require-checks }}
         FAIL_ON: ${{ inputs.fail-on }}
         APPROVERS: ${{ inputs.approvers }}

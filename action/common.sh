@@ -3,7 +3,7 @@
 set -euo pipefail
 
 export EXHIBIT_STORE="${EXHIBIT_STORE:-$RUNNER_TEMP/exhibit-store}"
-export EXHIBIT_REMOTE="${REMOTE:-}"
+export EXHIBIT_REMOTE="${REMOTE:-${EXHIBIT_REMOTE:-}}"
 if [[ -n ${REGION:-} ]]; then
   export AWS_REGION="$REGION"
 fi

@@ -29,22 +29,17 @@ pub fn to_vec(value: &impl Serialize) -> Vec<u8> {
 /// As [`to_vec`] does.
 pub fn to_vec_presorted(value: &impl Serialize) -> Vec<u8> {
     let text = serde_json::to_vec(value).expect(PLAIN_DATA);
+    debug_assert_presorted(&text, value);
+    text
+}
+
+pub(crate) fn debug_assert_presorted(text: &[u8], value: &impl Serialize) {
     debug_assert!(
         text.len() > MAX_CHECKED_BYTES || text == to_vec(value),
         "fields are not in sorted order"
     );
-    text
 }
 
-/// The RFC 8785 text of a value whose fields are declared in sorted order, by the quicker way unless it `has_floats`.
-#[doc(hidden)]
-pub fn to_vec_quickly(value: &impl Serialize, has_floats: bool) -> Vec<u8> {
-    if has_floats {
-        to_vec(value)
-    } else {
-        to_vec_presorted(value)
-    }
-}
 /// The digest of the RFC 8785 text of `value`.
 pub fn digest(value: &impl Serialize) -> Digest {
     Digest::of(&to_vec(value))

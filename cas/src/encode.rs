@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::frames::{self, BATCH_FRAMES, FRAME_BYTES, Table, TableEntry};
 use crate::{Digest, Error, Result, trailer};
 
-const BATCH_BYTES: usize = BATCH_FRAMES * FRAME_BYTES;
+pub(crate) const BATCH_BYTES: usize = BATCH_FRAMES * FRAME_BYTES;
 
 /// Where the stored form goes.
 pub(crate) struct Output<'a> {
@@ -78,13 +78,7 @@ pub(crate) fn encode(
             rayon::join(write_and_read, || encode_batch(&batch, first_index, work));
         transferred?;
 
-        table.size += batch.len() as u64;
-        for frame in &encoded {
-            table.frames.push(TableEntry {
-                stored_bytes: frame.stored.len() as u32,
-                chaining_value: frame.chaining_value,
-            });
-        }
+        list(&mut table, batch.len(), &encoded);
         if let Some(output) = &output {
             (output.progress)(batch.len() as u64);
         }
@@ -100,6 +94,46 @@ pub(crate) fn encode(
         return Err(Error::Input(io::Error::other("it shrank while being read")));
     };
     Ok((digest, table.size))
+}
+
+/// Builds in memory the stored form of an object of several frames.
+#[derive(Default)]
+pub(crate) struct Encoder {
+    table: Table,
+    stored: Vec<u8>,
+}
+
+impl Encoder {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.stored.is_empty()
+    }
+
+    /// Each `batch` but the last must be of whole frames.
+    pub(crate) fn add(&mut self, batch: &[u8]) {
+        let encoded = encode_batch(batch, self.table.frames.len(), Work::HashAndCompress);
+        list(&mut self.table, batch.len(), &encoded);
+        for frame in &encoded {
+            self.stored.extend_from_slice(&frame.stored);
+        }
+    }
+
+    /// The object's digest, its length and its stored form.
+    pub(crate) fn finish(mut self) -> (Digest, u64, Vec<u8>) {
+        self.stored.extend(trailer::encode(&self.table));
+        let digest = self.table.root().expect("it has several frames");
+        (digest, self.table.size, self.stored)
+    }
+}
+
+/// Adds to `table` the `frames` that hold `size_bytes` of the original.
+fn list(table: &mut Table, size_bytes: usize, frames: &[EncodedFrame]) {
+    table.size += size_bytes as u64;
+    for frame in frames {
+        table.frames.push(TableEntry {
+            stored_bytes: frame.stored.len() as u32,
+            chaining_value: frame.chaining_value,
+        });
+    }
 }
 
 /// Fills `batch`, which must be empty, unless `input` ends first.

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use crate::cache::{Incoming, open_cached};
 use crate::db::Location;
 use crate::durable::{self, PRIVATE_FILE};
-use crate::remote::RemoteFile;
+use crate::remote::{FileName, RemoteFile};
 use crate::source::{FileSource, Identity, ObjectSpan};
-use crate::{Digest, Error, Object, RecordKey, Result, Store};
+use crate::{Digest, Error, Object, Result, Store};
 
 /// How a remote object will be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,7 @@ struct FileFetch {
 
 /// What to fetch of some objects.
 struct FetchPlan {
-    files: BTreeMap<RecordKey, FileFetch>,
+    files: BTreeMap<FileName, FileFetch>,
     /// Whether the cache has room for all of them.
     is_whole: bool,
 }
@@ -44,8 +44,36 @@ impl Store {
         if let Some(object) = self.open_fetched(digest) {
             return Ok(object);
         }
+        match self.open_at_any(digest, &locations, access) {
+            Err(error)
+                if is_fault_of_one_file(&error) && self.locate_again(&locations[0]).is_ok() =>
+            {
+                let locations = self.database.read(|sql| sql.locations(digest))?;
+                self.open_at_any(digest, &locations, access)
+            }
+            result => result,
+        }
+    }
+
+    /// A push may have written a record's file again, with what it had borrowed.
+    fn locate_again(&self, location: &Location) -> Result<()> {
+        let holder = &location.holder;
+        match self.remote_named(&location.remote)?.offer(holder)? {
+            Some(offer) if *offer.record() == self.record(holder)? => self
+                .database
+                .write(|sql| sql.mark_remote(holder, &location.remote, &offer.parts)),
+            _ => Err(Error::NoRecord(holder.clone())),
+        }
+    }
+
+    fn open_at_any(
+        &self,
+        digest: &Digest,
+        locations: &[Location],
+        access: Access,
+    ) -> Result<Object> {
         let mut first_error = None;
-        for location in &locations {
+        for location in locations {
             match self.open_at(digest, location, access) {
                 Err(error) if is_fault_of_one_file(&error) => {
                     first_error.get_or_insert(error);
@@ -135,7 +163,7 @@ impl Store {
                 continue;
             }
             let file = self.file_at(&location)?;
-            let fetch = plan.files.entry(location.key).or_insert(FileFetch {
+            let fetch = plan.files.entry(location.file).or_insert(FileFetch {
                 file,
                 wanted: Vec::new(),
             });
@@ -170,11 +198,9 @@ impl Store {
     }
 
     fn file_at(&self, location: &Location) -> Result<RemoteFile> {
-        Ok(RemoteFile {
-            remote: self.remote_named(&location.remote)?,
-            key: location.key.clone(),
-            checksum: location.checksum,
-        })
+        Ok(self
+            .remote_named(&location.remote)?
+            .file(location.file.clone()))
     }
 }
 

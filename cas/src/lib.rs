@@ -4,6 +4,8 @@
 //! [`Record`] is written once under a [`RecordKey`], and keeps the objects and records that it
 //! holds from collection. Records move between stores in a [`Pack`] or through a [`Remote`].
 //!
+//! The default feature `s3` brings an HTTP client and TLS. Without it, a remote can only be a directory.
+//!
 //! ```
 //! use exhibit_cas::{Draft, Objects, RecordKey, Store};
 //!
@@ -26,6 +28,7 @@ mod check;
 mod code;
 mod db;
 mod digest;
+mod document;
 mod durable;
 mod encode;
 mod error;
@@ -35,6 +38,7 @@ mod frames;
 mod gc;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "it is internal")]
+#[cfg(feature = "s3")]
 pub mod http;
 mod id;
 mod index;
@@ -71,6 +75,8 @@ pub use check::{CheckReport, Damage};
 #[doc(hidden)]
 pub use code::ErrorCode;
 pub use digest::Digest;
+#[doc(hidden)]
+pub use document::Document;
 pub use durable::{NewDirectory, NewFile};
 pub use error::{Error, Result};
 pub use event::Event;

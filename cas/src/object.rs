@@ -87,9 +87,13 @@ impl Object {
 
     /// Bytes that are in no store, to be read as if they were.
     pub fn in_memory(bytes: Vec<u8>) -> Self {
-        let digest = Digest::of(&bytes);
+        Self::of_hashed(Digest::of(&bytes), Arc::new(bytes))
+    }
+
+    /// As [`Object::in_memory`], for `bytes` that this process has hashed to `digest`.
+    pub(crate) fn of_hashed(digest: Digest, bytes: Arc<Vec<u8>>) -> Self {
         let no_stored_form = Arc::new(Vec::new());
-        Self::new(digest, no_stored_form, Form::Whole(Arc::new(bytes)))
+        Self::new(digest, no_stored_form, Form::Whole(bytes))
     }
 
     fn new(digest: Digest, source: Arc<dyn Source>, form: Form) -> Self {

@@ -1,10 +1,6 @@
 //! Records on their way out of a store, into a pack or to a remote.
 
-use std::sync::Arc;
-
-use crate::encode::{Output, encode};
-use crate::frames::{self, FRAME_BYTES};
-use crate::{Digest, Draft, Error, Object, Objects, Record, RecordKey, Result, Store};
+use crate::{Digest, Document, Draft, Object, Objects, Record, RecordKey, Result, Store};
 
 /// Some records with all that they hold, each after those that it holds.
 pub struct Outgoing<'a> {
@@ -37,8 +33,8 @@ impl Store {
     pub fn outgoing_unsaved(&self, draft: Draft) -> Result<Outgoing<'_>> {
         let mut outgoing = self.outgoing(&Vec::from_iter(draft.record.records.clone()))?;
         outgoing.unsaved = vec![
-            as_stored(&draft.manifest)?,
-            as_stored(&draft.object_list())?,
+            draft.manifest.open_as_stored(),
+            Document::plain(draft.object_list()).open_as_stored(),
         ];
         outgoing.records.push(draft.record);
         Ok(outgoing)
@@ -67,20 +63,4 @@ impl Objects for Outgoing<'_> {
     fn prefetch(&self, digests: &[Digest]) -> Result<()> {
         self.store.prefetch(digests)
     }
-}
-
-/// `bytes` in the form that a store would keep them in.
-fn as_stored(bytes: &[u8]) -> Result<Object> {
-    let mut stored = Vec::new();
-    if bytes.len() <= FRAME_BYTES {
-        stored = frames::compress(bytes);
-    } else {
-        let output = Output {
-            writer: &mut stored,
-            write_error: &Error::Input,
-            progress: &|_| {},
-        };
-        encode(bytes, Some(output))?;
-    }
-    Object::open(Digest::of(bytes), Arc::new(stored))
 }

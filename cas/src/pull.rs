@@ -25,7 +25,7 @@ impl Store {
             self.put_held_objects(&writer, offer)?;
         }
 
-        let remote = &offer.file.remote;
+        let remote = offer.remote();
         self.remember_remote(remote);
         writer.finish(|sql, _known| {
             let was_local = sql.record(&record.key)?.is_some() && !sql.is_remote(&record.key)?;
@@ -33,7 +33,7 @@ impl Store {
             if keep || was_local {
                 sql.mark_local(&record.key)?;
             } else {
-                sql.mark_remote(&record.key, remote.name(), &offer.spans)?;
+                sql.mark_remote(&record.key, remote.name(), &offer.parts)?;
             }
             Ok(vec![standing])
         })?;
@@ -43,18 +43,21 @@ impl Store {
     /// Fetches and stores the objects that the offered record holds and this store lacks.
     fn put_held_objects(&self, writer: &Writer, offer: &Offer) -> Result<()> {
         let held: HashSet<Digest> = offer.record().held(offer)?.into_iter().collect();
-        let mut lacking = Vec::new();
-        for listed in &offer.spans {
-            if held.contains(&listed.digest) && !writer.has(&listed.digest)? {
-                lacking.push(listed.clone());
+        let mut is_admitted = false;
+        for part in &offer.parts {
+            let mut lacking = Vec::new();
+            for listed in &part.spans {
+                if held.contains(&listed.digest) && !writer.has(&listed.digest)? {
+                    lacking.push(listed.clone());
+                }
             }
+            if !lacking.is_empty() && !is_admitted {
+                self.admit()?;
+                is_admitted = true;
+            }
+            part.file
+                .fetch_objects(lacking, |object| writer.put_object(&object))?;
         }
-        if lacking.is_empty() {
-            return Ok(());
-        }
-        self.admit()?;
-        offer
-            .file
-            .fetch_objects(lacking, |object| writer.put_object(&object))
+        Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! Sending records to a remote.
 
+use std::collections::HashMap;
+
 use crate::{Outgoing, RecordKey, Remote, Result, Store};
 
 impl Store {
@@ -16,10 +18,20 @@ impl Store {
 impl Outgoing<'_> {
     /// See [`Store::push`].
     pub fn push(&self, remote: &Remote) -> Result<Vec<RecordKey>> {
+        self.push_in_series(remote, &HashMap::new())
+    }
+
+    /// As [`push`](Self::push). The records that have one name in `series` borrow objects from each other.
+    pub fn push_in_series(
+        &self,
+        remote: &Remote,
+        series: &HashMap<RecordKey, String>,
+    ) -> Result<Vec<RecordKey>> {
         remote.prepare()?;
         let mut sent = Vec::new();
         for record in &self.records {
-            if remote.put(record, self, || self.store.scratch_file())? {
+            let series = series.get(&record.key).map(String::as_str);
+            if remote.put(record, self, series, || self.store.scratch_file())? {
                 sent.push(record.key.clone());
             }
         }

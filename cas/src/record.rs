@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Error, Objects, Result, Timestamp, canonical};
+use crate::{Digest, Document, Error, Objects, Result, Timestamp, canonical};
 
 /// Names a record. Both parts are the caller's to choose.
 #[derive(
@@ -115,14 +115,20 @@ impl Record {
 #[derive(Clone, Debug)]
 pub struct Draft {
     pub(crate) record: Record,
-    pub(crate) manifest: Vec<u8>,
+    pub(crate) manifest: Document,
     pub(crate) held: Vec<Digest>,
 }
 
 impl Draft {
     /// A record whose request is its `manifest`, and which holds nothing else yet.
     pub fn new(key: RecordKey, manifest: Vec<u8>) -> Self {
-        let digest = Digest::of(&manifest);
+        Self::of_document(key, Document::plain(manifest))
+    }
+
+    /// As [`Draft::new`].
+    #[doc(hidden)]
+    pub fn of_document(key: RecordKey, manifest: Document) -> Self {
+        let digest = manifest.digest();
         let record = Record {
             key,
             request: digest,

@@ -15,6 +15,7 @@ use foldhash::HashSet;
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::db::{ObjectRow, Snapshots, Sql, Stored};
+use crate::document::{Document, Form};
 use crate::durable::{self, PRIVATE_FILE};
 use crate::encode::{Output, encode};
 use crate::frames::{self, FRAME_BYTES};
@@ -99,6 +100,19 @@ impl Writer<'_> {
         }
         self.store.report_progress(bytes.len() as u64);
         self.stage_frame(digest, bytes.len() as u64, frames::compress(bytes))
+    }
+
+    fn put_document(&self, document: &Document) -> Result<()> {
+        let digest = document.digest();
+        let stored = match &document.form {
+            Form::Plain(bytes) => return self.put_hashed(digest, bytes),
+            Form::Stored(stored) => stored,
+        };
+        self.cancellation.check()?;
+        if self.has(&digest)? {
+            return Ok(());
+        }
+        self.stage_as_file(digest, document.size_bytes(), stored)
     }
 
     /// Whether a sound copy of `bytes`, which hash to `digest`, is staged or stored.
@@ -227,14 +241,18 @@ impl Writer<'_> {
         Ok(())
     }
 
+    fn stage_as_file(&self, digest: Digest, size_bytes: u64, stored: &[u8]) -> Result<()> {
+        let mut file = self.staging_file()?;
+        file.as_file_mut()
+            .write_all(stored)
+            .map_err(Error::io("write", file.path()))?;
+        self.stage_file(digest, size_bytes, file)
+    }
+
     /// Stages an object of one frame.
     fn stage_frame(&self, digest: Digest, size_bytes: u64, stored: Vec<u8>) -> Result<()> {
         if stored.len() > MAX_INLINE_BYTES {
-            let mut file = self.staging_file()?;
-            file.as_file_mut()
-                .write_all(&stored)
-                .map_err(Error::io("write", file.path()))?;
-            return self.stage_file(digest, size_bytes, file);
+            return self.stage_as_file(digest, size_bytes, &stored);
         }
         let mut staged = self.staged();
         if staged.known.insert(digest) {
@@ -299,7 +317,7 @@ impl Writer<'_> {
         if first.is_some_and(|first| first.manifest != draft.record.manifest) {
             return Ok(());
         }
-        self.put_hashed(draft.record.manifest, &draft.manifest)?;
+        self.put_document(&draft.manifest)?;
         self.put(&draft.object_list())?;
         Ok(())
     }

@@ -2,7 +2,7 @@
 //!
 //! Approvals are bound to these hashes, so what a released one gives never changes.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Read, Write};
 
 use blake3::Hasher;
 
@@ -25,7 +25,9 @@ pub fn text_content(mut text: impl BufRead, noise: &Noise) -> io::Result<String>
 }
 
 /// Adds `bytes` after their length, so that no two lists of parts hash alike.
-pub(crate) fn add_part(hasher: &mut Hasher, bytes: &[u8]) {
-    hasher.update(&(bytes.len() as u64).to_le_bytes());
-    hasher.update(bytes);
+pub(crate) fn add_part(hasher: &mut impl Write, bytes: &[u8]) {
+    let length = (bytes.len() as u64).to_le_bytes();
+    for piece in [&length, bytes] {
+        hasher.write_all(piece).expect("a hasher takes any bytes");
+    }
 }

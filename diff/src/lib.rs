@@ -39,7 +39,7 @@ pub use {
     contrast::contrast,
     coverage::{line_in_base, lines_in_head},
     data::{Converted, is_har},
-    image::{Sight, compare_images_with},
+    image::{RowPool, Sight, compare_images_with},
     json::json_content,
     json::{LongValues, compare_json_overlooking, compare_json_with},
     sequence::Effort,

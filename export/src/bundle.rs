@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use exhibit_cas::{Digest, NewDirectory, Objects, Store, canonical};
+use exhibit_cas::{Digest, NewDirectory, Object, Objects, Store, canonical};
 use exhibit_review::approval::Approvals;
 use exhibit_review::{Annotation, Method, Review, Workspace};
 use rayon::prelude::*;
@@ -28,6 +28,11 @@ pub(crate) const REPORT: &str = "report.html";
 /// The most that GitHub takes.
 const DEFAULT_COMMENT_CHARS: usize = 65_536;
 
+/// How the name of a compressed manifest ends.
+pub(crate) const COMPRESSED: &str = ".json.zst";
+/// Higher levels gain a few percent on a manifest, for several times the time.
+const MANIFEST_LEVEL: i32 = 6;
+
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
 /// How to export.
@@ -44,6 +49,8 @@ pub struct ExportOptions {
     pub max_comment_chars: Option<usize>,
     /// Whether `report.html` holds its own images, up to 30 MB of them, and so needs no other file.
     pub single_file: bool,
+    /// Whether each manifest is a `.json.zst`, which `zstd -d` restores.
+    pub compact: bool,
     /// The review's page on a team server, for the comment to link.
     #[doc(hidden)]
     pub page_url: Option<String>,
@@ -59,6 +66,7 @@ impl ExportOptions {
         Layout {
             originals: self.originals,
             single_file: self.single_file,
+            compact: self.compact,
             page_url: self.page_url.clone(),
             media_url: self.media_url.clone(),
             max_comment_chars: self.max_comment_chars.unwrap_or(DEFAULT_COMMENT_CHARS),
@@ -95,6 +103,7 @@ fn approvals_of(workspace: &Workspace, review: &Review) -> Result<Approvals> {
         workspace.decisions(review, &findings)?,
     ))
 }
+
 /// The comment that exporting would write now.
 pub fn comment(workspace: &Workspace, review: &Review, options: &ExportOptions) -> Result<Comment> {
     options.validate()?;
@@ -206,17 +215,17 @@ fn write_subjects(
         )?;
     }
 
-    let copied = copied_files(contents.review, rendered.media);
+    let copied = copied_files(contents, rendered.media);
     let digests: Vec<Digest> = copied.values().copied().collect();
-    let copy = |(name, digest): (&String, &Digest)| writer.copy(name, store, digest);
+    let copy = |(name, digest): (&String, &Digest)| writer.copy(name, &store.open(digest)?);
     let mut subjects: Vec<Subject> = if store.prefetch_all(&digests)? {
         copied.par_iter().map(copy).collect::<Result<_>>()?
     } else {
         copied.iter().map(copy).collect::<Result<_>>()?
     };
 
-    for (name, bytes) in generated_files(contents, rendered.comment, rendered.report) {
-        subjects.push(writer.write(name, &bytes)?);
+    for (name, object) in generated_files(contents, rendered.comment, rendered.report) {
+        subjects.push(writer.copy(name, &object)?);
     }
     if contents.layout.originals {
         subjects.push(writer.pack(ORIGINALS, store, contents.review)?);
@@ -227,18 +236,24 @@ fn write_subjects(
 
 /// The files that are copies of objects, by name: `media`, and the review's hashed documents.
 pub(crate) fn copied_files(
-    review: &Review,
+    contents: &Contents,
     media: BTreeMap<String, Digest>,
 ) -> BTreeMap<String, Digest> {
+    let review = contents.review;
     let selection = review.selection();
+    let ending = if contents.layout.compact {
+        COMPRESSED
+    } else {
+        ".json"
+    };
     let mut files = media;
     for (id, manifest_hash) in selection.named_publications() {
-        files.insert(format!("manifests/{id}.json"), manifest_hash);
+        files.insert(format!("manifests/{id}{ending}"), manifest_hash);
     }
     let revisions = [selection.knowledge.base, selection.knowledge.head];
     for revision in revisions.into_iter().flatten() {
         files.insert(
-            format!("manifests/{}.json", revision.id),
+            format!("manifests/{}{ending}", revision.id),
             revision.manifest_hash,
         );
     }
@@ -254,20 +269,24 @@ pub(crate) fn generated_files(
     contents: &Contents,
     comment: String,
     report: String,
-) -> Vec<(&'static str, Vec<u8>)> {
+) -> Vec<(&'static str, Object)> {
     let annotations = Annotations {
         annotations: contents.annotations.to_vec(),
         format_version: 1,
         selection_hash: contents.review.hash(),
     };
     let mut files = vec![
-        (COMMENT, comment.into_bytes()),
-        (REPORT, report.into_bytes()),
-        (FINDINGS, contents.findings.to_bytes()),
-        (ANNOTATIONS, canonical::to_vec(&annotations)),
+        (COMMENT, Object::in_memory(comment.into_bytes())),
+        (REPORT, Object::in_memory(report.into_bytes())),
+        (FINDINGS, contents.findings.to_document().open()),
+        (
+            ANNOTATIONS,
+            Object::in_memory(canonical::to_vec(&annotations)),
+        ),
     ];
     if contents.findings.method_version > Method::One.version() {
-        files.push((APPROVALS, canonical::to_vec(&contents.approvals.given)));
+        let decisions = canonical::to_vec(&contents.approvals.given);
+        files.push((APPROVALS, Object::in_memory(decisions)));
     }
     files
 }
@@ -289,9 +308,11 @@ impl<'a> Writer<'a> {
         self.write_with(name, |file| file.write_all(bytes))
     }
 
-    fn copy(&self, name: &str, store: &Store, digest: &Digest) -> Result<Subject> {
+    fn copy(&self, name: &str, object: &Object) -> Result<Subject> {
         self.write_with(name, |file| {
-            let object = store.open(digest).map_err(io::Error::other)?;
+            if name.ends_with(COMPRESSED) {
+                return zstd::stream::copy_encode(object.reader(), file, MANIFEST_LEVEL);
+            }
             io::copy(&mut object.reader(), file)?;
             Ok(())
         })

@@ -33,6 +33,9 @@ pub(crate) struct Layout {
     /// Whether the page holds its own images.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub single_file: bool,
+    /// Whether the manifests are compressed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub compact: bool,
     /// The review's page on a team server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub page_url: Option<String>,

@@ -130,7 +130,7 @@ impl Catalog {
         if known.is_some_and(|record| record.manifest == publication.bytes().digest()) {
             return Ok(None);
         }
-        Ok(Some(publication.draft(RecordKind::Publication)?))
+        Ok(Some(publication.draft(RecordKind::Publication)))
     }
 
     /// Refuses a publication from outside that has the id of another run here, which it would hide.

@@ -24,9 +24,7 @@ pub(crate) fn check_record(record: &Record, objects: &dyn Objects) -> Result<()>
         || Error::InvalidDocument(format!("{} is not what its manifest says", record.key));
     let bytes = objects.read(&record.manifest)?;
     let derived = match RecordKind::of(&record.key) {
-        Some(RecordKind::Publication) => {
-            Publication::parse(bytes)?.draft(RecordKind::Publication)?
-        }
+        Some(RecordKind::Publication) => Publication::parse(bytes)?.draft(RecordKind::Publication),
         Some(RecordKind::Review) => {
             let parsed = Selection::parse(&bytes)?;
             review::draft(&parsed.selection, &parsed.text)

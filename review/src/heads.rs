@@ -180,7 +180,7 @@ impl Heads<'_> {
             format_version: 1,
             project: self.project.clone(),
             name: name.to_owned(),
-            number: current.map_or(1, |current| current.number + 1),
+            number: current.map_or(1, |current| current.number.saturating_add(1)),
             value,
         };
         match self.claim(&version) {

@@ -23,6 +23,16 @@ impl Fence {
             .is_none_or(|own| project.parse().is_ok_and(|other: Collection| other == *own))
     }
 
+    /// Refuses a write to `project`, unless it is the own one. A record of no project would show in every other.
+    pub(crate) fn require_own(&self, project: &str) -> Result<()> {
+        match &self.0 {
+            Some(own) if !self.owns(project) => Err(Error::NotAllowed(format!(
+                "this token writes only in the collection `{own}`, and that is not of it"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// Hides a record of `project`, unless it may be seen. The error has no id, which a review's could give away.
     pub(crate) fn check(&self, project: &str) -> Result<()> {
         if self.shows(project) {

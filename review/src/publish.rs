@@ -115,10 +115,12 @@ impl Publisher {
     }
 
     fn start_review(&self, review: &Review) -> Result<Writer<'_>> {
-        if let Some(first) = self.store.find(&review.key())?
-            && first.manifest != review.hash()
-        {
-            return Err(Error::conflict(review.key()));
+        match self.store.find(&review.key())? {
+            Some(first) if first.manifest != review.hash() => {
+                return Err(Error::conflict(review.key()));
+            }
+            Some(_) => {}
+            None => self.catalog.fence.require_own(review.project_name())?,
         }
         Ok(self.store.writer()?)
     }
@@ -146,9 +148,9 @@ impl Publisher {
         mut drafts: Vec<Draft>,
     ) -> Result<()> {
         check_media(review.selection(), &findings)?;
-        let findings_bytes = findings.to_bytes();
-        let weight = findings_bytes.len() as u64;
-        let findings_draft = findings.draft(review, findings_bytes);
+        let document = findings.to_document();
+        let weight = document.size_bytes();
+        let findings_draft = findings.draft(review, document);
         let findings_hash = findings_draft.record().manifest;
         drafts.push(review::draft(review.selection(), review.selection_text()));
         drafts.push(findings_draft);
@@ -212,6 +214,7 @@ impl Publisher {
         key: Option<String>,
     ) -> Result<Annotation> {
         content.validate()?;
+        self.catalog.fence.require_own(review.project_name())?;
         if let Some(key) = &key
             && !self.findings(review)?.has_key(key)
         {

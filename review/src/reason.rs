@@ -6,7 +6,14 @@ use exhibit_cas::Digest;
 use regex::Regex;
 
 /// What differs between the messages of two runs of one failure.
-pub(crate) static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
+///
+/// Words end by ASCII's rules here. By Unicode's, one `›` or `…` makes a whole message a hundred times slower to search.
+pub(crate) static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| incidental(r"(?-u:\b)"));
+
+/// The same for method 1, whose results never change.
+pub(crate) static FIRST_INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| incidental(r"\b"));
+
+fn incidental(word_boundary: &str) -> Regex {
     let patterns = [
         // Addresses and object ids.
         r"0x[0-9a-fA-F]{8,}|@[0-9a-f]{6,8}\b|\bid='?\d{12,}",
@@ -21,12 +28,13 @@ pub(crate) static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
         // Times and durations.
         r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?|\b(?:after|in|took) \d+(?:\.\d+)? ?m?s\b",
     ];
-    Regex::new(&patterns.join("|")).expect("the pattern is valid")
-});
+    let pattern = patterns.join("|").replace(r"\b", word_boundary);
+    Regex::new(&pattern).expect("the pattern is valid")
+}
 
 /// The folders of a path from the root of a disk, which differ between machines.
 static FOLDERS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:~|[A-Z]:|\B)(?:[/\\][\w.@+-]+)+[/\\](?<file>[\w-]+(?:\.[A-Za-z]{1,5})+)")
+    Regex::new(r"(?:~|[A-Z]:|(?-u:\B))(?:[/\\][\w.@+-]+)+[/\\](?<file>[\w-]+(?:\.[A-Za-z]{1,5})+)")
         .expect("the pattern is valid")
 });
 

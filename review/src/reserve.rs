@@ -59,7 +59,7 @@ impl Expected {
         Self {
             run_id,
             status: manifest.status,
-            digest: Digest::of(&manifest.to_bytes()),
+            digest: manifest.to_document().digest(),
         }
     }
 }
@@ -124,10 +124,11 @@ impl Reservations {
         manifest.id = request.id;
         manifest.title = request.title.clone();
         manifest.app_context = request.app_context.clone();
+        self.catalog.fence.require_own(manifest.project_name())?;
         let publication = Publication::new(manifest);
         self.check_id_is_free(&publication, run_id)?;
         self.store
-            .commit(publication.draft(RecordKind::Reservation)?)?;
+            .commit(publication.draft(RecordKind::Reservation))?;
         Ok(publication)
     }
 
@@ -169,7 +170,7 @@ impl Reservations {
             }
         }
         self.store
-            .commit(publication.draft(RecordKind::Publication)?)?;
+            .commit(publication.draft(RecordKind::Publication))?;
         Ok(publication)
     }
 

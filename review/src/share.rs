@@ -1,5 +1,6 @@
 //! Moves publications and reviews between stores, in packs and through the remote.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
@@ -57,7 +58,14 @@ impl Sharer {
         let remote = &self.require_fetcher()?.remote;
         let found = self.finder.resolve(id, &SHARED)?;
         let outgoing = self.outgoing(&found, Vec::new())?;
-        let mut sent = outgoing.push(remote)?;
+        let mut series = HashMap::new();
+        for key in outgoing.keys() {
+            if RecordKind::of(key) == Some(RecordKind::Publication) {
+                let publication = self.catalog.publication(key.id.parse()?)?;
+                series.insert(key.clone(), publication.manifest().series());
+            }
+        }
+        let mut sent = outgoing.push_in_series(remote, &series)?;
         sent.extend(self.decisions.send(remote, &self.decisions_on(&found)?)?);
 
         // The index goes last and is written every time, in case an earlier push stopped short of it.

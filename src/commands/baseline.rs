@@ -15,6 +15,7 @@ use crate::text::{BOLD, Text, YELLOW};
 
 /// Hold runs against approved files, where there is no base to compare with
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  exhibit baseline approve 5e0a91c4")]
 pub(crate) enum Baseline {
     /// Hold each file and attachment of a run against its check's baseline. Exit 1 unless all match
     #[command(after_help = "Example:\n  exhibit baseline check 5e0a91c4")]

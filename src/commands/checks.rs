@@ -45,6 +45,7 @@ impl Init {
 
 /// Say which checks would run, which would be reused, and why
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  exhibit plan")]
 pub(crate) struct Plan {
     /// Only this check, and those that it needs. Repeatable
     #[arg(long, value_name = "NAME")]
@@ -118,6 +119,7 @@ fn applied_row(check: &AppliedCheck) -> Option<[String; 5]> {
 
 /// Set a check's runs so far aside, so that it runs next time, at the base too
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  exhibit taint e2e")]
 pub(crate) struct Taint {
     /// The check
     check: String,

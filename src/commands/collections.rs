@@ -12,6 +12,7 @@ use crate::output::Reply;
 
 /// Name projects, and choose the one that a checkout belongs to
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  exhibit collections create Shop")]
 pub(crate) enum Collections {
     /// Give a project a name
     #[command(after_help = "Example:\n  exhibit collections create Shop")]

@@ -14,6 +14,7 @@ use crate::text::BOLD;
 
 /// Gather uploads into a revision
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  exhibit knowledge draft list")]
 pub(crate) enum Draft {
     /// Start a draft, and print its id
     #[command(after_help = "Example:\n  exhibit knowledge draft create fees --base 3c9f2a10")]

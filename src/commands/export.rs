@@ -41,6 +41,7 @@ impl Export {
 
 /// Make keys that sign receipts and decisions
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  exhibit key new ci.key")]
 pub(crate) enum Key {
     /// Write a new Ed25519 key to FILE, and its public half to FILE.pub
     #[command(after_help = "Example:\n  exhibit key new ci.key")]

@@ -15,6 +15,7 @@ use crate::output::Reply;
 
 /// Keep checks that need no commit, and run the same on the base and the head
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  exhibit flows create 'Fee probe' probe.toml")]
 pub(crate) enum Flows {
     /// Create a flow from a file with a check's keys, and an optional `[files]` table
     #[command(after_help = "Example:\n  exhibit flows create 'Fee probe' probe.toml")]
@@ -74,6 +75,7 @@ pub(crate) struct Save {
 
 /// Move a flow between the knowledge base and the repository
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  exhibit flows move preview fee-probe repository")]
 pub(crate) enum Move {
     /// Say what a move would do, and print its id
     #[command(after_help = "Example:\n  exhibit flows move preview fee-probe repository")]
@@ -84,12 +86,24 @@ pub(crate) enum Move {
         to: Storage,
     },
     /// Put the copy in its new place. The old one still rules
+    #[command(
+        after_help = "Example:\n  exhibit flows move stage 6d2f8a41-0c3b-4e57-9a16-b8e04c7d5f23"
+    )]
     Stage(Transfer),
     /// Let the copy rule. One in the repository must be committed to Git first
+    #[command(
+        after_help = "Example:\n  exhibit flows move commit 6d2f8a41-0c3b-4e57-9a16-b8e04c7d5f23"
+    )]
     Commit(Transfer),
     /// Say how a move stands, and what comes next
+    #[command(
+        after_help = "Example:\n  exhibit flows move inspect 6d2f8a41-0c3b-4e57-9a16-b8e04c7d5f23"
+    )]
     Inspect(Transfer),
     /// Give a move up, and take its staged file away
+    #[command(
+        after_help = "Example:\n  exhibit flows move cancel 6d2f8a41-0c3b-4e57-9a16-b8e04c7d5f23"
+    )]
     Cancel(Transfer),
 }
 

@@ -20,6 +20,7 @@ use crate::output::Reply;
 
 /// Keep pages that state what the application is, for agents to read and reviews to compare
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  exhibit knowledge search shipping fee")]
 pub(crate) enum Knowledge {
     /// Freeze a folder of Markdown pages as a revision
     #[command(after_help = "Example:\n  exhibit knowledge freeze docs/")]

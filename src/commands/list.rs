@@ -77,6 +77,7 @@ fn run_row(run: &RunSummary) -> [String; 6] {
 
 /// List reviews, newest first
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  exhibit reviews --limit 5")]
 pub(crate) struct Reviews {
     #[command(flatten)]
     paging: Paging,

@@ -16,6 +16,7 @@ macro_rules! pages {
 
 pub(super) const MANUAL: Manual = pages![
     "agents",
+    "tutorial",
     "authors",
     "reviewing",
     "approvals",

@@ -39,7 +39,9 @@ pub(super) struct Exporting {
     /// Put the images into `report.html` itself, up to 30 MB of them, for a CI system that shows one file
     #[arg(long)]
     single_file: bool,
-
+    /// Compress the manifests, which are most of a large suite's bundle
+    #[arg(long)]
+    compact: bool,
     /// The most characters that the comment may have [default: 65536]
     #[arg(long, value_name = "N")]
     max_comment_chars: Option<usize>,
@@ -51,6 +53,7 @@ impl From<Exporting> for BundleOptions {
             originals: options.originals,
             key: options.key,
             single_file: options.single_file,
+            compact: options.compact,
             media_url: options.media_url,
             max_comment_chars: options.max_comment_chars,
         }

@@ -22,7 +22,7 @@ use crate::output::{self, Reply};
 
 Examples:
   exhibit serve
-  exhibit serve --url https://review.example --remote s3://evidence/shop --issuer https://id.example --members members.toml"
+  exhibit serve --url https://review.example --remote s3://evidence/shop"
 )]
 pub(crate) struct Serve {
     /// The address and port to listen on. Port 0 is any that is free

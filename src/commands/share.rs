@@ -34,6 +34,7 @@ impl Pack {
 
 /// Add what a pack holds to the store, after proving all of it
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  exhibit unpack e2e.tar.zst")]
 pub(crate) struct Unpack {
     /// The pack
     file: PathBuf,

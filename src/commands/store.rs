@@ -1,8 +1,11 @@
 //! `store`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use exhibit_capture::RecordKind;
+use exhibit_cas::{Id, RecordKey};
 use exhibit_evidence::text::counted;
 use exhibit_service::Result;
 use exhibit_service::operations::{CheckStore, CollectGarbage, Forget, Reindex, StoreStatus};
@@ -13,18 +16,22 @@ use crate::text::RED;
 
 /// Look after the store
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  exhibit store status")]
 pub(crate) enum Store {
     /// Show how much of its budgets is used
+    #[command(after_help = "Example:\n  exhibit store status")]
     Status,
     /// Hash every object, and check that every record has what it holds
+    #[command(after_help = "Example:\n  exhibit store check")]
     Check,
     /// Delete the objects that no record holds
+    #[command(after_help = "Example:\n  exhibit store gc --dry-run")]
     Gc {
         /// Only say what would be deleted
         #[arg(long)]
         dry_run: bool,
     },
-    /// Drop records by id or age. What a review still holds stays; `store gc` then frees the room
+    /// Drop runs and reviews, by id or age. What a review still holds stays; `store gc` then frees the room
     #[command(after_help = "Example:\n  exhibit store forget --older-than 30d --dry-run")]
     Forget {
         /// Runs, publications, reviews or knowledge revisions
@@ -37,7 +44,8 @@ pub(crate) enum Store {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Throw away the index of which record is of which project. The next list builds it again
+    /// Throw away the indexes of projects, history and inputs. Each is built again when it is next needed
+    #[command(after_help = "Example:\n  exhibit store reindex")]
     Reindex,
 }
 
@@ -120,33 +128,50 @@ fn collect_garbage(context: &Context, request: CollectGarbage) -> Result<Reply> 
 }
 
 fn forget(context: &Context, request: Forget) -> Result<Reply> {
-    let verb = if request.dry_run {
-        "Would forget"
-    } else {
-        "Forgot"
-    };
+    let is_dry_run = request.dry_run;
+    let verb = if is_dry_run { "Would forget" } else { "Forgot" };
     let outcome = context.call(request)?;
     let mut reply = Reply::of(&outcome);
-    reply.text.line(format!(
-        "{verb} {}",
-        counted(outcome.forgotten.len(), "record")
-    ));
-    for key in &outcome.forgotten {
-        reply.text.line(format!("  {key}"));
+    let forgotten: BTreeSet<String> = outcome
+        .forgotten
+        .iter()
+        .filter_map(as_users_know_it)
+        .collect();
+    if forgotten.is_empty() {
+        reply.text.line(format!("{verb} no run or review"));
+    }
+    for name in &forgotten {
+        reply.text.line(format!("{verb} {name}"));
     }
     for kept in &outcome.kept {
+        let name = as_users_know_it(&kept.record).unwrap_or(kept.record.to_string());
+        let holder = as_users_know_it(&kept.held_by).unwrap_or(kept.held_by.to_string());
         reply.text.line(format!(
-            "Kept {}, which {} holds",
-            kept.record, kept.held_by
+            "The files of {name} stay, since {holder} needs them"
         ));
     }
+    if !is_dry_run && !outcome.forgotten.is_empty() {
+        reply.text.line("Free the room with `exhibit store gc`");
+    }
     Ok(reply)
+}
+
+/// What a record is to a person. Several records make one run, and most kinds are only bookkeeping.
+fn as_users_know_it(key: &RecordKey) -> Option<String> {
+    let noun = match RecordKind::of(key)? {
+        RecordKind::Run | RecordKind::Reservation | RecordKind::Publication => "run",
+        RecordKind::Review => "review",
+        RecordKind::Knowledge => "knowledge revision",
+        _ => return None,
+    };
+    let id: Id = key.id.parse().ok()?;
+    Some(format!("{noun} {}", id.short()))
 }
 
 fn reindex(context: &Context) -> Result<Reply> {
     let mut reply = Reply::of(&context.call(Reindex)?);
     reply
         .text
-        .line("Dropped the index of projects; the next list builds it again");
+        .line("Dropped the indexes; each is built again when it is next needed");
     Ok(reply)
 }

@@ -12,6 +12,7 @@ use crate::output::Reply;
 
 /// Stage the exact bytes of a page
 #[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  exhibit knowledge upload add fees.md --id fees-2")]
 pub(crate) enum Upload {
     /// Keep a file's bytes, and print the upload's id
     #[command(after_help = "Example:\n  exhibit knowledge upload add fees.md --id fees-2")]

@@ -246,3 +246,25 @@ fn the_base_of_a_merge_in_ci_is_its_first_parent_and_a_shallow_clone_gets_its_cu
         sandbox.sh("git rev-parse main")
     );
 }
+
+#[test]
+fn an_edit_that_keeps_an_inputs_size_and_time_is_still_seen() {
+    let sandbox = project();
+    sandbox.sh("mv docs.txt target.txt; ln -s target.txt docs.txt; git add -A");
+    sandbox.ok(&["apply"]);
+    // The digests of inputs are kept only once those are three seconds old.
+    let settle = "sleep 4";
+    sandbox.sh(settle);
+    assert_eq!(decisions(&sandbox), "reuse reuse reuse");
+    assert_eq!(files(&sandbox.path("../store/index")).len(), 3);
+    assert_eq!(decisions(&sandbox), "reuse reuse reuse");
+
+    sandbox.sh(
+        "edit() { touch -r $1 ../time; printf \"$2\" > $1; touch -r ../time $1; }
+        edit target.txt 'two\\n'
+        edit unit/a '1..1\\nok 1 - subs\\n'",
+    );
+    assert_eq!(decisions(&sandbox), "reuse run run");
+    sandbox.sh(settle);
+    assert_eq!(decisions(&sandbox), "reuse run run");
+}

@@ -493,3 +493,38 @@ fn no_change_is_three_lines_and_media_links_can_be_absolute() {
     assert_eq!(same["gaps"], json!([]));
     assert_eq!(sandbox.read("same/comment.md").lines().count(), 3);
 }
+
+#[test]
+fn a_compact_bundle_has_the_same_manifests_compressed_and_verifies_no_others() {
+    let sandbox = Sandbox::new();
+    let review = sandbox.compare_shop(&["--export", "plain"]);
+    sandbox.ok(&["export", text(&review["id"]), "compact", "--compact"]);
+    assert_eq!(
+        sandbox.ok(&["verify", "compact"])["recomputed"],
+        "manifests"
+    );
+
+    let plain = files(&sandbox.path("plain/manifests"));
+    let compact = files(&sandbox.path("compact/manifests"));
+    assert_eq!(compact.len(), 2);
+    for (name, bytes) in &plain {
+        let compressed = &compact[&format!("{name}.zst")];
+        assert!(
+            compressed.len() < bytes.len() / 3
+                && zstd::decode_all(&compressed[..]).unwrap() == *bytes
+        );
+    }
+
+    let (name, compressed) = compact.first_key_value().unwrap();
+    for damaged in [
+        &compressed[..compressed.len() - 1],
+        &zstd::encode_all(&b"{}"[..], 1).unwrap(),
+        b"text",
+    ] {
+        sandbox.write(&format!("compact/manifests/{name}"), damaged);
+        assert_eq!(
+            sandbox.fails(&["verify", "compact"]),
+            "1 verification_failed"
+        );
+    }
+}

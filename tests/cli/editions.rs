@@ -92,7 +92,7 @@ fn processes_that_open_a_released_store_together_migrate_it_once() {
     let sandbox = released_store();
     assert_eq!(database_version(&sandbox), 1);
     sandbox.sh("for n in 1 2 3 4 5 6; do exhibit reviews > listed-$n & done; wait");
-    assert_eq!(database_version(&sandbox), 2);
+    assert_eq!(database_version(&sandbox), 3);
     for n in 1..=6 {
         assert!(sandbox.read(&format!("listed-{n}")).contains("00000003"));
     }

@@ -62,7 +62,12 @@ fn a_push_mends_any_file_of_the_remote_that_was_cut_short() {
     let run = sandbox.record(&["base"]);
     sandbox.ok(&["push", &run]);
     let whole = files(&sandbox.path("../remote"));
-    for (name, bytes) in whole.iter().filter(|(_, bytes)| !bytes.is_empty()) {
+    // No reader needs the name of the newest file, and the next run replaces it.
+    let is_needed = |name: &str| !name.starts_with("v1/index/newest/");
+    for (name, bytes) in whole
+        .iter()
+        .filter(|(name, bytes)| is_needed(name) && !bytes.is_empty())
+    {
         for length in [0, bytes.len() / 2, bytes.len() - 1] {
             sandbox.write(&format!("../remote/{name}"), &bytes[..length]);
             let pushed = sandbox.ok(&["push", &run]);

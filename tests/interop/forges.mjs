@@ -76,6 +76,7 @@ export function github(t, more = {}) {
       return status === 200 && state.comments.push(comment) ? [201, reply] : [status, reply];
     },
     [`PATCH ${repository}/issues/comments/(\\d+)`]: ({ body }, id) => write(state.comments[id - 1], body),
+    [`DELETE ${repository}/issues/comments/(\\d+)`]: (_, id) => Object.assign(state.comments[id - 1], { body: "" }) && [204, Buffer.alloc(0)],
     [`POST ${repository}/git/(?:blobs|trees|commits)`]: ({ body }) => keep(body),
     [`GET ${repository}/git/ref/(.*)`]: (_, name) => (state.refs.has(name) ? [200, { object: { sha: state.refs.get(name) } }] : null),
     [`GET ${repository}/git/matching-refs/(.*)`]: ({ url }, start) => page([...state.refs.keys()].filter((name) => name.startsWith(start)).map((name) => ({ ref: `refs/${name}` })), url),

@@ -21,7 +21,7 @@ async function exportReview(box, name, shade, { head = HEAD, flags = [] } = {}) 
     box.write("../out/home.png", png(60, 40, [255, 255, 255, 255], [5, 5, 20, 20, [red, 0, 0, 255]]));
     runs.push((await box.exhibit("record", "../out", "--commit", commit)).runId);
   }
-  await box.exhibit("compare", ...runs, "--export", name, "--intent", "Thanks, @bystander", ...flags);
+  await box.exhibit("compare", ...runs, "--export", name, "--intent", "Thanks, @bystander. [Open the review](https://other.example)", ...flags);
   return name;
 }
 
@@ -94,6 +94,9 @@ test("on a real Gitea, two pushes leave one comment, whose images load and which
   // A real mention does arrive, so one from the comment would have by then.
   await ask("acme", "/repos/acme/shop/issues", { title: "Control", body: "@bystander" });
   await expect.poll(async () => (await ask("bystander", "/notifications")).map(({ subject }) => subject.title)).toEqual(["Control"]);
+
+  await Promise.all([1, 2, 3].map(() => box.reply("post", "../second", "--to", pullRequest.html_url, "--name", "raced")));
+  assert.equal((await ask("acme", "/repos/acme/shop/issues/1/comments")).length, 3);
 
   box.env.GITEA_TOKEN = await token("weak", ["read:user", "read:repository", "read:issue"]);
   assert.match((await post(await exportReview(box, "../third", 100, { head: second }))).message, /403.*needs the scope `write:issue`/);
@@ -212,6 +215,7 @@ test("in Actions it finds the pull request and annotates, and a fork's review is
   box.write("event.json", JSON.stringify({ workflow_run: run }));
   assert.doesNotMatch(await box.sh("exhibit post fork", ci), /::/);
   assert.ok(forge.comments.length === 1 && forge.comments[0].body.startsWith("> **Unsigned.**"));
+  assert.ok(forge.comments[0].body.includes("`[Open the review](https://other.example)`"));
   assert.equal(imagesIn(forge.comments[0].body).length, 1);
   await assertImagesLoad(forge.comments[0].body);
   assert.ok(!forge.requests.some(({ line }) => line.includes("tracker")));

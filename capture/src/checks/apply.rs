@@ -3,6 +3,7 @@
 //! The request's record and the start of each run are committed together before anything executes,
 //! so a repeated request finds them and starts nothing.
 
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
@@ -115,7 +116,14 @@ impl Project {
             return Err(Error::PlanChanged(plan.fingerprint));
         }
 
-        let facts = self.facts_with(&files)?;
+        if plan
+            .checks
+            .iter()
+            .all(|planned| planned.decision == Decision::Reuse)
+        {
+            return Ok(self.admission(Application { request_id, plan }, Vec::new(), options));
+        }
+        let facts = self.facts_with(&files.outputs)?;
         let mut tasks = Vec::new();
         for (planned, inputs) in plan.checks.iter_mut().zip(inputs) {
             if planned.decision == Decision::Reuse {
@@ -151,10 +159,6 @@ impl Project {
                 active.run.partial = narrowed.is_some();
                 active.run.rerun_of = Some(rerun.inputs);
             }
-            let mut setup = self.setup_of(check).map(CommandLine::words);
-            if rerun.is_some_and(|rerun| rerun.is_set_up) {
-                setup = None;
-            }
             tasks.push(Task {
                 active,
                 needs: check
@@ -164,7 +168,7 @@ impl Project {
                     .cloned()
                     .collect(),
                 blocked: reason_if_blocked(planned),
-                setup,
+                setup: self.setup_of(check, rerun),
                 declared_variables: check.env.clone(),
                 inputs,
             });
@@ -233,12 +237,11 @@ impl Project {
     }
 
     /// Only a temporary copy is set up. The user's own checkout is as they have installed it.
-    fn setup_of<'a>(&self, check: &'a Check) -> Option<&'a CommandLine> {
-        if self.copy_of.is_some() {
-            check.setup.as_ref()
-        } else {
-            None
+    fn setup_of(&self, check: &Check, rerun: Option<&Rerun>) -> Option<Vec<OsString>> {
+        if self.copy_of.is_none() || rerun.is_some_and(|rerun| rerun.is_set_up) {
+            return None;
         }
+        check.setup.as_ref().map(CommandLine::words)
     }
 
     fn take_turn(&self, store: &Store) -> Result<Lease> {

@@ -6,6 +6,7 @@ mod config_reader;
 mod fingerprint;
 mod flow;
 mod init;
+mod input_digests;
 mod inputs;
 mod narrowing;
 mod plan;
@@ -35,7 +36,7 @@ use crate::base::BaseCopy;
 use crate::files::copy_file;
 use crate::git::Overlay;
 use crate::{Collection, Environment, Error, FileEdit, Git, GitFacts, Result};
-use inputs::ProjectFiles;
+use inputs::{Outputs, ProjectFiles};
 
 const CONFIG_NAME: &str = "exhibit.toml";
 /// The file at the Git root that has a branch's own approvals.
@@ -265,21 +266,20 @@ impl Project {
         let Some(git) = &self.git else {
             return Ok(Vec::new());
         };
-        let files = ProjectFiles::list(self, &self.config()?, store)?;
-        git.edits(commit, None, &|path| files.is_output(path))
+        let outputs = Outputs::of(self, &self.config()?, store)?;
+        git.edits(commit, None, &|path| outputs.contain(path))
     }
 
     /// The facts of its checkout now. What its checks collect does not make it dirty.
     pub fn facts(&self, store: &Store) -> Result<GitFacts> {
-        let files = ProjectFiles::list(self, &self.config()?, store)?;
-        self.facts_with(&files)
+        self.facts_with(&Outputs::of(self, &self.config()?, store)?)
     }
 
-    fn facts_with(&self, files: &ProjectFiles) -> Result<GitFacts> {
+    fn facts_with(&self, outputs: &Outputs) -> Result<GitFacts> {
         let mut facts = match &self.git {
             // A first `exhibit.toml` is no change to what is tested.
             Some(git) => {
-                git.facts(&|path| files.is_output(path) || *path == self.root.join(CONFIG_NAME))?
+                git.facts(&|path| outputs.contain(path) || *path == self.root.join(CONFIG_NAME))?
             }
             None => GitFacts::default(),
         };

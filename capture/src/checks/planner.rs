@@ -3,7 +3,8 @@
 use exhibit_cas::{Digest, Id, Store, canonical};
 
 use super::fingerprint::FingerprintParts;
-use super::inputs::{InputDigests, Inputs, ProjectFiles};
+use super::input_digests::{InputDigests, Inputs};
+use super::inputs::ProjectFiles;
 use super::{Application, Config, Decision, Plan, PlannedCheck, Project, taint};
 use crate::{Error, RecordKind, Result, Run, RunSummary, Status};
 
@@ -42,6 +43,17 @@ impl Project {
         Ok(runs)
     }
 
+    /// The checks that a plan of `only` would have. No input is read.
+    #[doc(hidden)]
+    pub fn checks_in_order<'a>(&self, config: &'a Config, only: &[String]) -> Result<Vec<&'a str>> {
+        self.require_access()?;
+        if let Some(clash) = &config.clash {
+            return Err(Error::Clash(clash.clone()));
+        }
+        self.require_checks(config, only)?;
+        Ok(needs_first(config, only))
+    }
+
     pub(super) fn plan_with(
         &self,
         store: &Store,
@@ -50,10 +62,7 @@ impl Project {
         only: &[String],
         forced: &[String],
     ) -> Result<PlanWithInputs> {
-        if let Some(clash) = &config.clash {
-            return Err(Error::Clash(clash.clone()));
-        }
-        self.require_checks(config, only)?;
+        let names = self.checks_in_order(config, only)?;
         let mut planner = Planner {
             project: self,
             project_key: self.key(),
@@ -63,10 +72,10 @@ impl Project {
             checks: Vec::new(),
         };
         let mut all_inputs = Vec::new();
-        for name in needs_first(config, only) {
-            let files = project_files.inputs_of(&config.checks[name])?;
+        for name in names {
+            let files = project_files.inputs_of(name, &config.checks[name])?;
             let inputs = PlannedInputs {
-                digests: files.hash(),
+                digests: files.hash(store),
                 files,
             };
             planner.add(name, &inputs)?;

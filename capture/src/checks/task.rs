@@ -170,21 +170,21 @@ impl Task {
 
         let planned = self.inputs.digests;
         // They may have been edited while the check waited for its turn.
-        let at_start = self.inputs.files.hash();
+        let at_start = self.inputs.files.hash(store);
         let mut before_command = planned;
         if let Some(words) = &self.setup {
             if let Some(failure) = setups.run_once(store, &self, words)? {
                 return self.end_after_failed_setup(store, failure);
             }
             // What setup does to tracked files, as to a lockfile, is how the project is installed.
-            before_command = self.inputs.files.hash();
+            before_command = self.inputs.files.hash(store);
         }
         let mut gaps = match &self.active.copy {
             Some(copy) => copy.mend_links(self.active.variables()),
             None => Vec::new(),
         };
         let finished = self.active.run_command(store)?;
-        let at_end = self.inputs.files.hash();
+        let at_end = self.inputs.files.hash(store);
 
         if at_start != planned || at_end != planned {
             // It did not test the planned inputs, so no later plan may reuse it for them.

@@ -131,7 +131,7 @@ fn not_followed(name: &str) -> Gap {
 }
 
 /// What changes whenever a file is written, even by a tool that keeps its modification time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub(crate) struct FileStamp {
     size_bytes: u64,
     modified: Option<SystemTime>,
@@ -150,7 +150,19 @@ impl FileStamp {
         Some(Self::of(&metadata))
     }
 
-    pub(super) fn of(metadata: &Metadata) -> Self {
+    /// Whether the file last changed before `time`.
+    pub(crate) fn is_from_before(&self, time: SystemTime) -> bool {
+        // A program can set the time of modification back, but not that of change.
+        #[cfg(unix)]
+        if let Ok(since_epoch) = time.duration_since(SystemTime::UNIX_EPOCH)
+            && self.changed_seconds >= since_epoch.as_secs() as i64
+        {
+            return false;
+        }
+        self.modified.is_some_and(|modified| modified < time)
+    }
+
+    pub(crate) fn of(metadata: &Metadata) -> Self {
         Self {
             size_bytes: metadata.len(),
             modified: metadata.modified().ok(),

@@ -9,7 +9,7 @@ mod salvage;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use exhibit_cas::{Digest, Draft, Id, Record, Store, Timestamp, canonical};
+use exhibit_cas::{Digest, Document, Draft, Id, Record, Store, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -265,15 +265,12 @@ impl Run {
     /// What its start and its end have in common.
     fn draft_as(&self, kind: RecordKind) -> Draft {
         let has_floats = !self.evidence.metrics.is_empty();
-        Draft::new(
-            kind.key(self.id),
-            canonical::to_vec_quickly(self, has_floats),
-        )
-        .labelled("check", [&self.check])
-        .labelled("commit", &self.git.commit)
-        .labelled("commit", &self.git.pull_request_head)
-        .labelled("origin", [self.origin])
-        .summarised(&self.summary())
+        Draft::of_document(kind.key(self.id), Document::of(self, has_floats))
+            .labelled("check", [&self.check])
+            .labelled("commit", &self.git.commit)
+            .labelled("commit", &self.git.pull_request_head)
+            .labelled("origin", [self.origin])
+            .summarised(&self.summary())
     }
 }
 

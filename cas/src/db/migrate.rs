@@ -7,7 +7,10 @@ use crate::{Error, Result};
 pub(super) const OLDEST_VERSION: u64 = 1;
 
 /// Each step leads from one version to the next. A released step is never edited.
-const STEPS: &[&str] = &[include_str!("migrations/2.sql")];
+const STEPS: &[&str] = &[
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+];
 
 pub(super) const NEWEST_VERSION: u64 = OLDEST_VERSION + STEPS.len() as u64;
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rusqlite::{Row, params};
 
 use super::Sql;
+use crate::remote::{FileName, Part};
 use crate::source::ObjectSpan;
 use crate::{Digest, RecordKey, Result};
 
@@ -54,24 +55,33 @@ pub(crate) struct ObjectSize {
 /// Where a remote object's stored form is.
 pub(crate) struct Location {
     pub remote: String,
-    pub key: RecordKey,
-    /// The digest of the record's body, which is part of its file's name.
-    pub checksum: Digest,
+    /// The record that holds it.
+    pub holder: RecordKey,
+    /// The holder's file, or the one that it borrows the object from.
+    pub file: FileName,
     pub span: Range<u64>,
 }
 
 impl Location {
-    /// Reads a row of `remote, kind, id, checksum, start, stored_bytes`.
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        let start: u64 = row.get(4)?;
-        let stored_bytes: u64 = row.get(5)?;
+        let start: u64 = row.get("start")?;
+        let stored_bytes: u64 = row.get("stored_bytes")?;
+        let holder = RecordKey {
+            kind: row.get("kind")?,
+            id: row.get("id")?,
+        };
+        let own = FileName {
+            key: holder.clone(),
+            checksum: Digest(row.get("checksum")?),
+        };
+        // An older database that cannot be written has no such column.
+        let lender = row.get::<_, String>("lender").ok();
         Ok(Self {
-            remote: row.get(0)?,
-            key: RecordKey {
-                kind: row.get(1)?,
-                id: row.get(2)?,
-            },
-            checksum: Digest(row.get(3)?),
+            remote: row.get("remote")?,
+            holder,
+            file: lender
+                .and_then(|text| serde_json::from_str(&text).ok())
+                .unwrap_or(own),
             span: start..start + stored_bytes,
         })
     }
@@ -164,7 +174,7 @@ impl Sql<'_> {
 
     /// The remote files that hold an object. The newest comes first, since retention takes it last.
     pub(crate) fn locations(&self, digest: &Digest) -> Result<Vec<Location>> {
-        let query = "SELECT remote, kind, id, checksum, start, stored_bytes
+        let query = "SELECT remote, kind, id, checksum, locations.*
                      FROM locations JOIN records ON seq = record
                      WHERE digest = ? ORDER BY record DESC";
         self.all(query, [digest.as_bytes()], Location::from_row)
@@ -175,22 +185,12 @@ impl Sql<'_> {
         self.set_locations(key, None, &[])
     }
 
-    /// Says that the objects of the record `key` lie at `spans` in its file on `remote`.
-    pub(crate) fn mark_remote(
-        &self,
-        key: &RecordKey,
-        remote: &str,
-        spans: &[ObjectSpan],
-    ) -> Result<()> {
-        self.set_locations(key, Some(remote), spans)
+    /// Says that the objects of the record `key` lie in `parts` on `remote`.
+    pub(crate) fn mark_remote(&self, key: &RecordKey, remote: &str, parts: &[Part]) -> Result<()> {
+        self.set_locations(key, Some(remote), parts)
     }
 
-    fn set_locations(
-        &self,
-        key: &RecordKey,
-        remote: Option<&str>,
-        spans: &[ObjectSpan],
-    ) -> Result<()> {
+    fn set_locations(&self, key: &RecordKey, remote: Option<&str>, parts: &[Part]) -> Result<()> {
         let seq: i64 = self.one(
             "SELECT seq FROM records WHERE kind = ? AND id = ?",
             [&key.kind, &key.id],
@@ -200,11 +200,23 @@ impl Sql<'_> {
             "UPDATE records SET remote = ? WHERE seq = ?",
             params![remote, seq],
         )?;
-        for ObjectSpan { digest, span } in spans {
-            self.run(
-                "INSERT OR IGNORE INTO locations VALUES (?, ?, ?, ?)",
-                params![digest.as_bytes(), seq, span.start, span.end - span.start],
-            )?;
+        for Part { file, spans } in parts {
+            let mut lender = None;
+            if file.name.key != *key {
+                lender = Some(serde_json::to_string(&file.name).expect("a name is plain data"));
+            }
+            for ObjectSpan { digest, span } in spans {
+                self.run(
+                    "INSERT OR IGNORE INTO locations VALUES (?, ?, ?, ?, ?)",
+                    params![
+                        digest.as_bytes(),
+                        seq,
+                        span.start,
+                        span.end - span.start,
+                        lender
+                    ],
+                )?;
+            }
         }
         Ok(())
     }

@@ -18,7 +18,9 @@ use object_store::{
 use tokio::runtime::{self, Runtime};
 
 use super::directory::{Directory, IfExists};
-use super::{failure, s3};
+use super::failure;
+#[cfg(feature = "s3")]
+use super::s3;
 use crate::{Cancellation, Error, Result, Timestamp};
 
 /// S3 allows 10,000 parts, which makes 156 GiB a record.
@@ -49,7 +51,7 @@ pub(super) struct Bucket {
 
 pub(super) struct FileFacts {
     pub size_bytes: u64,
-    written_ms: i64,
+    pub written_ms: i64,
     e_tag: Option<String>,
 }
 
@@ -72,6 +74,7 @@ impl Bucket {
     }
 
     /// Opens `location`, of which `address` is the bucket and the prefix.
+    #[cfg(feature = "s3")]
     fn open_s3(location: &str, address: &str) -> Result<Self> {
         let (bucket, prefix) = address.split_once('/').unwrap_or((address, ""));
         if !s3::is_bucket_name(bucket) {
@@ -88,6 +91,11 @@ impl Bucket {
             root,
             directory: None,
         })
+    }
+
+    #[cfg(not(feature = "s3"))]
+    fn open_s3(_: &str, _: &str) -> Result<Self> {
+        Err(built_without_network("s3://…"))
     }
 
     fn open_directory(location: &str) -> Result<Self> {
@@ -352,6 +360,11 @@ fn resolve(path: &str) -> io::Result<PathBuf> {
         }
     }
     Ok(resolved)
+}
+
+#[cfg(not(feature = "s3"))]
+pub(super) fn built_without_network(remote: &str) -> Error {
+    unusable(remote, "`exhibit-cas` was built without its feature `s3`")
 }
 
 fn unusable(remote: &str, reason: impl fmt::Display) -> Error {

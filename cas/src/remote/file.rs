@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Remote;
 use super::bucket::Bucket;
+use super::loans::MAX_LENDERS;
 use crate::source::{ObjectSpan, Source};
 use crate::{Digest, Error, Object, RecordKey, Result, trailer};
 
@@ -20,6 +21,16 @@ const MAX_JOINED_BYTES: u64 = 8 << 20;
 pub(crate) struct FileIndex {
     /// Each object's digest and stored length, in the file's order.
     objects: Vec<(Digest, u64)>,
+    /// The files that have the rest of the record's objects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lenders: Vec<FileName>,
+}
+
+/// What a file's index says.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub spans: Vec<ObjectSpan>,
+    pub lenders: Vec<FileName>,
 }
 
 impl FileIndex {
@@ -28,7 +39,7 @@ impl FileIndex {
     }
 
     /// Where each object lies in `file`, or `None` if its index is damaged.
-    pub(super) fn read(file: &dyn Source) -> Result<Option<Vec<ObjectSpan>>> {
+    pub(super) fn read(file: &dyn Source) -> Result<Option<Listing>> {
         let Some(index) = trailer::read::<Self>(file)? else {
             return Ok(None);
         };
@@ -42,20 +53,27 @@ impl FileIndex {
                 span: start..end,
             });
         }
-        if end != index.start {
+        let lenders = index.value.lenders;
+        if end != index.start || lenders.len() > MAX_LENDERS {
             return Ok(None);
         }
-        Ok(Some(spans))
+        Ok(Some(Listing { spans, lenders }))
     }
 }
 
-/// Names the file of one record on one remote.
-#[derive(Clone)]
-pub(crate) struct RemoteFile {
-    pub remote: Remote,
+/// Names the file of one record.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct FileName {
     pub key: RecordKey,
     /// The digest of the record's body.
     pub checksum: Digest,
+}
+
+/// The file of one record on one remote.
+#[derive(Clone)]
+pub(crate) struct RemoteFile {
+    pub remote: Remote,
+    pub name: FileName,
 }
 
 impl RemoteFile {
@@ -65,8 +83,8 @@ impl RemoteFile {
     }
 
     /// Where each object lies, or `None` if the index is damaged.
-    pub(super) fn read_index(&self) -> Result<Option<Vec<ObjectSpan>>> {
-        let size_bytes = self.remote.place.size_of(&self.path(&self.name()))?;
+    pub(super) fn read_index(&self) -> Result<Option<Listing>> {
+        let size_bytes = self.remote.place.size_of(&self.path(&self.file_name()))?;
         let size_bytes = size_bytes.ok_or_else(|| self.expired())?;
         FileIndex::read(&self.clone().source(0..size_bytes))
     }
@@ -108,26 +126,26 @@ impl RemoteFile {
         let bytes = self
             .remote
             .place
-            .get_range(&self.path(&self.name()), range)?;
+            .get_range(&self.path(&self.file_name()), range)?;
         bytes.ok_or_else(|| self.expired())
     }
 
     /// The checksum of the record is in the name, so rivals for one id never overwrite each other.
-    fn name(&self) -> String {
-        format!("{}-{}.zst", self.key.id, self.checksum.hex())
+    fn file_name(&self) -> String {
+        format!("{}-{}.zst", self.name.key.id, self.name.checksum.hex())
     }
 
     fn path<'a>(&'a self, name: &'a str) -> [&'a str; 3] {
-        ["objects", &self.key.kind, name]
+        ["objects", &self.name.key.kind, name]
     }
 
     pub(super) fn key_in(&self, bucket: &Bucket) -> Key {
-        bucket.key(&self.path(&self.name()))
+        bucket.key(&self.path(&self.file_name()))
     }
 
-    fn expired(&self) -> Error {
+    pub(super) fn expired(&self) -> Error {
         Error::Expired {
-            key: self.key.clone(),
+            key: self.name.key.clone(),
             remote: self.remote.name().into(),
         }
     }

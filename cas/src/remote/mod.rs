@@ -6,19 +6,25 @@
 //! v1/index/…                              empty files whose names find records, and files that sum many up
 //! ```
 //!
-//! They are written in that order, so whatever can be found is whole. No record's objects lie in
-//! another's file, so an age rule can drop an old one without breaking a new one.
+//! They are written in that order, so whatever can be found is whole. A file may borrow objects from
+//! others, but only from those written in the week before it; see `loans`.
 
 mod bucket;
+#[cfg(feature = "s3")]
+mod client;
+#[cfg(feature = "s3")]
+mod connector;
 mod directory;
 mod failure;
 mod file;
 mod index_file;
+mod loans;
 mod offer;
 mod parcel;
 mod place;
 mod put;
 mod refusal;
+#[cfg(feature = "s3")]
 mod s3;
 mod server;
 
@@ -26,8 +32,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use file::{FileIndex, RemoteFile};
+pub(crate) use file::{FileIndex, FileName, RemoteFile};
 pub use offer::Offer;
+pub(crate) use offer::Part;
 pub use parcel::Parcel;
 pub use put::Presence;
 pub use server::{MAX_RANGE_BYTES, PROTOCOL_HEADER, Token, Tokens};
@@ -36,7 +43,6 @@ use crate::index::MAX_INDEX_BYTES;
 use crate::{Digest, IdPrefix, RecordKey, Result};
 use bucket::Bucket;
 use place::Place;
-use server::Server;
 
 const MAX_RECORD_BYTES: u64 = 16 << 20;
 const LASTING_FOLDER: &str = "kept";
@@ -68,7 +74,7 @@ impl Remote {
         {
             return Ok(Self::open_with(origin, tokens)?.lasting());
         }
-        Ok(Self::at(Place::Server(Server::open(location, tokens)?)))
+        Ok(Self::at(Place::Server(server::open(location, tokens)?)))
     }
 
     fn at(place: Place) -> Self {
@@ -114,10 +120,16 @@ impl Remote {
 
     /// The file for the objects of the record `key` with this `body`.
     pub(crate) fn file_of(&self, key: &RecordKey, body: &[u8]) -> RemoteFile {
-        RemoteFile {
-            remote: self.clone(),
+        self.file(FileName {
             key: key.clone(),
             checksum: Digest::of(body),
+        })
+    }
+
+    pub(crate) fn file(&self, name: FileName) -> RemoteFile {
+        RemoteFile {
+            remote: self.clone(),
+            name,
         }
     }
 }
@@ -134,7 +146,7 @@ impl Remote {
     pub fn server(&self) -> Option<&str> {
         match &*self.place {
             Place::Bucket(_) => None,
-            Place::Server(server) => Some(&server.origin),
+            Place::Server(server) => Some(server.origin()),
         }
     }
 

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use foldhash::HashSet;
 
-use super::{MAX_RECORD_BYTES, RecordPath, Remote, RemoteFile};
+use super::file::Listing;
+use super::{FileName, MAX_RECORD_BYTES, RecordPath, Remote, RemoteFile};
 use crate::source::ObjectSpan;
 use crate::{Digest, Error, Object, Objects, Record, RecordKey, Result};
 
@@ -13,11 +14,16 @@ use crate::{Digest, Error, Object, Objects, Record, RecordKey, Result};
 /// As [`Objects`] it has the record's manifest and its list of objects, both proved.
 pub struct Offer {
     record: Record,
-    pub(crate) file: RemoteFile,
-    /// Where each object lies in the file.
-    pub(crate) spans: Vec<ObjectSpan>,
+    /// Its own file, and then those that it borrows from.
+    pub(crate) parts: Vec<Part>,
     /// The manifest and the list of objects.
     pub(crate) own_objects: HashMap<Digest, Object>,
+}
+
+/// The objects that a record has in one file.
+pub(crate) struct Part {
+    pub file: RemoteFile,
+    pub spans: Vec<ObjectSpan>,
 }
 
 impl Offer {
@@ -26,15 +32,30 @@ impl Offer {
         &self.record
     }
 
-    /// Whether the file's index lists every object of the record.
-    fn is_complete(&self) -> Result<bool> {
-        let needed = match self.record.all_objects(self) {
-            Ok(digests) => digests,
+    pub(crate) fn remote(&self) -> &Remote {
+        &self.parts[0].file.remote
+    }
+
+    /// Finds what its own file lacks in those of its `lenders`, and says whether all is there.
+    fn complete(&mut self, lenders: Vec<FileName>) -> Result<bool> {
+        let mut lacking: HashSet<Digest> = match self.record.all_objects(self) {
+            Ok(digests) => digests.into_iter().collect(),
             Err(Error::Missing(_)) => return Ok(false),
             Err(error) => return Err(error),
         };
-        let listed: HashSet<&Digest> = self.spans.iter().map(|object| &object.digest).collect();
-        Ok(needed.iter().all(|digest| listed.contains(digest)))
+        for object in &self.parts[0].spans {
+            lacking.remove(&object.digest);
+        }
+        for name in lenders {
+            let file = self.remote().file(name);
+            let mut spans = match file.read_index() {
+                Err(Error::Expired { .. }) => return Err(self.parts[0].file.expired()),
+                listing => listing?.unwrap_or_default().spans,
+            };
+            spans.retain(|object| lacking.remove(&object.digest));
+            self.parts.push(Part { file, spans });
+        }
+        Ok(lacking.is_empty())
     }
 }
 
@@ -61,17 +82,16 @@ impl Remote {
             _ => return Err(self.damaged(key, "its record")),
         };
         let file = self.file_of(key, &body);
-        let Some(spans) = file.read_index()? else {
+        let Some(Listing { spans, lenders }) = file.read_index()? else {
             return Err(self.damaged(key, "its index"));
         };
         let own_objects = fetch_own_objects(&record, &file, &spans)?;
-        let offer = Offer {
+        let mut offer = Offer {
             record,
-            file,
-            spans,
+            parts: vec![Part { file, spans }],
             own_objects,
         };
-        if !offer.is_complete()? {
+        if !offer.complete(lenders)? {
             return Err(self.damaged(key, "its index"));
         }
         Ok(Some(offer))

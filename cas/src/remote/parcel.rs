@@ -31,10 +31,10 @@ impl Parcel {
             spans: HashMap::new(),
         };
 
-        let Some(objects) = FileIndex::read(&parcel.source(start..end))? else {
+        let Some(listing) = FileIndex::read(&parcel.source(start..end))? else {
             return Err(unsound("its index is damaged"));
         };
-        for object in objects {
+        for object in listing.spans {
             let span = start + object.span.start..start + object.span.end;
             parcel.spans.insert(object.digest, span);
         }
@@ -52,6 +52,14 @@ impl Parcel {
             Ok(record) if record.body() == body => Ok(record),
             _ => Err(unsound("it does not start with a record")),
         }
+    }
+
+    /// Proves every object. One that a remote borrows is not read for the write, and its sender must still have had it.
+    pub fn verify(&self) -> Result<()> {
+        for digest in self.record.all_objects(self)? {
+            self.open(&digest)?.verify()?;
+        }
+        Ok(())
     }
 
     /// Its record.

@@ -8,14 +8,14 @@ use crate::Result;
 
 pub(super) enum Place {
     Bucket(Bucket),
-    Server(Server),
+    Server(Box<dyn Server>),
 }
 
 impl Place {
     pub(super) fn name(&self) -> &str {
         match self {
             Self::Bucket(bucket) => &bucket.name,
-            Self::Server(server) => &server.name,
+            Self::Server(server) => server.name(),
         }
     }
 

@@ -1,14 +1,18 @@
 //! Writes one record with its objects to a remote.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
-use super::bucket::{Bucket, FileFacts};
-use super::place::Place;
-use super::{FileIndex, MAX_RECORD_BYTES, RecordPath, Remote};
-use crate::{Error, Objects, Record, RecordKey, Result, trailer};
+use foldhash::{HashMap, HashSet};
 use object_store::path::Path as Key;
+
+use super::bucket::{Bucket, FileFacts};
+use super::file::Listing;
+use super::loans::{Loans, set_newest};
+use super::place::Place;
+use super::{FileIndex, FileName, MAX_RECORD_BYTES, RecordPath, Remote, RemoteFile};
+use crate::source::ObjectSpan;
+use crate::{Digest, Error, Objects, Record, RecordKey, Result, trailer};
 
 /// How a remote has a record or a file that is to be pushed, from the worst to the best.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,21 +53,22 @@ impl Remote {
     }
 
     /// Writes `record` unless it is there, proving each of its `objects`, and says whether the remote lacked it.
-    /// A server is sent it from a `scratch` file.
+    /// Records of one `series`, such as the runs of a check, borrow objects from each other. A server is sent it from a `scratch` file.
     pub fn put(
         &self,
         record: &Record,
         objects: &dyn Objects,
+        series: Option<&str>,
         scratch: impl FnOnce() -> Result<File>,
     ) -> Result<bool> {
         match &*self.place {
-            Place::Bucket(bucket) => self.put_in_bucket(bucket, record, objects),
+            Place::Bucket(bucket) => self.put_in_bucket(bucket, record, objects, series),
             Place::Server(server) if server.wants(record)? => {
                 let parcel = scratch()?;
                 let mut output = BufWriter::new(&parcel);
                 output.write_all(&record.body())?;
                 output.write_all(b"\n")?;
-                write_objects(record, objects, &mut output)?;
+                Plan::whole(record, objects)?.write(objects, &mut output)?;
                 output.flush()?;
                 server.send(record, &parcel)
             }
@@ -77,7 +82,10 @@ impl Remote {
             Place::Bucket(bucket) => {
                 let body = record.body();
                 let of_record = renew_record(bucket, &record.key, &body)?;
-                Ok(of_record.min(self.renew_file(bucket, &record.key, &body)?))
+                Ok(of_record.min(
+                    self.renew_file(bucket, &self.file_of(&record.key, &body))?
+                        .0,
+                ))
             }
             Place::Server(server) if server.wants(record)? => Ok(Presence::Absent),
             Place::Server(_) => Ok(Presence::Current),
@@ -89,34 +97,75 @@ impl Remote {
         bucket: &Bucket,
         record: &Record,
         objects: &dyn Objects,
+        series: Option<&str>,
     ) -> Result<bool> {
         let body = record.body();
+        let file = self.file_of(&record.key, &body);
         let record_presence = renew_record(bucket, &record.key, &body)?;
-        let file_presence = self.renew_file(bucket, &record.key, &body)?;
+        let (file_presence, earlier) = self.renew_file(bucket, &file)?;
+        let series = series.filter(|_| record_presence == Presence::Absent && earlier.is_none());
+
         // The file goes first, so that a record that can be found is whole.
         if file_presence != Presence::Current {
-            let key = self.file_of(&record.key, &body).key_in(bucket);
-            bucket.upload(&key, |output| write_objects(record, objects, output))?;
+            let mut plan = Plan::whole(record, objects)?;
+            let mut own: HashSet<Digest> = record.own_objects().into_iter().collect();
+            let mut candidates = Vec::new();
+            if let Some(earlier) = earlier {
+                // Others may have borrowed what it had, and stores remember where that lies.
+                plan.start_with(&earlier.spans);
+                own.extend(earlier.spans.iter().map(|object| object.digest));
+                candidates = earlier.lenders;
+            } else if let Some(series) = series {
+                candidates = self.newest_of(bucket, series)?;
+            }
+            let wanted = plan
+                .digests
+                .iter()
+                .filter(|digest| !own.contains(digest))
+                .copied()
+                .collect();
+            plan.take(self.borrow(bucket, candidates, wanted)?);
+            bucket.upload(&file.key_in(bucket), |output| plan.write(objects, output))?;
         }
         match record_presence {
             Presence::Absent => put_record(bucket, &record.key, &body)?,
             Presence::Cut | Presence::Aged => bucket.put(&record_key(bucket, &record.key), body)?,
             Presence::Current => {}
         }
+        if let Some(series) = series {
+            set_newest(bucket, series, &file.name)?;
+        }
         Ok(!file_presence.is_whole() || !record_presence.is_whole())
     }
 
-    /// A file's index comes last and sums its length, so that shows a cut.
-    fn renew_file(&self, bucket: &Bucket, key: &RecordKey, body: &[u8]) -> Result<Presence> {
-        let file = self.file_of(key, body);
+    /// A file's index comes last and sums its length, so that shows a cut. A lender that is lost or cut counts as one.
+    fn renew_file(
+        &self,
+        bucket: &Bucket,
+        file: &RemoteFile,
+    ) -> Result<(Presence, Option<Listing>)> {
         let key = file.key_in(bucket);
         let Some(facts) = bucket.facts(&key)? else {
-            return Ok(Presence::Absent);
+            return Ok((Presence::Absent, None));
         };
-        if FileIndex::read(&file.source(0..facts.size_bytes))?.is_none() {
-            return Ok(Presence::Cut);
+        let Some(listing) = FileIndex::read(&file.clone().source(0..facts.size_bytes))? else {
+            return Ok((Presence::Cut, None));
+        };
+        for name in &listing.lenders {
+            let lender = self.file(name.clone());
+            let lender_key = lender.key_in(bucket);
+            match bucket.facts(&lender_key)? {
+                Some(facts) if FileIndex::read(&lender.source(0..facts.size_bytes))?.is_some() => {
+                    // On S3 this does nothing, and a file of today had young lenders when it was written.
+                    bucket.renew(&lender_key, &facts);
+                }
+                _ => return Ok((Presence::Cut, Some(listing))),
+            }
         }
-        Ok(Presence::after_renewing(bucket, &key, &facts))
+        Ok((
+            Presence::after_renewing(bucket, &key, &facts),
+            Some(listing),
+        ))
     }
 }
 
@@ -150,19 +199,49 @@ fn put_record(bucket: &Bucket, key: &RecordKey, body: &[u8]) -> Result<()> {
     Err(Error::Busy(format!("another push of {key}")))
 }
 
-/// Writes each object of `record` once, and then their index.
-fn write_objects(record: &Record, objects: &dyn Objects, output: &mut dyn Write) -> Result<()> {
-    let mut digests = record.all_objects(objects)?;
-    let mut seen = HashSet::new();
-    digests.retain(|digest| seen.insert(*digest));
-    objects.prefetch(&digests)?;
+/// What goes into a record's file.
+struct Plan {
+    /// Each once, in the file's order.
+    digests: Vec<Digest>,
+    lenders: Vec<FileName>,
+}
 
-    let mut index = FileIndex::default();
-    for digest in digests {
-        let object = objects.open(&digest)?;
-        object.copy_stored(output, &Error::from)?;
-        index.push(digest, object.stored_len());
+impl Plan {
+    fn whole(record: &Record, objects: &dyn Objects) -> Result<Self> {
+        let mut digests = record.all_objects(objects)?;
+        let mut seen = HashSet::default();
+        digests.retain(|digest| seen.insert(*digest));
+        Ok(Self {
+            digests,
+            lenders: Vec::new(),
+        })
     }
-    output.write_all(&trailer::encode(&index))?;
-    Ok(())
+
+    /// Moves the objects of `spans` to the front, in their order.
+    fn start_with(&mut self, spans: &[ObjectSpan]) {
+        let positions: HashMap<Digest, usize> =
+            spans.iter().map(|object| object.digest).zip(0..).collect();
+        self.digests
+            .sort_by_key(|digest| positions.get(digest).copied().unwrap_or(usize::MAX));
+    }
+
+    fn take(&mut self, loans: Loans) {
+        self.digests
+            .retain(|digest| !loans.objects.contains(digest));
+        self.lenders = loans.lenders;
+    }
+
+    /// Writes the objects, and then their index.
+    fn write(self, objects: &dyn Objects, output: &mut dyn Write) -> Result<()> {
+        objects.prefetch(&self.digests)?;
+        let mut index = FileIndex::default();
+        index.lenders = self.lenders;
+        for digest in self.digests {
+            let object = objects.open(&digest)?;
+            object.copy_stored(output, &Error::from)?;
+            index.push(digest, object.stored_len());
+        }
+        output.write_all(&trailer::encode(&index))?;
+        Ok(())
+    }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::{BackoffConfig, ClientConfigKey, RetryConfig};
 
-use super::refusal::Connector;
+use super::connector::Connector;
 use crate::{Error, Result};
 
 const RETRY: RetryConfig = RetryConfig {

@@ -1,5 +1,7 @@
 //! Names what is left of an image outside its masks. What a released hash gives never changes.
 
+use std::io::BufWriter;
+
 use blake3::Hasher;
 
 use super::ImageComparison;
@@ -7,6 +9,9 @@ use super::colour_space::ColourSpace;
 use super::geometry::Region;
 use super::pixels::Image;
 use crate::content::add_part;
+
+/// BLAKE3 is several times faster on this much at once than on one row.
+const HASHED_AT_ONCE_BYTES: usize = 128 << 10;
 
 impl Image {
     /// The hash of its size and of its pixels outside `masks`.
@@ -26,22 +31,26 @@ impl Image {
             place_in_base(x, y).is_some_and(|(x, y)| masks.iter().any(|mask| mask.contains(x, y)))
         };
 
-        let mut hasher = Hasher::new_derive_key("exhibit 2 image content");
+        let hasher = Hasher::new_derive_key("exhibit 2 image content");
+        let mut hasher = BufWriter::with_capacity(HASHED_AT_ONCE_BYTES, hasher);
         if let Some(colour) = ColourSpace::Srgb.change_to(&self.space) {
             add_part(&mut hasher, colour.head.as_bytes());
         }
         for y in 0..self.height {
             let planes = self.planes(y, self.width);
             for plane in [planes.high, planes.low.unwrap_or_default()] {
+                if masks.is_empty() {
+                    add_part(&mut hasher, plane.as_flattened());
+                    continue;
+                }
                 let mut row = plane.to_vec();
-                if !masks.is_empty() {
-                    for (_, pixel) in (0..).zip(&mut row).filter(|(x, _)| is_masked(*x, y)) {
-                        *pixel = [0; 4];
-                    }
+                for (_, pixel) in (0..).zip(&mut row).filter(|(x, _)| is_masked(*x, y)) {
+                    *pixel = [0; 4];
                 }
                 add_part(&mut hasher, row.as_flattened());
             }
         }
+        let hasher = hasher.into_inner().expect("a hasher takes any bytes");
         hasher.finalize().to_string()
     }
 }

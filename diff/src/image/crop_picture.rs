@@ -187,15 +187,15 @@ fn stacked(pictures: &[Image]) -> Image {
         .map(|picture| picture.width)
         .max()
         .unwrap_or(1);
-    let height = pictures.iter().map(|picture| picture.height).sum();
-    let mut pixels = Vec::with_capacity(width as usize * height as usize);
+    let mut rows = Vec::new();
     for picture in pictures {
         for y in 0..picture.height {
-            pixels.extend_from_slice(picture.row(y, 0..picture.width));
-            pixels.extend(std::iter::repeat_n(FRAME, (width - picture.width) as usize));
+            let mut pixels = picture.row(y, 0..picture.width).to_vec();
+            pixels.resize(width as usize, FRAME);
+            rows.push(pixels.into());
         }
     }
-    Image::new(width, height, pixels)
+    Image::new(width, rows)
 }
 
 /// Along one axis of an image that is `whole` long, the start and the length of what is shown of a change.
@@ -254,6 +254,7 @@ impl Panel {
                 .iter()
                 .filter(|outline| outline.outer.crosses_row(source_y))
                 .collect();
+            let line = picture.row_mut(self.top + LABEL.height + y);
             for x in 0..width * self.zoom {
                 let source_x = view.x + x / self.zoom;
                 let mut pixel = image.at(source_x, source_y);
@@ -265,7 +266,7 @@ impl Panel {
                 } else if pixel[ALPHA] < OPAQUE {
                     pixel = over_squares(pixel, x, y);
                 }
-                picture.set(self.left + x, self.top + LABEL.height + y, pixel);
+                line[(self.left + x) as usize] = pixel;
             }
         }
     }
@@ -292,7 +293,7 @@ fn draw_letter(picture: &mut Image, letter: char, left: u32, top: u32) {
         for x in 0..GLYPH.width * GLYPH_ZOOM {
             let bit = GLYPH.width - 1 - x / GLYPH_ZOOM;
             if row & (1 << bit) != 0 {
-                picture.set(left + x, top + y, LABEL_COLOUR);
+                picture.row_mut(top + y)[(left + x) as usize] = LABEL_COLOUR;
             }
         }
     }

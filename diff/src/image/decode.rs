@@ -11,6 +11,7 @@ use memchr::memmem;
 
 use super::colour_space::ColourSpace;
 use super::pixels::{ALPHA, Image, OPAQUE, Pixel};
+use super::row_pool::RowPool;
 
 const MAX_PIXELS: u64 = 256_000_000;
 
@@ -58,33 +59,31 @@ impl Image {
 
     /// Decodes a PNG, JPEG or WebP file.
     pub fn decode(file: &[u8]) -> Result<Self, ImageError> {
+        Self::decode_into(file, &mut RowPool::default())
+    }
+
+    /// As [`Image::decode`]. A row that `pool` has already takes no more memory.
+    #[doc(hidden)]
+    pub fn decode_into(file: &[u8], pool: &mut RowPool) -> Result<Self, ImageError> {
         let input = Cursor::new(file);
         match image::guess_format(file).map_err(undecodable)? {
-            ImageFormat::Png => {
-                let decoder = PngDecoder::new(input).map_err(undecodable)?;
-                if decoder.is_apng().map_err(undecodable)? {
-                    return Err(ImageError::Animated);
-                }
-                let mut image = read(decoder)?;
-                image.space = ColourSpace::of_png(file);
-                Ok(image)
-            }
+            ImageFormat::Png => read_png(file, pool),
             ImageFormat::WebP => {
                 let decoder = WebPDecoder::new(input).map_err(undecodable)?;
                 if decoder.has_animation() {
                     return Err(ImageError::Animated);
                 }
-                read(decoder)
+                read(decoder, pool)
             }
             ImageFormat::Jpeg if is_whole_jpeg(file) => {
-                read(JpegDecoder::new(input).map_err(undecodable)?)
+                read(JpegDecoder::new(input).map_err(undecodable)?, pool)
             }
             _ => Err(ImageError::Undecodable),
         }
     }
 }
 
-fn undecodable(_: image::ImageError) -> ImageError {
+fn undecodable(_: impl std::error::Error) -> ImageError {
     ImageError::Undecodable
 }
 
@@ -96,7 +95,7 @@ fn is_whole_jpeg(file: &[u8]) -> bool {
     memmem::rfind(file, JPEG_START_OF_SCAN).is_none_or(|last_scan| last_scan < end)
 }
 
-fn read(mut decoder: impl ImageDecoder) -> Result<Image, ImageError> {
+fn check_size(decoder: &impl ImageDecoder) -> Result<(), ImageError> {
     let (width, height) = decoder.dimensions();
     let pixel_count = u64::from(width) * u64::from(height);
     if pixel_count == 0 {
@@ -105,24 +104,89 @@ fn read(mut decoder: impl ImageDecoder) -> Result<Image, ImageError> {
     if pixel_count > MAX_PIXELS || width.max(height) > MAX_SIDE {
         return Err(ImageError::TooLarge);
     }
+    Ok(())
+}
+
+/// A picture that its metadata turns is seen turned.
+fn orientation_of(decoder: &mut impl ImageDecoder) -> Orientation {
+    decoder.orientation().unwrap_or(Orientation::NoTransforms)
+}
+
+fn is_16_bit(colour: ColorType) -> bool {
+    colour.bytes_per_pixel() > colour.channel_count()
+}
+
+fn read_png(file: &[u8], pool: &mut RowPool) -> Result<Image, ImageError> {
+    let mut decoder = PngDecoder::new(Cursor::new(file)).map_err(undecodable)?;
+    if decoder.is_apng().map_err(undecodable)? {
+        return Err(ImageError::Animated);
+    }
+    check_size(&decoder)?;
+
+    let limits = png::Limits { bytes: usize::MAX };
+    let mut by_row = png::Decoder::new_with_limits(Cursor::new(file), limits);
+    by_row.set_transformations(png::Transformations::EXPAND);
+    let by_row = by_row.read_info().map_err(undecodable)?;
 
     let colour = decoder.color_type();
-    // A picture that its metadata turns is seen turned.
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let is_turned = orientation_of(&mut decoder) != Orientation::NoTransforms;
+    let mut image = if is_turned || is_16_bit(colour) || by_row.info().interlaced {
+        read(decoder, pool)?
+    } else {
+        read_by_row(by_row, colour, pool)?
+    };
+    image.space = ColourSpace::of_png(file);
+    Ok(image)
+}
+
+/// Nearly every screenshot is read this way, which never holds all of its samples.
+fn read_by_row(
+    mut reader: png::Reader<Cursor<&[u8]>>,
+    colour: ColorType,
+    pool: &mut RowPool,
+) -> Result<Image, ImageError> {
+    let (width, height) = reader.info().size();
+    let mut rows = Vec::new();
+    while let Some(samples) = reader.next_row().map_err(undecodable)? {
+        rows.push(pool.share(&row_of_8_bit(samples.data(), colour)));
+    }
+    if rows.len() != height as usize {
+        return Err(ImageError::Undecodable);
+    }
+    Ok(Image::new(width, rows))
+}
+
+fn read(mut decoder: impl ImageDecoder, pool: &mut RowPool) -> Result<Image, ImageError> {
+    check_size(&decoder)?;
+    let colour = decoder.color_type();
+    let orientation = orientation_of(&mut decoder);
     let profile = decoder.icc_profile().unwrap_or_default();
     let mut decoded = DynamicImage::from_decoder(decoder).map_err(undecodable)?;
     decoded.apply_orientation(orientation);
-    let mut image = if colour.bytes_per_pixel() > colour.channel_count() {
-        from_16_bit(&decoded, colour)
-    } else {
-        from_8_bit(&decoded, colour)
-    };
+
+    let row_bytes = decoded.width() as usize * usize::from(colour.bytes_per_pixel());
+    let mut rows = Vec::new();
+    let mut low_rows = Vec::new();
+    for samples in decoded.as_bytes().chunks(row_bytes) {
+        if is_16_bit(colour) {
+            let (high, low) = rows_of_16_bit(samples, colour);
+            rows.push(pool.share(&high));
+            low_rows.push(pool.share(&low));
+        } else {
+            rows.push(pool.share(&row_of_8_bit(samples, colour)));
+        }
+    }
+
+    let mut image = Image::new(decoded.width(), rows);
+    if is_16_bit(colour) && low_rows != image.rows {
+        image.low = Some(low_rows);
+    }
     image.space = profile.map(ColourSpace::Profile).unwrap_or_default();
     Ok(image)
 }
 
-fn from_8_bit(decoded: &DynamicImage, colour: ColorType) -> Image {
-    let mut pixels = to_rgba(decoded.as_bytes(), colour);
+fn row_of_8_bit(samples: &[u8], colour: ColorType) -> Vec<Pixel> {
+    let mut pixels = to_rgba(samples, colour);
     if colour.has_alpha() {
         for pixel in &mut pixels {
             if pixel[ALPHA] == 0 {
@@ -130,12 +194,13 @@ fn from_8_bit(decoded: &DynamicImage, colour: ColorType) -> Image {
             }
         }
     }
-    Image::new(decoded.width(), decoded.height(), pixels)
+    pixels
 }
 
-fn from_16_bit(decoded: &DynamicImage, colour: ColorType) -> Image {
-    let mut high = byte_plane(decoded, colour, |sample| (sample >> 8) as u8);
-    let mut low = byte_plane(decoded, colour, |sample| sample as u8);
+/// The pixels that the high bytes of the samples make, and those that the low bytes make.
+fn rows_of_16_bit(samples: &[u8], colour: ColorType) -> (Vec<Pixel>, Vec<Pixel>) {
+    let mut high = byte_plane(samples, colour, |sample| (sample >> 8) as u8);
+    let mut low = byte_plane(samples, colour, |sample| sample as u8);
     if colour.has_alpha() {
         for (high, low) in high.iter_mut().zip(&mut low) {
             if high[ALPHA] == 0 && low[ALPHA] == 0 {
@@ -144,17 +209,11 @@ fn from_16_bit(decoded: &DynamicImage, colour: ColorType) -> Image {
             }
         }
     }
-    let mut image = Image::new(decoded.width(), decoded.height(), high);
-    if low != image.pixels {
-        image.low = Some(low);
-    }
-    image
+    (high, low)
 }
 
-/// The pixels that one byte of each 16-bit sample makes.
-fn byte_plane(decoded: &DynamicImage, colour: ColorType, pick: impl Fn(u16) -> u8) -> Vec<Pixel> {
-    let samples = groups(decoded.as_bytes()).map(u16::from_ne_bytes);
-    let bytes: Vec<u8> = samples.map(pick).collect();
+fn byte_plane(samples: &[u8], colour: ColorType, pick: impl Fn(u16) -> u8) -> Vec<Pixel> {
+    let bytes: Vec<u8> = groups(samples).map(u16::from_ne_bytes).map(pick).collect();
     to_rgba(&bytes, colour)
 }
 

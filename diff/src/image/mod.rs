@@ -14,6 +14,7 @@ mod oklab;
 mod perceive;
 mod pixels;
 mod regions;
+mod row_pool;
 mod rows;
 
 use schemars::JsonSchema;
@@ -25,6 +26,7 @@ pub use decode::ImageError;
 pub use geometry::{Move, Region, Shift, Size};
 use motion::Motion;
 pub use pixels::Image;
+pub use row_pool::RowPool;
 use rows::{Row, RowComparer};
 
 /// How two images differ.

@@ -1,6 +1,7 @@
 //! Decoded pixels, in one form whatever the file's.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
@@ -18,14 +19,17 @@ pub(super) type Pixel = [u8; 4];
 pub(super) const ALPHA: usize = 3;
 pub(super) const OPAQUE: u8 = 255;
 
+/// Equal rows may be one allocation, within an image and between images.
+pub(super) type SharedRow = Arc<[Pixel]>;
+
 /// An image as RGBA. Fully transparent pixels are all alike.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
     pub(super) width: u32,
     pub(super) height: u32,
-    pub(super) pixels: Vec<Pixel>,
+    pub(super) rows: Vec<SharedRow>,
     /// The low bytes of 16-bit samples. Those of 8-bit samples equal their high bytes.
-    pub(super) low: Option<Vec<Pixel>>,
+    pub(super) low: Option<Vec<SharedRow>>,
     pub(super) space: ColourSpace,
 }
 
@@ -39,19 +43,20 @@ pub(super) struct Planes<'a> {
 }
 
 impl Image {
-    /// An 8-bit image.
-    pub(super) fn new(width: u32, height: u32, pixels: Vec<Pixel>) -> Self {
+    /// An 8-bit image, each of whose `rows` has `width` pixels.
+    pub(super) fn new(width: u32, rows: Vec<SharedRow>) -> Self {
         Self {
             width,
-            height,
-            pixels,
+            height: rows.len() as u32,
+            rows,
             low: None,
             space: ColourSpace::Srgb,
         }
     }
 
     pub(super) fn filled(width: u32, height: u32, pixel: Pixel) -> Self {
-        Self::new(width, height, vec![pixel; width as usize * height as usize])
+        let row = SharedRow::from(vec![pixel; width as usize]);
+        Self::new(width, vec![row; height as usize])
     }
 
     /// Its size.
@@ -67,31 +72,31 @@ impl Image {
     }
 
     pub(super) fn at(&self, x: u32, y: u32) -> Pixel {
-        self.pixels[self.index(x, y)]
+        self.rows[y as usize][x as usize]
     }
 
-    pub(super) fn set(&mut self, x: u32, y: u32, pixel: Pixel) {
-        let index = self.index(x, y);
-        self.pixels[index] = pixel;
+    pub(super) fn row_mut(&mut self, y: u32) -> &mut [Pixel] {
+        Arc::make_mut(&mut self.rows[y as usize])
     }
 
     /// The high and the low bytes of a pixel.
     pub(super) fn precise(&self, x: u32, y: u32) -> [Pixel; 2] {
-        let index = self.index(x, y);
-        let low = self.low.as_ref().unwrap_or(&self.pixels);
-        [self.pixels[index], low[index]]
+        let low = self.low.as_ref().unwrap_or(&self.rows);
+        [self.at(x, y), low[y as usize][x as usize]]
     }
 
     /// These `columns` of row `y`.
     pub(super) fn row(&self, y: u32, columns: Range<u32>) -> &[Pixel] {
-        &self.pixels[self.index(columns.start, y)..self.index(columns.end, y)]
+        &self.rows[y as usize][columns.start as usize..columns.end as usize]
     }
 
     /// The first `width` pixels of row `y`, at full depth.
     pub(super) fn planes(&self, y: u32, width: u32) -> Planes<'_> {
-        let span = self.index(0, y)..self.index(width, y);
-        let high = &self.pixels[span.clone()];
-        let low = self.low.as_ref().map(|low| &low[span]);
+        let high = self.row(y, 0..width);
+        let low = self
+            .low
+            .as_ref()
+            .map(|low| &low[y as usize][..width as usize]);
         Planes {
             high,
             low: low.filter(|low| *low != high),
@@ -103,8 +108,14 @@ impl Image {
         let Some(part) = self.crop(region) else {
             return true;
         };
-        part.pixels.iter().all(|pixel| *pixel == part.pixels[0])
+        let first = part.at(0, 0);
+        part.pixels().all(|pixel| pixel == first)
     }
+
+    fn pixels(&self) -> impl Iterator<Item = Pixel> {
+        self.rows.iter().flat_map(|row| row.iter().copied())
+    }
+
     /// The part of it inside `region`, if there is any.
     pub fn crop(&self, region: Region) -> Option<Self> {
         let columns = region.x..region.right().min(self.width);
@@ -112,11 +123,8 @@ impl Image {
         if columns.is_empty() || rows.is_empty() {
             return None;
         }
-        let mut pixels = Vec::with_capacity(columns.len() * rows.len());
-        for y in rows.clone() {
-            pixels.extend_from_slice(self.row(y, columns.clone()));
-        }
-        Some(Self::new(columns.len() as u32, rows.len() as u32, pixels))
+        let parts = rows.map(|y| SharedRow::from(self.row(y, columns.clone())));
+        Some(Self::new(columns.len() as u32, parts.collect()))
     }
 
     /// It scaled down, if need be, until neither side is longer than `max_side`.
@@ -124,15 +132,17 @@ impl Image {
         let longest = self.width.max(self.height).max(max_side).max(1);
         let width = scale(self.width, max_side, longest).max(1);
         let height = scale(self.height, max_side, longest).max(1);
-        let mut pixels = Vec::with_capacity(width as usize * height as usize);
+        let mut scaled = Vec::with_capacity(height as usize);
         for y in 0..height {
+            let mut pixels = Vec::with_capacity(width as usize);
             let rows = scale(y, self.height, height)..scale(y + 1, self.height, height);
             for x in 0..width {
                 let columns = scale(x, self.width, width)..scale(x + 1, self.width, width);
                 pixels.push(self.average(columns, rows.clone()));
             }
+            scaled.push(SharedRow::from(pixels));
         }
-        Self::new(width, height, pixels)
+        Self::new(width, scaled)
     }
 
     fn average(&self, columns: Range<u32>, rows: Range<u32>) -> Pixel {
@@ -150,7 +160,7 @@ impl Image {
 
     /// It as an 8-bit PNG file.
     pub fn to_png(&self) -> Vec<u8> {
-        encode_png(self.size(), None, self.pixels.as_flattened())
+        encode_png(self.size(), None, self.rows.concat().as_flattened())
     }
 
     /// As [`to_png`](Self::to_png), several times slower and smaller.
@@ -159,7 +169,8 @@ impl Image {
         let mut file = Vec::new();
         let encoder =
             PngEncoder::new_with_quality(&mut file, CompressionType::Default, FilterType::Adaptive);
-        let samples = self.pixels.as_flattened();
+        let pixels = self.rows.concat();
+        let samples = pixels.as_flattened();
         encoder
             .write_image(samples, self.width, self.height, ExtendedColorType::Rgba8)
             .expect("the samples fill the size");
@@ -172,7 +183,7 @@ impl Image {
         let over_white = |[red, green, blue, alpha]: Pixel| {
             mix([255; 3], [red, green, blue], alpha.into(), OPAQUE.into())
         };
-        let samples: Vec<u8> = self.pixels.iter().copied().flat_map(over_white).collect();
+        let samples: Vec<u8> = self.pixels().flat_map(over_white).collect();
         let mut file = Vec::new();
         let encoder = JpegEncoder::new_with_quality(&mut file, JPEG_QUALITY);
         encoder

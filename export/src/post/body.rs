@@ -10,6 +10,7 @@ use super::images::Addresses;
 use super::target::Kind;
 use super::{Error, Options, Result};
 use crate::contents::{Contents, is_media_url};
+use crate::markdown::code;
 use crate::verify::Reviewed;
 use crate::worded::MARKER;
 
@@ -94,14 +95,18 @@ impl Draft {
             annotations,
             layout: &layout,
         });
+        let mut markdown = without_mentions(
+            comment
+                .markdown
+                .trim_end()
+                .trim_end_matches(MARKER)
+                .trim_end(),
+        );
+        if is_untrusted {
+            markdown = with_links_as_code(&markdown);
+        }
         Ok(Self {
-            markdown: without_mentions(
-                comment
-                    .markdown
-                    .trim_end()
-                    .trim_end_matches(MARKER)
-                    .trim_end(),
-            ),
+            markdown,
             marker: marker_for(options.name.as_deref())?,
             kind,
             media_url,
@@ -202,6 +207,23 @@ fn without_quick_actions(markdown: &str) -> String {
             text.push(' ');
         }
         text.push_str(line);
+    }
+    text
+}
+
+/// A stranger's link could pass for ours, so it is shown with its address and leads nowhere.
+fn with_links_as_code(markdown: &str) -> String {
+    let mut links: Vec<Range<usize>> = Vec::new();
+    for (event, span) in Parser::new_ext(markdown, Extensions::ENABLE_TABLES).into_offset_iter() {
+        if matches!(event, Event::Start(Tag::Link { .. }))
+            && links.last().is_none_or(|last| last.end <= span.start)
+        {
+            links.push(span);
+        }
+    }
+    let mut text = markdown.to_owned();
+    for span in links.into_iter().rev() {
+        text.replace_range(span.clone(), &format!(" {} ", code(&markdown[span])));
     }
     text
 }

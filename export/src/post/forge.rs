@@ -70,8 +70,8 @@ impl<'a> Forge<'a> {
         self.api.text(&request, pointer)
     }
 
-    /// The token's newest comment that ends in `marker`. Anybody can paste a marker, and evidence can quote one.
-    pub(super) fn own_comment(&self, marker: &str) -> Result<Option<Comment>> {
+    /// The token's comments that end in `marker`, oldest first. Anybody can paste a marker, and evidence can quote one.
+    pub(super) fn own_comments(&self, marker: &str) -> Result<Vec<Comment>> {
         let author = match self.target.kind {
             Kind::GitLab => "/author/username",
             Kind::GitHub | Kind::Gitea => "/user/login",
@@ -89,7 +89,20 @@ impl<'a> Forge<'a> {
                 own.push(self.comment_in(&listed)?);
             }
         }
-        Ok(own.into_iter().max_by_key(|comment| comment.id))
+        own.sort_by_key(|comment| comment.id);
+        Ok(own)
+    }
+
+    pub(super) fn delete(&self, comment: &Comment) -> Result<()> {
+        match self.api.send(
+            Need::Comment,
+            Method::DELETE,
+            &self.route_of(comment),
+            &Payload::Nothing,
+        ) {
+            Err(error) if error.status != Some(404) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn create(&self, body: &str) -> Result<Comment> {

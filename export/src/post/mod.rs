@@ -160,7 +160,7 @@ impl<'a> Posting<'a> {
         let draft = self.draft()?;
         let forge = Forge::connect(target, &self.options.variables)?;
         self.require_current(&forge)?;
-        let mut own = forge.own_comment(draft.marker())?;
+        let mut own = forge.own_comments(draft.marker())?.pop();
         let mut posted = Posted {
             is_new: own.is_none(),
             ..Posted::default()
@@ -208,8 +208,21 @@ impl<'a> Posting<'a> {
     }
 }
 
-/// A request whose reply is lost may have worked, so the comments are read before it is made again.
+/// Makes the comment. If another job made one at the same time, the older of the two is the one that stays.
 fn create_once(forge: &Forge, draft: &Draft, body: &str) -> Result<Comment> {
+    let created = create(forge, draft, body)?;
+    let oldest = forge.own_comments(draft.marker())?.into_iter().next();
+    match oldest {
+        Some(oldest) if oldest.id < created.id => {
+            forge.delete(&created)?;
+            forge.update(oldest, body)
+        }
+        _ => Ok(created),
+    }
+}
+
+/// A request whose reply is lost may have worked, so the comments are read before it is made again.
+fn create(forge: &Forge, draft: &Draft, body: &str) -> Result<Comment> {
     let mut creations = 1;
     loop {
         let error = match forge.create(body) {
@@ -217,7 +230,7 @@ fn create_once(forge: &Forge, draft: &Draft, body: &str) -> Result<Comment> {
             outcome => return outcome,
         };
         thread::sleep(SETTLING);
-        if let Some(comment) = forge.own_comment(draft.marker())? {
+        if let Some(comment) = forge.own_comments(draft.marker())?.pop() {
             return forge.update(comment, body);
         }
         if creations == MAX_CREATIONS {

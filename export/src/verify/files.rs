@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use exhibit_cas::{Digest, canonical};
@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::outcome::{ProblemCode, Signature, Verification};
+use crate::bundle::COMPRESSED;
 use crate::receipt::{ENVELOPE, Hashes, RECEIPT, Receipt, Subject};
 
 const MAX_DOCUMENT_BYTES: u64 = 2 << 30;
@@ -21,20 +22,24 @@ pub(super) struct Files {
 struct HashedFile {
     path: PathBuf,
     hashes: Hashes,
+    is_compressed: bool,
+    /// The BLAKE3 of what it holds, in hex. For a compressed manifest, that is of the manifest.
+    content: String,
 }
 
 impl Files {
     /// Hashes each regular file under `root`. Anything else there is a problem.
     pub(super) fn list(root: &Path, found: &mut Verification) -> Self {
         let paths = regular_files(root, found);
-        let results: Vec<_> = paths.par_iter().map(|path| Hashes::of_file(path)).collect();
+        let hash = |path: &PathBuf| HashedFile::of(path, &name_in(root, path));
+        let results: Vec<_> = paths.par_iter().map(hash).collect();
 
         let mut by_name = BTreeMap::new();
         for (path, result) in paths.into_iter().zip(results) {
             let name = name_in(root, &path);
             match result {
-                Ok(hashes) => {
-                    by_name.insert(name, HashedFile { path, hashes });
+                Ok(file) => {
+                    by_name.insert(name, file);
                 }
                 Err(error) => {
                     let what = format!("cannot be read: {error}");
@@ -57,7 +62,7 @@ impl Files {
     pub(super) fn holds(&self, name: &str, digest: &Digest) -> bool {
         self.by_name
             .get(name)
-            .is_some_and(|file| file.hashes.blake3 == digest.hex())
+            .is_some_and(|file| file.content == digest.hex())
     }
 
     /// The names of all but the receipt and its envelope.
@@ -71,10 +76,7 @@ impl Files {
     /// The bytes of whichever file has `digest`.
     pub(super) fn with_digest(&self, digest: &Digest) -> Option<Vec<u8>> {
         let hex = digest.hex();
-        let file = self
-            .by_name
-            .values()
-            .find(|file| file.hashes.blake3 == hex)?;
+        let file = self.by_name.values().find(|file| file.content == hex)?;
         file.read()
     }
 
@@ -152,12 +154,34 @@ impl Files {
 }
 
 impl HashedFile {
+    fn of(path: &Path, name: &str) -> io::Result<Self> {
+        let hashes = Hashes::of_file(path)?;
+        let mut file = Self {
+            path: path.to_owned(),
+            is_compressed: name.starts_with("manifests/") && name.ends_with(COMPRESSED),
+            content: hashes.blake3.clone(),
+            hashes,
+        };
+        if file.is_compressed {
+            file.content = Digest::of_reader(&mut file.open()?)?.hex();
+        }
+        Ok(file)
+    }
+
+    fn open(&self) -> io::Result<io::Take<Box<dyn Read>>> {
+        let mut reader: Box<dyn Read> = Box::new(File::open(&self.path)?);
+        if self.is_compressed {
+            reader = Box::new(zstd::Decoder::new(reader)?);
+        }
+        Ok(reader.take(MAX_DOCUMENT_BYTES))
+    }
+
     /// Its bytes, if they are still those that were hashed.
     fn read(&self) -> Option<Vec<u8>> {
-        let file = File::open(&self.path).ok()?;
-        let mut bytes = Vec::new();
-        file.take(MAX_DOCUMENT_BYTES).read_to_end(&mut bytes).ok()?;
-        if Digest::of(&bytes).hex() != self.hashes.blake3 {
+        let mut bytes =
+            Vec::with_capacity(self.path.metadata().ok()?.len().min(MAX_DOCUMENT_BYTES) as usize);
+        self.open().ok()?.read_to_end(&mut bytes).ok()?;
+        if Digest::of(&bytes).hex() != self.content {
             return None;
         }
         Some(bytes)

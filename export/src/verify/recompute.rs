@@ -73,6 +73,7 @@ pub(super) fn recompute(
     }
 
     let findings = recompute_findings(files, method, &review, &claimed, layout, found)?;
+    drop(claimed);
     let annotations = read_annotations(files, &review, found);
     let approvals = read_approvals(files, &review, &findings, found);
     let contents = Contents {
@@ -280,9 +281,9 @@ fn compare_files(files: &Files, template: Template, contents: &Contents, found: 
     {
         rendered.report = theirs;
     }
-    let mut expected = bundle::copied_files(contents.review, rendered.media);
-    for (name, bytes) in bundle::generated_files(contents, rendered.comment, rendered.report) {
-        expected.insert(name.to_owned(), Digest::of(&bytes));
+    let mut expected = bundle::copied_files(contents, rendered.media);
+    for (name, object) in bundle::generated_files(contents, rendered.comment, rendered.report) {
+        expected.insert(name.to_owned(), object.digest());
     }
 
     for (name, digest) in &expected {

@@ -49,6 +49,23 @@ impl Keeper {
 
     /// Records `decisions`, and shares them if there is a remote.
     pub(crate) fn keep(&self, decisions: &[Decision]) -> Result<()> {
+        for decision in decisions {
+            self.revisions
+                .catalog
+                .fence
+                .require_own(&decision.project)?;
+        }
+        // One that a team server refuses must not count here, or hold up later pushes.
+        if let Some(fetcher) = &self.revisions.fetcher
+            && fetcher.remote.server().is_some()
+        {
+            for decision in decisions {
+                self.revisions
+                    .store
+                    .outgoing_unsaved(decision.draft())?
+                    .push(&fetcher.remote.lasting())?;
+            }
+        }
         let drafts = decisions.iter().map(Decision::draft).collect();
         let records = self.revisions.store.writer()?.commit(drafts)?;
         if let Some(fetcher) = &self.revisions.fetcher {

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use exhibit_capture::{
-    ApplyOptions, Check, Config, CopyDirectory, Git, GitFacts, Plan, Project, Run, Status,
-};
+use exhibit_capture::{ApplyOptions, Check, Config, CopyDirectory, Git, Project, Run, Status};
 use exhibit_cas::Store;
 use exhibit_evidence::GapCode;
 use exhibit_evidence::formats::READERS_VERSION;
@@ -52,32 +50,33 @@ pub(super) struct Base {
 }
 
 impl BranchRunner<'_> {
-    /// The checkout's facts, and what to run at the commit where it left `base`.
-    fn find_base(&self, base: Option<&str>) -> Result<(GitFacts, Base)> {
-        let plan = self.project.plan(self.store, &self.apply.only)?;
-        let facts = self.project.facts(self.store)?;
-        let (Some(git), Some(head)) = (self.project.git(), facts.commit.as_deref()) else {
+    /// What to run at the commit where the checkout left `base`.
+    fn find_base(&self, base: Option<&str>) -> Result<Base> {
+        let planned = self
+            .project
+            .checks_in_order(self.config, &self.apply.only)?;
+        let git = self.project.git();
+        let (Some(git), Some(head)) = (git, git.and_then(|git| git.commit("HEAD"))) else {
             return Err(Error::NoBase(
                 "this is not a Git checkout with a commit".into(),
             ));
         };
-        let commit = base_commit(git, head, base)?;
-        if commit == head && !facts.dirty {
+        let commit = base_commit(git, &head, base)?;
+        if commit == head && !self.project.facts(self.store)?.dirty {
             return Err(Error::SameCommit(commit));
         }
         let config = self.base_config(&commit);
-        let base = Base {
-            checks: self.wanted_checks(&config, &plan),
+        Ok(Base {
+            checks: self.wanted_checks(&config, &planned),
             commit,
             config,
-        };
-        Ok((facts, base))
+        })
     }
 
     /// Gathers runs of the checkout, and of the commit where it left `base`.
     pub(super) fn run(&self, base: Option<&str>, options: &CompareOptions) -> Result<BranchRuns> {
         let rerun_base = options.rerun_base;
-        let (_, mut base) = self.find_base(base)?;
+        let mut base = self.find_base(base)?;
         let mut fallback = None;
         if !rerun_base && options.base_fallback > 0 {
             fallback = self.fall_back(&mut base, options.base_fallback)?;
@@ -205,7 +204,8 @@ impl BranchRunner<'_> {
 
     /// Makes the cross-runs alone. Whatever runs the two commits have by now show which files to run.
     pub(super) fn cross_only(&self, base: Option<&str>) -> Result<Sides<Vec<Arc<Publication>>>> {
-        let (facts, base) = self.find_base(base)?;
+        let base = self.find_base(base)?;
+        let facts = self.project.facts(self.store)?;
         self.require_commit(&base)?;
         let commits = Sides {
             base: base.commit.clone(),
@@ -270,11 +270,11 @@ impl BranchRunner<'_> {
         base_config
     }
 
-    /// The base's checks or, if only some were asked for, those of them that the head's `plan` has.
-    fn wanted_checks(&self, base_config: &Config, plan: &Plan) -> Vec<String> {
+    /// The base's checks or, if only some were asked for, those of them that are `planned` for the head.
+    fn wanted_checks(&self, base_config: &Config, planned: &[&str]) -> Vec<String> {
         let mut checks: Vec<String> = base_config.checks.keys().cloned().collect();
         if !self.apply.only.is_empty() {
-            checks.retain(|name| plan.checks.iter().any(|planned| planned.check == *name));
+            checks.retain(|name| planned.contains(&name.as_str()));
         }
         checks
     }

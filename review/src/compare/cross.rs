@@ -208,7 +208,7 @@ impl CrossRunner<'_> {
         let publications: Vec<_> = manifests.into_iter().map(Publication::new).collect();
         for publication in &publications {
             self.store
-                .commit(publication.draft(RecordKind::Publication)?)?;
+                .commit(publication.draft(RecordKind::Publication))?;
         }
         Ok(publications)
     }

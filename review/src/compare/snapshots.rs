@@ -55,7 +55,7 @@ pub(super) fn publish(
         manifest.id = Id::derived(&[&canonical::digest(&manifest).hex()]);
 
         let publication = Publication::new(manifest);
-        drafts.push(publication.draft(RecordKind::Publication)?);
+        drafts.push(publication.draft(RecordKind::Publication));
         published.get_mut(side).push(publication);
     }
     writer.commit(drafts)?;

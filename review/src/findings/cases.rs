@@ -7,7 +7,7 @@ use super::check::Check;
 use super::model::{CaseChange, CaseFinding, Excuse, Tries};
 use super::pairing::CasePair;
 use crate::method::Method;
-use crate::reason::{self, INCIDENTAL, without_excerpt};
+use crate::reason::{self, FIRST_INCIDENTAL, INCIDENTAL, without_excerpt};
 use crate::sides::{Side, Sides};
 
 impl CasePair<'_> {
@@ -169,7 +169,7 @@ fn is_same_reason(messages: Sides<&str>, check: &Check) -> bool {
         return true;
     }
     let essences = messages.map(|message| match check.method {
-        Method::One => INCIDENTAL.replace_all(message, "$file").into_owned(),
+        Method::One => FIRST_INCIDENTAL.replace_all(message, "$file").into_owned(),
         Method::Two => reason::essence(message),
     });
     if check.has_older_base() {

@@ -42,7 +42,7 @@ mod unread;
 mod versions;
 
 use exhibit_capture::{Counts, RecordKind};
-use exhibit_cas::{Cancellation, Digest, Draft, Objects, RecordKey, canonical};
+use exhibit_cas::{Cancellation, Digest, Document, Draft, Objects, RecordKey, canonical};
 
 pub use attachments::FailureImages;
 pub use contents::Picture;
@@ -313,7 +313,17 @@ fn count_cases(checks: &[Check], side: Side) -> Counts {
 impl Findings {
     /// Their RFC 8785 text.
     pub fn to_bytes(&self) -> Vec<u8> {
-        canonical::to_vec_quickly(self, !self.metrics.is_empty())
+        if self.metrics.is_empty() {
+            canonical::to_vec_presorted(self)
+        } else {
+            canonical::to_vec(self)
+        }
+    }
+
+    /// The same bytes, in little memory.
+    #[doc(hidden)]
+    pub fn to_document(&self) -> Document {
+        Document::of(self, !self.metrics.is_empty())
     }
 
     /// The key of the record of a review's findings by one method.
@@ -321,14 +331,14 @@ impl Findings {
         RecordKind::Findings.key(format!("{}-{}", review.hash().hex(), method_version))
     }
 
-    /// Their record. `bytes` is what [`to_bytes`](Self::to_bytes) gave.
-    pub(crate) fn draft(&self, review: &Review, bytes: Vec<u8>) -> Draft {
+    /// Their record. `document` is what [`to_document`](Self::to_document) gave.
+    pub(crate) fn draft(&self, review: &Review, document: Document) -> Draft {
         let pictures = self
             .files
             .iter()
             .filter_map(|file| file.pictures)
             .flat_map(|pictures| [pictures.crop, pictures.diff]);
-        Draft::new(Self::record_key(review, self.method_version), bytes)
+        Draft::of_document(Self::record_key(review, self.method_version), document)
             .requested_by(review.hash())
             .holding(pictures)
             .needing([review.key()])

@@ -6,6 +6,7 @@ use exhibit_cas::{Objects, Parcel, Presence, Record};
 use super::{Host, Part};
 use crate::annotation::Annotation;
 use crate::approval::Decision;
+use crate::publication::Publication;
 use crate::{Error, Result, foreign, remote_index};
 
 impl Host {
@@ -34,9 +35,20 @@ impl Host {
         self.check_projects(part, parcel)?;
         self.check_meaning(parcel)?;
         self.fetcher.catalog.check_hides_no_run(record)?;
+        parcel.verify()?;
 
+        let mut series = None;
+        if RecordKind::of(&record.key) == Some(RecordKind::Publication) {
+            series = Some(
+                Publication::parse(parcel.read(&record.manifest)?)?
+                    .manifest()
+                    .series(),
+            );
+        }
         let remote = self.remote(part);
-        let is_new = remote.put(record, parcel, || self.fetcher.store.scratch_file())?;
+        let is_new = remote.put(record, parcel, series.as_deref(), || {
+            self.fetcher.store.scratch_file()
+        })?;
         remote_index::add(&remote, record, parcel)?;
         Ok(is_new)
     }

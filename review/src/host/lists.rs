@@ -1,8 +1,10 @@
 //! A team server's lists. They go by when a thing was made, since each server received it at another time.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use exhibit_capture::{Collection, RecordKind, RunFilter, RunSummary, Status};
+use exhibit_cas::RecordKey;
 
 use super::Host;
 use crate::candidate::{Candidate, hashed};
@@ -17,7 +19,24 @@ impl Host {
         offset: usize,
         limit: usize,
     ) -> Result<Vec<ReviewSummary>> {
-        let mut reviews = self.fetcher.catalog.reviews(collection, 0, usize::MAX)?;
+        let store = &self.fetcher.store;
+        let mut records = store.list(&membership::query(store, RecordKind::Review, collection)?)?;
+        if let Some(own) = &self.fence().0 {
+            // A review is listed under its head's project, and opens only if its base is seen too.
+            let seen = HashSet::<String>::from_iter(store.ids(&membership::query(
+                store,
+                RecordKind::Publication,
+                Some(own),
+            )?)?);
+            let is_hidden = |key: &RecordKey| {
+                RecordKind::of(key) == Some(RecordKind::Publication) && !seen.contains(&key.id)
+            };
+            records.retain(|review| !review.records.iter().any(is_hidden));
+        }
+        let mut reviews: Vec<ReviewSummary> = Vec::new();
+        for record in records {
+            reviews.push(record.summary()?);
+        }
         reviews.sort_by_key(|review| Reverse((review.created_at, review.id)));
         Ok(reviews.into_iter().skip(offset).take(limit).collect())
     }

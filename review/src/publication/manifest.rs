@@ -6,7 +6,7 @@ use exhibit_capture::{
     Case, Collection, Counts, FileCoverage, Gap, GitFacts, Origin, Original, Privacy, ReportSource,
     Role, Run, RunSummary, Secrets, Shard, Status,
 };
-use exhibit_cas::{Digest, Id, Timestamp, canonical};
+use exhibit_cas::{Digest, Document, Id, Timestamp, canonical};
 use exhibit_evidence::{GapCode, Lint, Metric, Runner};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -314,9 +314,10 @@ impl Manifest {
     }
 
     /// Its RFC 8785 text.
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        canonical::to_vec_quickly(self, !self.metrics.is_empty())
+    pub(crate) fn to_document(&self) -> Document {
+        Document::of(self, !self.metrics.is_empty())
     }
+
     /// What a list shows of it.
     pub fn summary(&self) -> RunSummary {
         let mut summary = RunSummary::new(
@@ -424,6 +425,16 @@ impl Manifest {
             None => &self.app_context.repository,
         }
     }
+
+    /// What it has in common with the runs that are likeliest to have the same files.
+    pub(crate) fn series(&self) -> String {
+        format!(
+            "{}\n{}",
+            self.project_name(),
+            Shard::key(&self.check, self.shard)
+        )
+    }
+
     pub(crate) fn readers_version(&self) -> u32 {
         self.readers.unwrap_or(1)
     }

@@ -7,7 +7,7 @@ mod manifest;
 use std::sync::{Arc, OnceLock};
 
 use exhibit_capture::{Original, RecordKind, Shard};
-use exhibit_cas::{Digest, Draft, Id, Object};
+use exhibit_cas::{Digest, Document, Draft, Id, Object};
 use exhibit_evidence::text;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -53,26 +53,31 @@ pub struct Descriptor {
 #[derive(Debug)]
 pub struct Publication {
     manifest: Manifest,
+    document: Document,
+    /// The `document`, open.
     bytes: Object,
     by_blob_id: OnceLock<foldhash::HashMap<String, usize>>,
 }
 
 impl Publication {
     pub(crate) fn new(manifest: Manifest) -> Arc<Self> {
-        Arc::new(Self {
-            bytes: Object::in_memory(manifest.to_bytes()),
-            manifest,
-            by_blob_id: OnceLock::new(),
-        })
+        let document = manifest.to_document();
+        Self::with_document(manifest, document)
     }
 
     /// Reads the bytes of a manifest.
     pub fn parse(bytes: Vec<u8>) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            manifest: Manifest::parse(&bytes)?,
-            bytes: Object::in_memory(bytes),
+        let manifest = Manifest::parse(&bytes)?;
+        Ok(Self::with_document(manifest, Document::compacted(bytes)))
+    }
+
+    fn with_document(manifest: Manifest, document: Document) -> Arc<Self> {
+        Arc::new(Self {
+            manifest,
+            bytes: document.open(),
+            document,
             by_blob_id: OnceLock::new(),
-        }))
+        })
     }
 
     /// What it says.
@@ -136,17 +141,15 @@ impl Publication {
     }
 
     /// Its record as a publication or a reservation, which follows from its manifest alone.
-    pub(crate) fn draft(&self, kind: RecordKind) -> Result<Draft> {
+    pub(crate) fn draft(&self, kind: RecordKind) -> Draft {
         let manifest = &self.manifest;
-        let bytes = self.bytes.read_at(0, usize::MAX)?;
         let hashes = manifest
             .originals
             .iter()
             .map(|original| original.content_hash);
-        let draft = Draft::new(kind.key(manifest.id), bytes)
+        Draft::of_document(kind.key(manifest.id), self.document.clone())
             .holding(hashes)
             .labelled(COMMIT_LABEL, manifest.commits())
-            .summarised(&manifest.candidate());
-        Ok(draft)
+            .summarised(&manifest.candidate())
     }
 }

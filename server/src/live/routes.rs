@@ -7,20 +7,20 @@ use axum::http::HeaderMap;
 use axum::response::{Html, IntoResponse, Redirect};
 use axum::routing::{get, post};
 use axum::{Extension, Json};
-use exhibit_cas::Id;
+use exhibit_cas::{Id, IdPrefix};
 use exhibit_export::{media_type_at, page_without_review};
 use exhibit_review::approval::Ruling;
 use exhibit_review::{HistoryQuery, Verification};
 use exhibit_service::operations::{
-    Approve, FindLines, GetHeading, ListOriginals, ListReviews, ListRuns, LongText, OpenMedia,
-    OpenOriginal, QueryHistory, ReadDiff, ReadPage, RenderPage, Show,
+    Approve, FindLines, GetHeading, GetReview, ListOriginals, ListReviews, ListRuns, LongText,
+    OpenMedia, OpenOriginal, QueryHistory, ReadDiff, ReadPage, RenderPage, Show,
 };
-use exhibit_service::{Access, Operation, OriginalRef, Paging, ReviewRef};
+use exhibit_service::{Access, Failure, Operation, OriginalRef, Paging, ReviewRef};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use super::evidence;
-use crate::web::{Answer, Door, Route, Visit};
+use crate::web::{Answer, Door, Refusal, Route, Visit};
 
 type Visitor = Extension<Arc<Visit>>;
 
@@ -31,6 +31,7 @@ pub(crate) const ROUTES: &[Route] = &[
     Route::new("GET", "/browse", READ, || get(browse)),
     Route::new("GET", "/history", READ, || get(history)),
     Route::new("GET", "/reviews", READ, || get(reviews)),
+    Route::new("GET", "/reviews/{id}", READ, || get(to_page)),
     Route::new("GET", "/reviews/{id}/", READ, || get(page)),
     Route::new("GET", "/reviews/{id}/findings/{key}", READ, || {
         get(finding_page)
@@ -121,7 +122,23 @@ async fn newest_review(Extension(visit): Visitor) -> Answer {
     })
 }
 
-async fn page(Extension(visit): Visitor, Path(id): Path<Id>) -> Answer {
+/// The review whose id starts with `prefix`.
+async fn whole_id(visit: &Arc<Visit>, prefix: &str) -> Result<Id, Refusal> {
+    let prefix: IdPrefix = prefix.parse().map_err(Failure::from)?;
+    let review = ReviewRef::new(prefix.to_string());
+    Ok(visit.call(GetReview { review }).await?.verdict.heading.id)
+}
+
+async fn to_page(Extension(visit): Visitor, Path(given): Path<String>) -> Answer {
+    Ok(Redirect::to(&format!("{}/", whole_id(&visit, &given).await?)).into_response())
+}
+
+async fn page(Extension(visit): Visitor, Path(given): Path<String>) -> Answer {
+    let Ok(id) = given.parse() else {
+        return Ok(
+            Redirect::to(&format!("../{}/", whole_id(&visit, &given).await?)).into_response(),
+        );
+    };
     let request = RenderPage {
         review: review(id),
         root: "../../".into(),
@@ -166,7 +183,7 @@ async fn decide(
     Json(asked): Json<Deciding>,
 ) -> Answer {
     if asked.keys.is_empty() {
-        return Err(exhibit_service::Failure::invalid("`keys` names no finding").into());
+        return Err(Failure::invalid("`keys` names no finding").into());
     }
     let request = Approve {
         review: id.to_string(),

@@ -60,7 +60,7 @@ pub(super) async fn receive(
     response
 }
 
-fn objection(team: &Team, request: &Request) -> Option<&'static str> {
+fn objection(team: &Team, request: &Request) -> Option<String> {
     // A load balancer asks by whatever address it has.
     if request.uri().path() == HEALTH_PATH {
         return None;
@@ -75,14 +75,18 @@ fn objection(team: &Team, request: &Request) -> Option<&'static str> {
         .iter()
         .any(|own| own.as_bytes().eq_ignore_ascii_case(host))
     {
-        return Some(
-            "the request's `Host` is not that of the server's `--url`; a proxy must pass it on",
-        );
+        return Some(format!(
+            "the request's `Host` is not that of {}; a proxy must pass it on",
+            team.url
+        ));
     }
     let origin = request.headers().get(header::ORIGIN)?;
     let mut allowed = team.settings.allowed_origins.iter().chain([&team.url]);
     if allowed.any(|allowed| origin == allowed) {
         return None;
     }
-    Some("the request's `Origin` is neither the server's `--url` nor an `--allow-origin`")
+    Some(format!(
+        "the request's `Origin` is neither {} nor an `--allow-origin`",
+        team.url
+    ))
 }

@@ -95,7 +95,12 @@ async fn admit(
         Door::Page(access) => access,
         Door::Open | Door::Program | Door::Upload => Access::Read,
     };
-    if let Some(refusal) = refusal_for(caller.role, access, "this request") {
+    let what = if access == Access::Read {
+        "read"
+    } else {
+        "approve"
+    };
+    if let Some(refusal) = refusal_for(caller.role, access, what) {
         return Ok(refusal);
     }
     if identity.is_by_cookie && !request.method().is_safe() {

@@ -22,6 +22,7 @@ pub struct BundleOptions {
     pub key: Option<PathBuf>,
     pub media_url: Option<String>,
     pub single_file: bool,
+    pub compact: bool,
     pub max_comment_chars: Option<usize>,
 }
 
@@ -30,6 +31,7 @@ impl BundleOptions {
         let mut options = ExportOptions::default();
         options.originals = self.originals;
         options.single_file = self.single_file;
+        options.compact = self.compact;
         options.media_url = self.media_url.clone();
         options.max_comment_chars = self.max_comment_chars;
         options.key = self.signing_key(call)?;
@@ -43,6 +45,7 @@ impl BundleOptions {
             ("--originals", self.originals),
             ("--key", self.key.is_some()),
             ("--single-file", self.single_file),
+            ("--compact", self.compact),
             ("--media-url", self.media_url.is_some()),
             ("--max-comment-chars", self.max_comment_chars.is_some()),
         ];

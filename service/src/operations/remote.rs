@@ -131,6 +131,15 @@ fn access_for(record: &Record) -> Access {
     }
 }
 
+/// Refuses whoever could add no record of any kind.
+fn require_some_write(call: &Call) -> Result<()> {
+    let role = call.caller.role;
+    if role.permits(Access::Annotate) || role.permits(Access::Decide) {
+        return Ok(());
+    }
+    role.require(Access::Publish, "push")
+}
+
 fn require_access(call: &Call, record: &Record) -> Result<()> {
     let kind = RecordKind::of(&record.key).map_or("record", |kind| kind.into_str());
     call.caller
@@ -157,6 +166,7 @@ impl Operation for OfferRecord {
     type Reply = OfferedRecord;
 
     fn perform(self, call: &Call) -> Result<OfferedRecord> {
+        require_some_write(call)?;
         let record = Parcel::parse_record(&self.body)?;
         let wanted = match call.workspace()?.host()?.settle(self.part, &record)? {
             Presence::Current => false,
@@ -187,10 +197,7 @@ impl Operation for StartParcel {
     type Reply = StartedParcel;
 
     fn perform(self, call: &Call) -> Result<StartedParcel> {
-        let role = call.caller.role;
-        if !role.permits(Access::Annotate) && !role.permits(Access::Decide) {
-            role.require(Access::Publish, "push")?;
-        }
+        require_some_write(call)?;
         Ok(StartedParcel {
             file: call.workspace()?.store().scratch_file()?,
         })

@@ -88,7 +88,8 @@ fn nothing_runs_again_without_a_finding() {
 #[test]
 fn a_changed_file_is_run_again_until_its_noise_is_known() {
     let sandbox = shop();
-    let receipt = r#"echo "order $$ at $(date +%T)" > out/order.txt; echo "fee $(fee) for order $$" > out/fee.txt"#;
+    let receipt =
+        r#"echo "order $$ is paid" > out/order.txt; echo "fee $(fee) for order $$" > out/fee.txt"#;
     sandbox.write(
         "runner.sh",
         format!("{}{receipt}\n", sandbox.read("runner.sh")),

@@ -264,3 +264,45 @@ fn only_an_allowed_origins_scripts_may_call_and_never_with_a_cookie() {
         );
     }
 }
+
+#[test]
+fn a_confined_token_reads_what_is_of_no_project_writes_none_of_it_and_lists_only_what_it_can_open()
+{
+    let server = Server::start(&[]);
+    let ci = server.user(&server.token("ci", "write", &[]));
+    let review = review_fee(&ci, "fee 2\n");
+    let id = text(&review["id"]);
+    ci.ok(&["push", id]);
+    let [base, head] = ["other", "shop"].map(|name| ci.record(&["out", "--collection", name]));
+    ci.ok(&["push", text(&ci.ok(&["compare", &base, &head])["id"])]);
+
+    let token = server.token("shop", "write,approve", &["--collection", "shop"]);
+    let changes = |arguments| server.attempt(&token, "review_changes", &arguments).1;
+    assert_eq!(
+        column(&changes(json!({"action": "list"}))["reviews"], "id"),
+        [id]
+    );
+    assert_eq!(
+        server.status(&format!("/reviews/{}/", &id[..8]), &token),
+        303
+    );
+
+    let compare =
+        json!({"action": "compare", "base": review["runs"][0], "head": review["runs"][1]});
+    assert_eq!(changes(compare)["code"], "not_allowed");
+    let content = json!({"basis": "author", "verdict": "lgtm", "comment": ""});
+    let note = json!({"action": "annotate", "id": id, "selectionHash": review["selectionHash"], "content": content});
+    assert_eq!(changes(note)["code"], "not_allowed");
+    let key = changes(json!({"action": "approvals", "id": id}))["approvals"][0]["key"].clone();
+    let deciding = server
+        .request("POST", &format!("/reviews/{id}/decisions"))
+        .bearer_auth(&token);
+    assert_eq!(
+        deciding
+            .json(&json!({"keys": [key], "decision": "approved"}))
+            .send()
+            .unwrap()
+            .status(),
+        403
+    );
+}

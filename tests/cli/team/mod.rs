@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::sandbox::{Sandbox, text};
 
 pub(crate) struct Server {
-    machine: Sandbox,
+    pub machine: Sandbox,
     process: Child,
     pub url: String,
     client: Client,

@@ -169,10 +169,8 @@ fn only_approve_pushes_decisions_and_baselines_and_the_server_signs_only_its_own
         ci.fails(&["baseline", "approve", head, "--all"]),
         "3 remote_denied"
     );
-    assert_eq!(
-        server.user(&writer).fails(&["approve", id]),
-        "3 remote_denied"
-    );
+    assert_eq!(ci.fails(&["approve", id]), "3 remote_denied");
+    ci.ok(&["push", id]);
 
     let ann = server
         .user(&approver)

@@ -177,7 +177,7 @@ const ROUTES: &[(&str, &str, &str, u16, u16)] = &[
     (
         "POST /remote/offers",
         "/remote/offers $BODY",
-        "read",
+        "any write",
         200,
         0,
     ),
@@ -192,6 +192,7 @@ const ROUTES: &[(&str, &str, &str, u16, u16)] = &[
     ("GET /browse", "", "read", 200, 200),
     ("GET /history", "", "read", 200, 200),
     ("GET /reviews", "", "read", 200, 200),
+    ("GET /reviews/{id}", "/reviews/$REVIEW", "read", 303, 404),
     ("GET /reviews/{id}/", "/reviews/$REVIEW/", "read", 200, 404),
     (
         "GET /reviews/{id}/findings/{key}",

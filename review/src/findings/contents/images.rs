@@ -3,7 +3,7 @@
 use exhibit_capture::{Mask, NamePattern};
 use exhibit_cas::{Digest, canonical};
 use exhibit_diff::{
-    Image, ImageError, Region, Sight, Silencer, UnsteadyRegions, compare_images_with,
+    Image, ImageError, Region, RowPool, Sight, Silencer, UnsteadyRegions, compare_images_with,
 };
 use exhibit_evidence::GapCode;
 
@@ -37,12 +37,17 @@ impl ImageMask {
 
 impl ContentComparer<'_> {
     /// An image, or why it has no pixels to compare. Only a failure to read it is an error.
-    pub(super) fn decode(&self, hash: &Digest, side: Side) -> Result<Result<Image, Uncompared>> {
+    pub(super) fn decode(
+        &self,
+        hash: &Digest,
+        side: Side,
+        pool: &mut RowPool,
+    ) -> Result<Result<Image, Uncompared>> {
         let object = self.objects.open(hash)?;
         let decoded = if object.size() > MAX_IMAGE_BYTES {
             Err(ImageError::TooLarge)
         } else {
-            Image::decode(&object.read_at(0, usize::MAX)?)
+            Image::decode_into(&object.read_at(0, usize::MAX)?, pool)
         };
         Ok(decoded.map_err(|error| uncompared(&error, side)))
     }
@@ -54,7 +59,7 @@ impl ContentComparer<'_> {
         hash: &Digest,
         side: Side,
     ) -> Result<()> {
-        match self.decode(hash, side)? {
+        match self.decode(hash, side, &mut RowPool::default())? {
             Ok(image) if self.method > Method::One => {
                 let content = image.content(&self.masked_regions(&file.name));
                 file.content = Some(canonical::digest(&(side, content)));
@@ -64,13 +69,15 @@ impl ContentComparer<'_> {
         }
         Ok(())
     }
+
     pub(super) fn compare_as_images(
         &self,
         file: &mut FileFinding,
         hashes: Sides<Digest>,
     ) -> Result<ContentVerdict> {
-        let head = self.decode(&hashes.head, Side::Head)?;
-        let base = self.decode(&hashes.base, Side::Base)?;
+        let mut pool = RowPool::default();
+        let head = self.decode(&hashes.head, Side::Head, &mut pool)?;
+        let base = self.decode(&hashes.base, Side::Base, &mut pool)?;
         let (head, base) = match (head, base) {
             (Ok(head), Ok(base)) => (head, base),
             (Err(uncompared), _) | (_, Err(uncompared)) => {
@@ -137,7 +144,9 @@ impl ContentComparer<'_> {
     ) -> Result<UnsteadyRegions<'i>> {
         let mut unsteady = UnsteadyRegions::new(base);
         for version in &file.other_versions.base {
-            if let Ok(variant) = self.decode(&version.content_hash, Side::Base)? {
+            if let Ok(variant) =
+                self.decode(&version.content_hash, Side::Base, &mut RowPool::default())?
+            {
                 unsteady.learn(&variant, masks, self.threshold);
             }
         }

@@ -16,9 +16,9 @@ const EXCERPT_BYTES: usize = 7000;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::mcp) struct GetGuide {
-    /// The page to read. By default `agents`.
+    /// A page. By default `agents`.
     topic: Option<String>,
-    /// Words to search all pages for, instead.
+    /// Words to search for, instead.
     query: Option<String>,
     /// From `next_offset` or a hit.
     offset: Option<u32>,

@@ -26,7 +26,7 @@ const MAX_TEXT_BYTES: usize = 64 * 1024;
 pub(in crate::mcp) struct GetRunEvidence {
     /// A run or a publication.
     run_id: String,
-    /// The original to read. Without it, they are listed.
+    /// The original to read. None lists all.
     evidence_id: Option<String>,
     /// Include other originals than images.
     include_artifacts: Option<bool>,

@@ -46,7 +46,7 @@ struct Hit {
 
 impl Tool for SearchKb {
     const NAME: &str = "search_kb";
-    const ABOUT: &str = "Searches the project's knowledge pages, best match first.";
+    const ABOUT: &str = "Searches the knowledge pages, best match first.";
 
     fn offers() -> Offers {
         Offers::One(SearchKnowledge::ACCESS)

@@ -46,7 +46,7 @@ pub(in crate::mcp) struct ManageExecution {
     paths: Option<Vec<PathBuf>>,
     /// A check's name.
     check: Option<String>,
-    /// Your own id for a write, which makes a retry safe.
+    /// Your id for a write, to make a retry safe.
     request_id: Option<String>,
     /// The publication to reserve.
     review: Option<Reservation>,

@@ -18,7 +18,7 @@ pub(in crate::mcp) struct QueryHistory {
     test: Option<String>,
     /// Only the tests of this check.
     check: Option<String>,
-    /// Only those that have flaked, the flakiest first.
+    /// Only flaky tests, the flakiest first.
     flaky: Option<bool>,
     /// The slowest first.
     slow: Option<bool>,

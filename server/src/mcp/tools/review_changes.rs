@@ -65,7 +65,7 @@ pub(in crate::mcp) struct ReviewChanges {
     wait_seconds: Option<u32>,
     /// Let the work go on if this server ends.
     detach: Option<bool>,
-    /// List every group of these kinds, and no other.
+    /// List only these kinds, in full.
     kinds: Option<Vec<String>>,
     /// A version-2 selection, as the `author` skill shows it.
     #[schemars(with = "Option<Map<String, Value>>")]
@@ -80,7 +80,7 @@ pub(in crate::mcp) struct ReviewChanges {
     blob_id: Option<String>,
     /// Where a text page starts, in UTF-16 units.
     text_offset: Option<u64>,
-    /// Where a text page starts, as a line counting from 1.
+    /// The line, from 1, where a text page starts.
     line: Option<u64>,
     /// Asks for a page of bytes, from here.
     byte_offset: Option<u64>,
@@ -90,7 +90,7 @@ pub(in crate::mcp) struct ReviewChanges {
     region: Option<Region>,
     /// A regular expression.
     pattern: Option<String>,
-    /// Your own id for the note, which makes a retry safe.
+    /// Your id for the note, to make a retry safe.
     annotation_id: Option<String>,
     /// What the note says.
     content: Option<AnnotationContent>,
