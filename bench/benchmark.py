@@ -1,12 +1,10 @@
 """Runs `exhibit` beside its peers on seeded workloads, and checks its answers against their truth."""
 
 import argparse
-import json
 import os
 import random
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -15,45 +13,12 @@ from typing import Any
 from agent import Agent
 from crowd import crowd
 from measure import Cost, Table, expect, shell
+from prepared import GIT, RESTIC, Workload
 from scaling import scaling
+from sizes import compact, million, remote, tall, wordy
 from workload import FLAKE_PERIOD, WORDS, timed_report
 
-GIT = "git --git-dir=peer.git -c gc.auto=0"
 SIDES = ("base", "head")
-RESTIC = "restic -q --no-cache --repo peer.restic"
-
-
-class Workload:
-    def __init__(self, directory: Path, kind: str, scale: float) -> None:
-        self.directory = directory / f"{kind}-{scale}"
-        if not (self.directory / "truth.json").exists():
-            generator = Path(__file__).with_name("workload.py")
-            subprocess.run([sys.executable, generator, kind, self.directory, f"--scale={scale}"], check=True)
-        self.truth = json.loads((self.directory / "truth.json").read_text())
-
-    def job(self, script: str, after: str = ":", exits: tuple[int, ...] = (0,)) -> Callable[[], Cost]:
-        """Times `script`, each time after the untimed `after`, and with the workload in the page cache."""
-
-        def run() -> Cost:
-            shell(f"{after}; find base head -type f -exec cat {{}} + >/dev/null", self.directory)
-            return shell(script, self.directory, exits)
-
-        return run
-
-    def record(self, side: str) -> str:
-        return str(shell(f"exhibit record {side} --json", self.directory).reply()["runId"])
-
-    def findings(self, review: Cost) -> Any:
-        return shell(f"exhibit show {review.reply()['id']} --full --json", self.directory).reply()["findings"]
-
-    def recording(self) -> Callable[[], Cost]:
-        return self.job("exhibit record base --json", after="rm -rf store")
-
-    def git_add(self) -> Callable[[], Cost]:
-        return self.job(f"{GIT} --work-tree=base add -A", after="rm -rf peer.git; git init -q --bare peer.git")
-
-    def restic(self) -> Callable[[], Cost]:
-        return self.job(f"{RESTIC} backup base", after=f"rm -rf peer.restic; {RESTIC} init")
 
 
 def mcp_pages(work: Workload, review: Any, source: Any) -> Cost:
@@ -74,7 +39,7 @@ def mcp_pages(work: Workload, review: Any, source: Any) -> Cost:
 
 def log(table: Table, work: Workload) -> None:
     tar = work.job("tar -c base | zstd -q -3 -T2 > peer.zst")
-    table.race("Record a log", work.recording(), ("tar, zstd -3 -T2", tar, 0.7), ("restic", work.restic(), None))
+    table.race("Record a log", work.recording(), ("tar, zstd -3 -T2", tar, 0.4), ("restic", work.restic(), None))
     table.race(
         "Check the log", work.job("exhibit store check"), ("restic check", work.job(f"{RESTIC} check --read-data"), 0.3)
     )
@@ -84,7 +49,7 @@ def log(table: Table, work: Workload) -> None:
     )
     found, count = work.findings(review)["files"][0], len(work.truth["changed_lines"])
     expect("changed lines", (found["text"]["added"], found["text"]["removed"]), (count, count))
-    b3sum = ("b3sum", work.job("b3sum head/ci.log"), 0.02)
+    b3sum = ("b3sum", work.job("b3sum head/ci.log"), 0.01)
     table.race("A page over MCP", lambda: mcp_pages(work, review.reply(), found["head"]), b3sum)
 
 
@@ -99,13 +64,13 @@ def repeats(table: Table, work: Workload) -> None:
 
 def small(table: Table, work: Workload) -> None:
     table.race(
-        "Record small files", work.recording(), ("git add", work.git_add(), 0.35), ("restic", work.restic(), None)
+        "Record small files", work.recording(), ("git add", work.git_add(), 0.18), ("restic", work.restic(), None)
     )
     table.race("Check the small files", work.job("exhibit store check"), ("git fsck", work.job(f"{GIT} fsck"), 0.4))
     ours = work.job("exhibit record head --json", after="rm -rf store; exhibit record base")
     first = f"rm -rf peer.git; git init -q --bare peer.git; {GIT} --work-tree=base add -A"
     head = table.race(
-        "Record them with 1% changed", ours, ("git add", work.job(f"{GIT} --work-tree=head add -A", first), 0.7)
+        "Record them with 1% changed", ours, ("git add", work.job(f"{GIT} --work-tree=head add -A", first), 0.35)
     )
     review = shell(f"exhibit compare base {head.reply()['runId']} --json", work.directory)
     expect("changed files", sorted(file["name"] for file in work.findings(review)["files"]), work.truth["changed"])
@@ -118,9 +83,23 @@ def shots(table: Table, work: Workload) -> None:
     review = table.race(
         "Compare and export screenshots",
         work.job("exhibit compare base head --export bundle --json", after="rm -rf store bundle"),
-        ("reg-cli", work.job("reg-cli head base diff -R diff/report.html -J diff/reg.json", "rm -rf diff", (1,)), 0.15),
+        ("reg-cli", work.job("reg-cli head base diff -R diff/report.html -J diff/reg.json", "rm -rf diff", (1,)), 0.08),
         ("odiff, differing pairs only", work.job(odiff, "rm -rf diff; mkdir diff", (0, 22)), 1.0),
     )
+    expect_images(work, review)
+
+
+def all_changed(table: Table, work: Workload) -> None:
+    odiff = "for name in $(ls base); do odiff base/$name head/$name diff/$name; done"
+    review = table.race(
+        f"Compare {work.truth['files']:,} changed screenshots",
+        work.job("exhibit compare base head --json", after="rm -rf store"),
+        ("odiff", work.job(odiff, "rm -rf diff; mkdir diff", (0, 22)), 0.5),
+    )
+    expect_images(work, review)
+
+
+def expect_images(work: Workload, review: Cost) -> None:
     found = [
         (file["name"], file["image"]["differingPixels"], file["image"]["regions"])
         for file in work.findings(review)["files"]
@@ -130,19 +109,37 @@ def shots(table: Table, work: Workload) -> None:
         (one["path"], one["pixels"], [{ours: one[theirs] for ours, theirs in box.items()}])
         for one in work.truth["changed"]
     ]
-    expect("changed images", found, truth)
+    expect("changed images", sorted(found), sorted(truth))
 
 
 def junit(table: Table, work: Workload) -> None:
     parse = "import xml.etree.ElementTree as E; E.parse('base/junit.xml'); E.parse('head/junit.xml')"
     ours = work.job("exhibit compare base/junit.xml head/junit.xml --json", after="rm -rf store")
     review = table.race(
-        "Compare two reports", ours, ("ElementTree, parsing only", work.job(f'python3 -c "{parse}"'), 3)
+        "Compare two reports", ours, ("ElementTree, parsing only", work.job(f'python3 -c "{parse}"'), 0.3)
     )
     cases = work.findings(review)["cases"]
     for change in ("newly_failing", "removed", "added"):
         names = sorted(case["name"].replace(" › ", "::") for case in cases if case["change"] == change)
         expect(change, names, sorted(work.truth[change]))
+
+
+def reuse(table: Table, work: Workload) -> None:
+    """Both sides have their runs, and no file was touched since they were last hashed."""
+    checkout = work.directory / "base"
+    if not (checkout / ".git").exists():
+        (checkout / "exhibit.toml").write_text('[checks.unit]\ncommand = "true"\n')
+        commit = "git add . && git -c gc.auto=0 commit -qm more"
+        shell(f"git init -q -b main && {commit} && git switch -qc topic && echo new > new.txt && {commit}", checkout)
+    review = "exhibit --store ../store review --export ../bundle --json"
+    # Files that changed in the last three seconds are always read.
+    shell(f"sleep 4; git status; rm -rf ../bundle; {review}", checkout)
+    table.race(
+        f"Review with all runs reused, in {work.truth['files']:,} files",
+        lambda: shell(f"rm -rf ../bundle; {review}", checkout),
+        ("git status", lambda: shell("git status", checkout), 3),
+    )
+    expect("runs", len(shell("exhibit --store ../store runs --json", checkout).reply()["runs"]), 2)
 
 
 def memory(table: Table, work: Workload) -> None:
@@ -241,6 +238,14 @@ BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
     "small": (small, "small", 1),
     "shots": (shots, "shots", 1),
     "junit": (junit, "junit", 1),
+    "changed": (all_changed, "all_changed", 1),
+    "reuse": (reuse, "small", 2.5),
+    "million": (million, "junit", 10),
+    "failing": (million, "failing", 1),
+    "messages": (wordy, "messages", 1),
+    "tall": (tall, "tall", 1),
+    "compact": (compact, "junit", 1),
+    "remote": (remote, "shots", 1),
     "memory": (memory, "log", 10),
     "runs": (runs, "junit", 0.001),
     "history": (history, "history", 1),

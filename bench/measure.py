@@ -75,6 +75,10 @@ class Table:
         verdict = f"{most_mib} MiB{'' if cost.peak_mib < most_mib else ', missed'}"
         print(f"| {work} | {cost} | | | | | | {verdict} |", flush=True)
 
+    def figure(self, work: str, value: float, most: float, unit: str) -> None:
+        verdict = f"{most} {unit}{'' if value <= most else ', missed'}"
+        print(f"| {work}: {value:.2f} {unit} |{' |' * 8} {verdict} |", flush=True)
+
     def within(self, work: str, cost: Cost, most_ms: int) -> None:
         verdict = f"{most_ms} ms{'' if cost.wall * 1000 < most_ms else ', missed'}"
         print(f"| {work} | {cost} | | | | | | {verdict} |", flush=True)
