@@ -255,6 +255,8 @@ test("a fork's shallow clone of CI's merge is reviewed from the base's recorded 
 test("the README shows what its example prints", async () => {
   const box = sandbox();
   const printed = await box.sh(`'${repository}/examples/fee/review'`, { TMPDIR: box.cwd });
-  const shown = fs.readFileSync(`${repository}/README.md`, "utf8").split("```text\n")[1].split("```")[0];
-  assert.ok(shown.includes("rewritten") && printed.startsWith(shown), printed);
+  const comment = box.read(/start with (.*)/.exec(printed)[1]);
+  const quoted = fs.readFileSync(`${repository}/README.md`, "utf8").match(/^>.*\n/gm);
+  const shown = quoted.map((line) => line.replace(/^> ?/, "")).join("");
+  assert.ok(shown.includes("rewritten") && comment.startsWith(shown), comment);
 });
