@@ -1,7 +1,8 @@
-//! What the first release wrote and answered still holds. See `tests/fixtures/README.md`.
+//! What each release wrote and answered still holds. See `tests/fixtures/README.md`.
 
 mod bundles;
 mod replies;
+mod second;
 mod stores;
 
 use serde_json::Value;
