@@ -8,7 +8,7 @@ use exhibit_cas::Id;
 use exhibit_diff::contrast;
 use exhibit_evidence::text::{clip, clip_middle, counted};
 use exhibit_review::approval::{Ruling, Standing};
-use exhibit_review::outline::{Detail, Entry, Outline, Prominence, Tone};
+use exhibit_review::outline::{Detail, Entry, Outline, Prominence, Tone, gist};
 use exhibit_review::{FileFinding, Manifest};
 use exhibit_service::operations::{ApprovalCounts, ReviewVerdict, WrittenBundle};
 
@@ -131,6 +131,7 @@ pub(crate) fn review(text: &mut Text, verdict: &ReviewVerdict, length: Length) {
         length.list(text, &section.entries, |text, entry| {
             text.item(style_of(entry.tone), entry.label, entry_line(entry, length));
             quote(text, entry.quotation().unwrap_or_default(), length);
+            quote(text, &reason_of_failure(entry), length);
             if length == Length::Full {
                 members(text, entry);
             }
@@ -142,6 +143,17 @@ pub(crate) fn review(text: &mut Text, verdict: &ReviewVerdict, length: Length) {
         "not ready"
     };
     text.line(format!("Review {} is {state}", verdict.heading.id.short()));
+}
+
+/// What the runner said of a test that this change broke, on one line.
+fn reason_of_failure(entry: &Entry) -> String {
+    if let Detail::Cases(cases) = &entry.detail
+        && entry.tone == Tone::Bad
+        && let Some(failure) = &cases[0].failure
+    {
+        return gist(&failure.message);
+    }
+    String::new()
 }
 
 /// Each finding of an entry that has several, with its key.
@@ -193,6 +205,7 @@ pub(crate) fn approvals(text: &mut Text, counts: &ApprovalCounts, review: Id) {
         text.line(parts.join(", "));
     }
 }
+
 /// Each finding that needs approval, with the key that `approve` takes.
 pub(crate) fn standings(text: &mut Text, standings: &[Standing], length: Length) {
     length.list(text, standings, |text, standing| {
@@ -216,6 +229,7 @@ pub(crate) fn standings(text: &mut Text, standings: &[Standing], length: Length)
         );
     });
 }
+
 fn style_of(tone: Tone) -> Style {
     match tone {
         Tone::Bad => RED,

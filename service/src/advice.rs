@@ -80,7 +80,7 @@ pub fn hint_for(code: ErrorCode) -> &'static str {
     match code {
         ErrorCode::VerificationFailed => "do not trust it; export it again from its review",
         ErrorCode::GateClosed => {
-            "read the findings with `exhibit show`, or in the bundle's comment"
+            "read the findings with `exhibit show` and the review's id, or in the bundle's comment"
         }
         ErrorCode::ChecksFailed => "see why with `exhibit show` and the run's id",
         ErrorCode::DamageFound => {

@@ -132,34 +132,45 @@ fn forget(context: &Context, request: Forget) -> Result<Reply> {
     let verb = if is_dry_run { "Would forget" } else { "Forgot" };
     let outcome = context.call(request)?;
     let mut reply = Reply::of(&outcome);
-    let forgotten: BTreeSet<String> = outcome
-        .forgotten
-        .iter()
-        .filter_map(as_users_know_it)
-        .collect();
-    if forgotten.is_empty() {
+    let forgotten: BTreeSet<&RecordKey> = outcome.forgotten.iter().collect();
+    let mut names = Vec::new();
+    for key in &forgotten {
+        let is_part_of_a_run = RecordKind::of(key) == Some(RecordKind::Publication)
+            && forgotten.contains(&RecordKind::Run.key(&key.id));
+        if !is_part_of_a_run {
+            names.extend(as_users_know_it(key));
+        }
+    }
+    if names.is_empty() {
         reply.text.line(format!("{verb} no run or review"));
     }
-    for name in &forgotten {
+    for name in names {
         reply.text.line(format!("{verb} {name}"));
     }
+
     for kept in &outcome.kept {
         let name = as_users_know_it(&kept.record).unwrap_or(kept.record.to_string());
         let holder = as_users_know_it(&kept.held_by).unwrap_or(kept.held_by.to_string());
         reply.text.line(format!(
-            "The files of {name} stay, since {holder} needs them"
+            "The {name} stays with its files, since {holder} needs it"
         ));
     }
-    if !is_dry_run && !outcome.forgotten.is_empty() {
+    if !outcome.kept.is_empty() {
+        reply.text.line(
+            "To remove what stays, name both it and what needs it in one `exhibit store forget`",
+        );
+    }
+    if !is_dry_run && !forgotten.is_empty() {
         reply.text.line("Free the room with `exhibit store gc`");
     }
     Ok(reply)
 }
 
-/// What a record is to a person. Several records make one run, and most kinds are only bookkeeping.
+/// What a record is to a person. Most kinds are only bookkeeping, and have no such name.
 fn as_users_know_it(key: &RecordKey) -> Option<String> {
     let noun = match RecordKind::of(key)? {
-        RecordKind::Run | RecordKind::Reservation | RecordKind::Publication => "run",
+        RecordKind::Run => "run",
+        RecordKind::Publication => "published run",
         RecordKind::Review => "review",
         RecordKind::Knowledge => "knowledge revision",
         _ => return None,

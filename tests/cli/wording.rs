@@ -124,3 +124,42 @@ fn colour_is_only_for_those_who_want_it_and_a_closed_pipe_is_no_error() {
         assert_eq!(sandbox.sh(&script), "0");
     }
 }
+
+#[test]
+fn a_new_failure_comes_with_what_its_runner_said() {
+    let sandbox = Sandbox::new();
+    for (side, failure) in [
+        ("base", ""),
+        ("head", r#"<failure message="expected 490, got 590"/>"#),
+    ] {
+        let report = format!(r#"<testsuite><testcase name="fee">{failure}</testcase></testsuite>"#);
+        sandbox.write(&format!("{side}/junit.xml"), report);
+    }
+    let summary = sandbox.sh("exhibit compare base head");
+    assert_eq!(
+        summary.lines().nth(2).unwrap().trim(),
+        "expected 490, got 590"
+    );
+}
+
+#[test]
+fn forgetting_says_what_goes_what_stays_and_how_to_remove_that_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("base/a.txt", "1");
+    sandbox.write("head/a.txt", "2");
+    let id = sandbox.record(&["head"]);
+    let run = &id[..8];
+    sandbox.ok(&["compare", "base", run, "--id", ID]);
+
+    assert_eq!(
+        sandbox.sh(&format!("exhibit store forget {run}")),
+        format!(
+            "Forgot run {run}\n\
+             The published run {run} stays with its files, since review 11111111 needs it\n\
+             To remove what stays, name both it and what needs it in one `exhibit store forget`\n\
+             Free the room with `exhibit store gc`"
+        )
+    );
+    sandbox.ok(&["store", "forget", run, ID]);
+    assert_eq!(sandbox.fails(&["cat", run, "a.txt"]), "2 not_found");
+}

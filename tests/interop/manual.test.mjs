@@ -22,7 +22,7 @@ test("each step of the tutorial prints what it says", async () => {
     assert.ok(printed[step].includes(text.trimEnd()), `${text} is not in:\n${printed[step]}`);
     checked += 1;
   }
-  assert.equal(checked, 6);
+  assert.equal(checked, 7);
 });
 
 async function signedBundle(base, head, ...flags) {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use exhibit_cas::ErrorCode;
-use exhibit_service::{Access, Caller, Failure, Result, Service};
+use exhibit_service::{Caller, Failure, Result, Service};
 use regex::bytes::{Captures, Regex};
 use rmcp::model::{JsonRpcMessage, RequestId};
 use rmcp::service::{RxJsonRpcMessage, ServerInitializeError, TxJsonRpcMessage};
@@ -40,7 +40,7 @@ pub fn serve_stdio(service: Service, caller: Caller, manual: Manual) -> Result<(
     let service = Arc::new(service);
     let session = Arc::new(Session::open(service.clone(), caller.clone(), manual)?);
     #[cfg(unix)]
-    if caller.role.permits(Access::Execute) {
+    if caller.role.permits(exhibit_service::Access::Execute) {
         stop_checks_on_signal(service.clone(), caller.clone())?;
     }
 
