@@ -81,7 +81,7 @@ test("coverage names a workspace's files from the top, and an environment that G
   box.write(".venv/lib/six.py", "x = 1\n");
   const { findings } = await reviewEdit(box, "printf 'export function spare() {\\n  return 1;\\n}\\n' >> packages/app/total.js");
   assert.deepEqual(findings.coverage.map(({ path }) => path), ["packages/app/total.js"]);
-  assert.deepEqual(findings.source.files.map(({ path }) => path), ["packages/app/total.js"]);
+  assert.deepEqual(findings.source.files.map(({ path }) => path), ["exhibit.toml", "packages/app/total.js"]);
 });
 
 test("Jest with a pretest script and an ignored .env", async () => {
