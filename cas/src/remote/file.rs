@@ -7,7 +7,7 @@ use object_store::path::Path as Key;
 use serde::{Deserialize, Serialize};
 
 use super::Remote;
-use super::bucket::Bucket;
+use super::bucket::{Bucket, FileFacts};
 use super::loans::MAX_LENDERS;
 use crate::source::{ObjectSpan, Source};
 use crate::{Digest, Error, Object, RecordKey, Result, trailer};
@@ -87,6 +87,11 @@ impl RemoteFile {
         let size_bytes = self.remote.place.size_of(&self.path(&self.file_name()))?;
         let size_bytes = size_bytes.ok_or_else(|| self.expired())?;
         FileIndex::read(&self.clone().source(0..size_bytes))
+    }
+
+    /// As [`read_index`](Self::read_index), for a writer that has the file's `facts` already.
+    pub(super) fn read_index_by(&self, facts: &FileFacts) -> Result<Option<Listing>> {
+        FileIndex::read(&self.clone().source(0..facts.size_bytes))
     }
 
     /// Opens each `wanted` object and gives it to `take`, fetching neighbours together.

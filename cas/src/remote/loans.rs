@@ -9,7 +9,7 @@ use foldhash::HashSet;
 
 use super::bucket::Bucket;
 use super::file::Listing;
-use super::{FileIndex, FileName, Remote};
+use super::{FileName, Remote};
 use crate::{Digest, Result, Timestamp, canonical};
 
 /// Each costs a reader two requests.
@@ -96,7 +96,7 @@ impl Remote {
         if Timestamp::now().unix_ms() - facts.written_ms > MAX_LENDER_AGE_MS {
             return Ok(None);
         }
-        let listing = FileIndex::read(&file.source(0..facts.size_bytes))?;
+        let listing = file.read_index_by(&facts)?;
         Ok(listing.map(|listing| Lender { name, listing }))
     }
 }

@@ -82,10 +82,8 @@ impl Remote {
             Place::Bucket(bucket) => {
                 let body = record.body();
                 let of_record = renew_record(bucket, &record.key, &body)?;
-                Ok(of_record.min(
-                    self.renew_file(bucket, &self.file_of(&record.key, &body))?
-                        .0,
-                ))
+                let (of_file, _) = self.renew_file(bucket, &self.file_of(&record.key, &body))?;
+                Ok(of_record.min(of_file))
             }
             Place::Server(server) if server.wants(record)? => Ok(Presence::Absent),
             Place::Server(_) => Ok(Presence::Current),
@@ -103,28 +101,13 @@ impl Remote {
         let file = self.file_of(&record.key, &body);
         let record_presence = renew_record(bucket, &record.key, &body)?;
         let (file_presence, earlier) = self.renew_file(bucket, &file)?;
-        let series = series.filter(|_| record_presence == Presence::Absent && earlier.is_none());
+        // Only a record that is new to the remote joins a series.
+        let is_new = record_presence == Presence::Absent && earlier.is_none();
+        let series = if is_new { series } else { None };
 
         // The file goes first, so that a record that can be found is whole.
         if file_presence != Presence::Current {
-            let mut plan = Plan::whole(record, objects)?;
-            let mut own: HashSet<Digest> = record.own_objects().into_iter().collect();
-            let mut candidates = Vec::new();
-            if let Some(earlier) = earlier {
-                // Others may have borrowed what it had, and stores remember where that lies.
-                plan.start_with(&earlier.spans);
-                own.extend(earlier.spans.iter().map(|object| object.digest));
-                candidates = earlier.lenders;
-            } else if let Some(series) = series {
-                candidates = self.newest_of(bucket, series)?;
-            }
-            let wanted = plan
-                .digests
-                .iter()
-                .filter(|digest| !own.contains(digest))
-                .copied()
-                .collect();
-            plan.take(self.borrow(bucket, candidates, wanted)?);
+            let plan = self.plan_file(bucket, record, objects, earlier, series)?;
             bucket.upload(&file.key_in(bucket), |output| plan.write(objects, output))?;
         }
         match record_presence {
@@ -138,6 +121,36 @@ impl Remote {
         Ok(!file_presence.is_whole() || !record_presence.is_whole())
     }
 
+    /// What to write of `record`, and what to borrow. A file that was there `earlier` keeps its objects and its lenders.
+    fn plan_file(
+        &self,
+        bucket: &Bucket,
+        record: &Record,
+        objects: &dyn Objects,
+        earlier: Option<Listing>,
+        series: Option<&str>,
+    ) -> Result<Plan> {
+        let mut plan = Plan::whole(record, objects)?;
+        let mut borrowable: HashSet<Digest> = plan.digests.iter().copied().collect();
+        for digest in record.own_objects() {
+            borrowable.remove(&digest);
+        }
+
+        let mut candidates = Vec::new();
+        if let Some(earlier) = earlier {
+            // Others may have borrowed what it had, and stores remember where that lies.
+            plan.start_with(&earlier.spans);
+            for object in &earlier.spans {
+                borrowable.remove(&object.digest);
+            }
+            candidates = earlier.lenders;
+        } else if let Some(series) = series {
+            candidates = self.newest_of(bucket, series)?;
+        }
+        plan.take(self.borrow(bucket, candidates, borrowable)?);
+        Ok(plan)
+    }
+
     /// A file's index comes last and sums its length, so that shows a cut. A lender that is lost or cut counts as one.
     fn renew_file(
         &self,
@@ -148,14 +161,14 @@ impl Remote {
         let Some(facts) = bucket.facts(&key)? else {
             return Ok((Presence::Absent, None));
         };
-        let Some(listing) = FileIndex::read(&file.clone().source(0..facts.size_bytes))? else {
+        let Some(listing) = file.read_index_by(&facts)? else {
             return Ok((Presence::Cut, None));
         };
         for name in &listing.lenders {
             let lender = self.file(name.clone());
             let lender_key = lender.key_in(bucket);
             match bucket.facts(&lender_key)? {
-                Some(facts) if FileIndex::read(&lender.source(0..facts.size_bytes))?.is_some() => {
+                Some(facts) if lender.read_index_by(&facts)?.is_some() => {
                     // On S3 this does nothing, and a file of today had young lenders when it was written.
                     bucket.renew(&lender_key, &facts);
                 }
