@@ -9,7 +9,7 @@ use crate::collections::Settings;
 use crate::flows::SavedFlow;
 use crate::heads::Version;
 use crate::knowledge::Root;
-use crate::publication::{Manifest, Publication};
+use crate::publication::Manifest;
 use crate::{Result, approval, history};
 
 /// Adds the entries of `record`, which `remote` has already. Adding them again changes nothing.
@@ -17,7 +17,7 @@ pub(crate) fn add(remote: &Remote, record: &Record, objects: &dyn Objects) -> Re
     let manifest = || objects.read(&record.manifest);
     let entry = match RecordKind::of(&record.key) {
         Some(RecordKind::Publication) => {
-            return add_publication(remote, Publication::parse(manifest()?)?.manifest());
+            return add_publication(remote, &Manifest::parse(&manifest()?)?);
         }
         Some(RecordKind::Annotation) => {
             let note = Annotation::parse(&manifest()?)?;

@@ -6,7 +6,7 @@ use exhibit_cas::{Objects, Parcel, Presence, Record};
 use super::{Host, Part};
 use crate::annotation::Annotation;
 use crate::approval::Decision;
-use crate::publication::Publication;
+use crate::publication::Manifest;
 use crate::{Error, Result, foreign, remote_index};
 
 impl Host {
@@ -39,11 +39,7 @@ impl Host {
 
         let mut series = None;
         if RecordKind::of(&record.key) == Some(RecordKind::Publication) {
-            series = Some(
-                Publication::parse(parcel.read(&record.manifest)?)?
-                    .manifest()
-                    .series(),
-            );
+            series = Some(Manifest::parse(&parcel.read(&record.manifest)?)?.series());
         }
         let remote = self.remote(part);
         let is_new = remote.put(record, parcel, series.as_deref(), || {

@@ -15,7 +15,7 @@ use crate::collections::Settings;
 use crate::flows::SavedFlow;
 use crate::heads::Version;
 use crate::knowledge::{Knowledge, Root};
-use crate::publication::{Publication, UNKNOWN};
+use crate::publication::{Manifest, UNKNOWN};
 use crate::{Error, Result};
 
 impl Host {
@@ -116,10 +116,7 @@ impl Host {
 fn own_project(record: &Record, objects: &dyn Objects) -> Result<Option<String>> {
     let manifest = objects.read(&record.manifest)?;
     let project = match RecordKind::of(&record.key) {
-        Some(RecordKind::Publication) => Publication::parse(manifest)?
-            .manifest()
-            .project_name()
-            .into(),
+        Some(RecordKind::Publication) => Manifest::parse(&manifest)?.project_name().into(),
         Some(RecordKind::Knowledge) => Knowledge::parse(manifest)?.project_name().into(),
         Some(RecordKind::Decision) => Decision::parse(&manifest)?.project,
         Some(RecordKind::Baseline) => Baseline::parse(&manifest)?.about.project,

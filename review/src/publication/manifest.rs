@@ -300,7 +300,7 @@ impl Manifest {
     pub(crate) fn is_whole(&self) -> bool {
         self.gaps.is_empty() && !self.partial && self.shard.is_none()
     }
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
         let manifest = parse_versioned(bytes, "a publication's manifest", |manifest: &Self| {
             manifest.format_version
         })?;
