@@ -140,11 +140,9 @@ impl Git {
     pub fn default_branch(&self) -> Option<String> {
         let mut candidates = Vec::new();
         for name in ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"] {
-            candidates.extend(
-                self.environment
-                    .variable(name)
-                    .map(|target| format!("origin/{target}")),
-            );
+            if let Some(target) = self.environment.variable(name) {
+                candidates.push(format!("origin/{target}"));
+            }
         }
         candidates.extend(USUAL_DEFAULT_BRANCHES.map(str::to_owned));
         candidates

@@ -74,7 +74,7 @@ pub(super) fn served_from(folder: &str, pictures: &mut Vec<Picture>) -> Addresse
             .and_then(|response| response.bytes())
         {
             Ok(bytes) if bytes == picture.bytes => {
-                drop(addresses.insert(picture.path.clone(), address));
+                addresses.insert(picture.path.clone(), address);
             }
             Ok(_) => {}
             Err(_) => break,

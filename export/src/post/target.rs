@@ -64,18 +64,7 @@ impl Target {
     fn at(address: &str, variables: &Variables) -> Result<Self> {
         let url = checked(address)?;
         let parts: Vec<&str> = url.path().split('/').skip(1).collect();
-        // What follows the number, such as `/files`, is a tab of its page.
-        let last_number = (0..parts.len()).rev().find_map(|at| {
-            let number = parts[at].parse().ok()?;
-            let (kind, before) = match &parts[..at] {
-                [before @ .., "-", "merge_requests"] if before.len() >= 2 => (Kind::GitLab, before),
-                [before @ .., "pull"] if before.len() == 2 => (Kind::GitHub, before),
-                [before @ .., "pulls"] if before.len() >= 2 => (Kind::Gitea, before),
-                _ => return None,
-            };
-            Some((kind, before, number))
-        });
-        let Some((kind, before, number)) = last_number else {
+        let Some((kind, before, number)) = split_at_number(&parts) else {
             return Err(Error::invalid(
                 "a pull request's address ends in `/pull/N` on GitHub, `/-/merge_requests/N` on GitLab, or `/pulls/N` on Gitea and Forgejo",
             ));
@@ -85,19 +74,7 @@ impl Target {
         let origin = url.origin().ascii_serialization();
         let whole = format!("{origin}/{}", before.join("/"));
         let repository_parts = match kind {
-            Kind::GitLab => {
-                let roots = ["CI_SERVER_URL", "GITLAB_HOST"]
-                    .into_iter()
-                    .filter_map(|name| variables.get(name));
-                let mut rests = roots.filter_map(|root| {
-                    whole
-                        .strip_prefix(root.trim_end_matches('/'))?
-                        .strip_prefix('/')
-                });
-                rests.next().map_or(before.len(), |rest| {
-                    rest.split('/').count().min(before.len())
-                })
-            }
+            Kind::GitLab => gitlab_repository_parts(&whole, variables).min(before.len()),
             Kind::GitHub | Kind::Gitea => 2,
         };
         let (folder, repository) = before.split_at(before.len() - repository_parts);
@@ -183,6 +160,37 @@ impl Target {
             Kind::Gitea => format!("{}/api/v1", self.root),
         }
     }
+}
+
+/// The forge that the `parts` of a path look like, the parts before `pull` or its like, and the number after that.
+fn split_at_number<'a>(parts: &'a [&'a str]) -> Option<(Kind, &'a [&'a str], u64)> {
+    // What follows the number, such as `/files`, is a tab of its page.
+    for (position, part) in parts.iter().enumerate().rev() {
+        let Ok(number) = part.parse() else {
+            continue;
+        };
+        let (kind, before) = match &parts[..position] {
+            [before @ .., "-", "merge_requests"] if before.len() >= 2 => (Kind::GitLab, before),
+            [before @ .., "pull"] if before.len() == 2 => (Kind::GitHub, before),
+            [before @ .., "pulls"] if before.len() >= 2 => (Kind::Gitea, before),
+            _ => continue,
+        };
+        return Some((kind, before, number));
+    }
+    None
+}
+
+/// How many parts of a project's `address` follow GitLab's own. If no variable names that, there is no bound.
+fn gitlab_repository_parts(address: &str, variables: &Variables) -> usize {
+    for name in ["CI_SERVER_URL", "GITLAB_HOST"] {
+        if let Some(root) = variables.get(name)
+            && let Some(rest) = address.strip_prefix(root.trim_end_matches('/'))
+            && let Some(repository) = rest.strip_prefix('/')
+        {
+            return repository.split('/').count();
+        }
+    }
+    usize::MAX
 }
 
 fn request_of_run(run: &Value, repository: &str) -> Option<Request> {
