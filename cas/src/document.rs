@@ -1,6 +1,6 @@
 //! A hashed text in memory. A long one is held compressed, and its plain form never exists whole.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -34,7 +34,10 @@ impl Document {
             return Self::compacted(canonical::to_vec(value));
         }
         let mut writer = DocumentWriter::default();
-        serde_json::to_writer(&mut writer, value).expect(IN_MEMORY);
+        let mut buffered = BufWriter::new(&mut writer);
+        serde_json::to_writer(&mut buffered, value).expect(IN_MEMORY);
+        buffered.flush().expect(IN_MEMORY);
+        drop(buffered);
         if writer.encoder.is_empty() {
             canonical::debug_assert_presorted(&writer.batch, value);
             return Self::plain(writer.batch);
@@ -120,17 +123,12 @@ struct DocumentWriter {
 
 impl Write for DocumentWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes)?;
-        Ok(bytes.len())
-    }
-
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.batch.extend_from_slice(bytes);
         while self.batch.len() > BATCH_BYTES {
             self.encoder.add(&self.batch[..BATCH_BYTES]);
             self.batch.drain(..BATCH_BYTES);
         }
-        Ok(())
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -72,8 +72,8 @@ impl Record {
 
     /// Reads and parses its manifest.
     pub fn parse_manifest<T: DeserializeOwned>(&self, objects: &dyn Objects) -> Result<T> {
-        canonical::from_slice(&objects.read(&self.manifest)?)
-            .map_err(|reason| self.unreadable(reason))
+        serde_json::from_slice(&objects.read(&self.manifest)?)
+            .map_err(|error| self.unreadable(error))
     }
 
     /// The objects that it holds, apart from its manifest and their list.

@@ -24,8 +24,8 @@ use crate::lock::Mode;
 use crate::writeback::{self, EagerFile};
 use crate::{Cancellation, Digest, Draft, Error, Object, Objects, Record, Result, Store, reserve};
 
-/// Small objects wait in memory for the commit, up to this much.
-const STAGED_BYTES: usize = 24 << 20;
+/// Small objects wait in memory for the commit, up to this much. More are written while others are still being read.
+const STAGED_BYTES: usize = 4 << 20;
 
 /// An object whose stored form is longer gets a file. The database writes everything twice, first to
 /// its log, and past this size that costs more than a file's sync.
@@ -263,24 +263,29 @@ impl Writer<'_> {
                 stored: Stored::Inline(stored),
             });
         }
-        if staged.inline_bytes > STAGED_BYTES {
-            self.write_inline_early(&mut staged)?;
+        if staged.inline_bytes <= STAGED_BYTES {
+            return Ok(());
         }
-        Ok(())
+        let rows = mem::take(&mut staged.inline);
+        staged.inline_bytes = 0;
+        drop(staged);
+
+        let written = self.write_early(&rows);
+        if written.is_err() {
+            // They count as known, so a commit must still write them.
+            self.staged().inline.extend(rows);
+        }
+        written
     }
 
-    /// Frees memory by writing small objects before the commit. Until then they are only garbage.
-    fn write_inline_early(&self, staged: &mut Staged) -> Result<()> {
-        reserve::require_room(&self.store.layout, &staged.inline)?;
-        self.store
-            .database
-            .write(|sql| sql.put_objects(&staged.inline))?;
+    /// Writes small objects before the commit. Until then they are only garbage.
+    fn write_early(&self, rows: &[ObjectRow]) -> Result<()> {
+        reserve::require_room(&self.store.layout, rows)?;
+        self.store.database.write(|sql| sql.put_objects(rows))?;
         tracing::debug!(
-            objects = staged.inline.len(),
+            objects = rows.len(),
             "wrote small objects ahead of the commit"
         );
-        staged.inline = Vec::new();
-        staged.inline_bytes = 0;
         Ok(())
     }
 
