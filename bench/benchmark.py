@@ -15,7 +15,7 @@ from crowd import crowd
 from measure import Cost, Table, expect, shell
 from prepared import GIT, RESTIC, Workload
 from scaling import scaling
-from sizes import compact, million, remote, tall, wordy
+from sizes import compact, million, remote, talkative, tall, wordy
 from workload import FLAKE_PERIOD, WORDS, timed_report
 
 SIDES = ("base", "head")
@@ -243,6 +243,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Table, Workload], None], str, float]] = {
     "million": (million, "junit", 10),
     "failing": (million, "failing", 1),
     "messages": (wordy, "messages", 1),
+    "outputs": (talkative, "outputs", 1),
     "tall": (tall, "tall", 1),
     "compact": (compact, "junit", 1),
     "remote": (remote, "shots", 1),

@@ -28,6 +28,14 @@ def wordy(table: Table, work: Workload) -> None:
     table.alone("Verify that bundle", work.job("exhibit verify bundle")(), most_mib)
 
 
+def talkative(table: Table, work: Workload) -> None:
+    cost = work.recording()()
+    originals = shell(f"exhibit ls {cost.reply()['runId']} --all --json", work.directory).reply()["originals"]
+    expect("originals", len(originals), work.truth["reports"] + work.truth["cases"])
+    megabytes = size_bytes(work, "base") / 1e6
+    table.alone(f"Record {work.truth['reports']} reports with {megabytes:,.0f} MB of their tests' output", cost, 256)
+
+
 def tall(table: Table, work: Workload) -> None:
     cost = work.job(COMPARE, after="rm -rf store")()
     image = work.findings(cost)["files"][0]["image"]

@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 
 use exhibit_cas::{Digest, Writer};
-use exhibit_evidence::formats::{self, Format, HEAD_BYTES, Report};
+use exhibit_evidence::formats::{self, Body, Format, HEAD_BYTES, Report};
 use exhibit_evidence::limits::{self, Limit};
 use exhibit_evidence::{GapCode, content_type, text};
+use rayon::prelude::*;
 
 use super::compression::{self, Compression};
 use super::walk::{self, FileStamp, ListedFile};
@@ -45,6 +46,8 @@ pub(super) struct IngestedFile {
 pub(super) struct ParsedReport {
     pub format: Format,
     pub report: Report,
+    /// What became of each attachment that lay inside it.
+    pub bodies: Vec<StoreOutcome>,
 }
 
 impl IngestedFile {
@@ -159,7 +162,11 @@ impl<'a> OpenFile<'a> {
             let message = "is compressed, and is cut short or damaged";
             report.gaps.push(Gap::of(GapCode::TruncatedReport, message));
         }
-        Ok(Some(Box::new(ParsedReport { format, report })))
+        Ok(Some(Box::new(ParsedReport {
+            format,
+            report,
+            bodies: Vec::new(),
+        })))
     }
 
     fn exceeds(&self, limit: Limit) -> Error {
@@ -217,6 +224,10 @@ impl Ingester<'_> {
             let (outcome, report) = rayon::join(|| self.store(&open), || open.parse(start));
             ingested.outcome = outcome?;
             ingested.report = report?;
+            drop(open);
+            if let Some(parsed) = &mut ingested.report {
+                self.store_bodies(parsed)?;
+            }
         } else {
             ingested.outcome = self.store(&open)?;
         }
@@ -227,6 +238,23 @@ impl Ingester<'_> {
             ingested.gaps.push(Gap::of(GapCode::FileChanged, message));
         }
         Ok(ingested)
+    }
+
+    /// Stores a report's own attachments at once, so that memory does not grow with the number of reports.
+    fn store_bodies(&self, parsed: &mut ParsedReport) -> Result<()> {
+        let Some(writer) = self.writer else {
+            return Ok(());
+        };
+        let store = |body: Body| {
+            if self.policy.withholds(&body.name) {
+                return Ok(StoreOutcome::Withheld(WithheldReason::Pattern));
+            }
+            let content_type = content_type::sniff(&body.name, &body.bytes);
+            store_bytes(writer, self.policy, &body.bytes, content_type)
+        };
+        let bodies = parsed.report.take_bodies();
+        parsed.bodies = bodies.into_par_iter().map(store).collect::<Result<_>>()?;
+        Ok(())
     }
 
     fn store(&self, open: &OpenFile) -> Result<Option<StoreOutcome>> {

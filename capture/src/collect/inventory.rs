@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use exhibit_evidence::formats::{Attached, Content, Format, Report};
 use rayon::prelude::*;
 
-use super::ingest::{IngestedFile, Ingester};
+use super::ingest::{IngestedFile, Ingester, StoreOutcome};
 use super::locate::Locator;
 use super::walk::ListedFile;
 use super::{CollectedFiles, Log};
@@ -36,6 +36,8 @@ pub(super) struct NamedReport {
     file: usize,
     /// The position there of each path that it attaches, where that was found.
     attached_files: HashMap<String, usize>,
+    /// What became of each attachment that lay inside it.
+    bodies: Vec<StoreOutcome>,
 }
 
 impl NamedReport {
@@ -45,6 +47,14 @@ impl NamedReport {
             return None;
         };
         self.attached_files.get(path).copied()
+    }
+
+    /// What became of `item`, if it lay inside this report.
+    pub(super) fn body_of(&self, item: &Attached) -> Option<StoreOutcome> {
+        match item.content {
+            Content::Taken(position) => Some(self.bodies[position]),
+            _ => None,
+        }
     }
 }
 
@@ -130,6 +140,7 @@ fn take_reports(ingested: &mut [IngestedFile], locator: &mut Locator) -> Vec<Nam
             report: parsed.report,
             file: position,
             attached_files,
+            bodies: parsed.bodies,
         });
     }
     reports

@@ -17,15 +17,11 @@ const MAX_NAMESAKES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct MergedReports {
-    pub cases: Vec<MergedCase>,
+    pub cases: Vec<Reported>,
+    /// For each of `cases`, the position of the report that its attachments came from.
+    pub attaching_reports: Vec<usize>,
     /// The reports that are more than a poorer copy of another.
     pub sources: Vec<ReportSource>,
-}
-
-pub(super) struct MergedCase {
-    pub reported: Reported,
-    /// The position of the report that its attachments came from.
-    pub attaching_report: usize,
 }
 
 /// Takes the cases out of `reports`, which are in order of format.
@@ -62,33 +58,26 @@ impl MergedReports {
         richer: &mut RicherCases,
         gaps: &mut Vec<Gap>,
     ) {
-        let cases = std::mem::take(&mut named.report.cases);
+        let mut cases = std::mem::take(&mut named.report.cases);
         let had_cases = !cases.is_empty();
         let count_before = self.cases.len();
-        self.cases.reserve(cases.len());
-        for reported in cases {
+        cases.retain_mut(|reported| {
             let Some(index) = richer.claim(&reported.case) else {
-                self.cases.push(MergedCase {
-                    reported,
-                    attaching_report: position,
-                });
-                continue;
+                return true;
             };
-            let known = &mut self.cases[index];
-            if has_failed(&known.reported.case) != has_failed(&reported.case) {
+            if has_failed(&self.cases[index].case) != has_failed(&reported.case) {
                 gaps.push(disagreement(&named.name, &reported.case));
             }
-            if known.reported.case.status == CaseStatus::Passed
-                && reported.case.status == CaseStatus::Flaky
-            {
-                known.reported.case.status = CaseStatus::Flaky;
-                known.reported.case.failure = reported.case.failure;
-            }
-            if known.reported.attached.is_empty() {
-                known.reported.attached = reported.attached;
-                known.attaching_report = position;
-            }
+            self.complete(index, std::mem::take(reported), position);
+            false
+        });
+        // A large report's cases are not held twice.
+        if self.cases.is_empty() {
+            self.cases = cases;
+        } else {
+            self.cases.extend(cases);
         }
+        self.attaching_reports.resize(self.cases.len(), position);
 
         let is_poorer_copy = had_cases && self.cases.len() == count_before;
         if let Some(overclaim) = named.report.overclaim.take() {
@@ -105,6 +94,19 @@ impl MergedReports {
                 .format
                 .source(&named.report, named.name.clone(), cases);
             self.sources.push(source);
+        }
+    }
+
+    /// Gives the case at `index` what only its `copy` has, which is from the report at `position`.
+    fn complete(&mut self, index: usize, copy: Reported, position: usize) {
+        let known = &mut self.cases[index];
+        if known.case.status == CaseStatus::Passed && copy.case.status == CaseStatus::Flaky {
+            known.case.status = CaseStatus::Flaky;
+            known.case.failure = copy.case.failure;
+        }
+        if known.attached.is_empty() {
+            known.attached = copy.attached;
+            self.attaching_reports[index] = position;
         }
     }
 }
@@ -130,10 +132,10 @@ struct RicherCases {
 }
 
 impl RicherCases {
-    fn index(merged: &[MergedCase]) -> Self {
+    fn index(merged: &[Reported]) -> Self {
         let mut richer = Self::default();
         for (index, known) in merged.iter().enumerate() {
-            let case = &known.reported.case;
+            let case = &known.case;
             let name = LooseName::of(case);
             let last_word = name.words.last().cloned().unwrap_or_default();
             let identical = richer.by_identity.entry(Identity::of(case)).or_default();

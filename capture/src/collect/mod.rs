@@ -121,14 +121,7 @@ pub(crate) fn collect(
     measures::take_lints(&inventory.reports, roots, &tidier, &mut evidence);
     evidence.counts = evidence.cases.iter().collect();
 
-    originals::list(
-        &mut evidence,
-        &inventory,
-        attachments,
-        writer,
-        policy,
-        &tidier,
-    )?;
+    originals::list(&mut evidence, &inventory, attachments, policy, &tidier);
     limits::ORIGINALS
         .check(evidence.originals.len())
         .map_err(|limit| Error::limit(limit, "the files and attachments"))?;
@@ -152,24 +145,25 @@ fn take_from_reports(
     reports: &mut [NamedReport],
     evidence: &mut Evidence,
 ) -> Result<Vec<Attachment>> {
-    let merged = merge::merge(reports, &mut evidence.gaps);
+    let mut merged = merge::merge(reports, &mut evidence.gaps);
     limits::CASES
         .check(merged.cases.len())
         .map_err(|limit| Error::limit(limit, "the reports together"))?;
     evidence.reports = merged.sources;
 
     let mut attachments = Vec::new();
-    evidence.cases.reserve_exact(merged.cases.len());
-    for (position, merged) in merged.cases.into_iter().enumerate() {
-        evidence.cases.push(merged.reported.case);
-        for item in merged.reported.attached {
+    for (position, reported) in merged.cases.iter_mut().enumerate() {
+        for item in reported.attached.drain(..) {
             attachments.push(Attachment {
-                report: merged.attaching_report,
+                report: merged.attaching_reports[position],
                 case: Some(position),
                 item,
             });
         }
     }
+    // Collected like this, they stay in the memory that they are in.
+    let cases = merged.cases.into_iter().map(|reported| reported.case);
+    evidence.cases = cases.collect();
     unread::note_uncovered(reports, &evidence.cases);
     for (position, named) in reports.iter_mut().enumerate() {
         for item in named.report.attached.drain(..) {

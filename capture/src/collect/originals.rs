@@ -2,17 +2,16 @@
 
 use std::collections::HashMap;
 
-use exhibit_cas::{Digest, Writer};
+use exhibit_cas::Digest;
 use exhibit_evidence::formats::{Attached, Content};
 use exhibit_evidence::{GapCode, content_type};
-use rayon::prelude::*;
 
-use super::ingest::{self, StoreOutcome};
+use super::ingest::StoreOutcome;
 use super::inventory::Inventory;
 use super::roles::RunnerFolders;
 use super::tidy::Tidier;
 use crate::privacy::Policy;
-use crate::{Evidence, Gap, MaskMatch, Original, Result, Role, Withheld, WithheldReason};
+use crate::{Evidence, Gap, MaskMatch, Original, Role, Withheld, WithheldReason};
 
 /// Something that a case, or a report itself, attached.
 pub(super) struct Attachment {
@@ -28,14 +27,9 @@ pub(super) fn list(
     evidence: &mut Evidence,
     inventory: &Inventory,
     attachments: Vec<Attachment>,
-    writer: &Writer,
     policy: &Policy,
     tidier: &Tidier,
-) -> Result<()> {
-    let bodies: Vec<Option<StoreOutcome>> = attachments
-        .par_iter()
-        .map(|attachment| store_body(writer, policy, &attachment.item))
-        .collect::<Result<_>>()?;
+) {
     let mut listing = Listing {
         evidence,
         inventory,
@@ -46,33 +40,19 @@ pub(super) fn list(
         name_counts: HashMap::new(),
         blob_ids: foldhash::HashSet::default(),
     };
-    for (mut attachment, body) in attachments.into_iter().zip(bodies) {
+    for mut attachment in attachments {
         listing.number_if_namesake(&mut attachment);
-        match body {
+        match inventory.reports[attachment.report].body_of(&attachment.item) {
             Some(outcome) => listing.add_body(attachment, outcome),
             None => listing.add_reference(attachment),
         }
     }
     listing.add_unclaimed_files();
-    Ok(())
 }
 
 pub(super) fn withheld_secret(path: &str) -> Gap {
     let message = format!("`{path}` holds a secret that cannot be cut out, and was withheld");
     Gap::of(GapCode::WithheldSecret, message)
-}
-
-/// Stores the content of `item`, if that lies inside its report.
-fn store_body(writer: &Writer, policy: &Policy, item: &Attached) -> Result<Option<StoreOutcome>> {
-    let Content::Body(body) = &item.content else {
-        return Ok(None);
-    };
-    if policy.withholds(&item.name) {
-        return Ok(Some(StoreOutcome::Withheld(WithheldReason::Pattern)));
-    }
-    let content_type = content_type::sniff(&item.name, body);
-    let outcome = ingest::store_bytes(writer, policy, body, content_type)?;
-    Ok(Some(outcome))
 }
 
 /// What must tell one attachment from another.

@@ -66,10 +66,8 @@ impl Format {
     pub(super) fn of(start: &Start) -> Option<Self> {
         let recognises = |reader: &Reader| (reader.recognises)(start);
         // A test may have any name, even another format's key, so the first key is asked first.
-        let opens = |reader: &Reader| {
-            let first_key = start.first_key().unwrap_or_default();
-            reader.first_keys.contains(&first_key) && recognises(reader)
-        };
+        let first_key = start.first_key().unwrap_or_default();
+        let opens = |reader: &Reader| reader.first_keys.contains(&first_key) && recognises(reader);
         let position = READERS
             .iter()
             .position(opens)

@@ -32,6 +32,6 @@ pub use console::Console;
 pub use format::{Format, READERS_VERSION};
 pub use json::{decode_base64, unescape as unescape_json};
 pub use native::NativeReport;
-pub use report::{Attached, Content, Overclaim, Report, Reported, SourceLines, Unread};
+pub use report::{Attached, Body, Content, Overclaim, Report, Reported, SourceLines, Unread};
 pub use sniff::{HEAD_BYTES, is_html_report, sniff};
 pub use xml::unescape as unescape_xml;

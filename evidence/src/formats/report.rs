@@ -1,5 +1,6 @@
 //! What a reader makes of a report, whatever its format.
 
+use std::mem;
 use std::ops::AddAssign;
 
 use crate::{Case, CaseStatus, Gap, GapCode, Lint, MaskMatch, Metric, Role, Runner, text};
@@ -160,8 +161,16 @@ pub struct Attached {
 pub enum Content {
     Path(String),
     Body(Vec<u8>),
+    /// A body that [`Report::take_bodies`] has taken, by its position among those.
+    Taken(usize),
     /// The report names it and does not say, or says unreadably, what it is.
     Lost,
+}
+
+/// An attachment that lay inside its report.
+pub struct Body {
+    pub name: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Attached {
@@ -223,6 +232,24 @@ impl Attached {
 impl Report {
     pub fn is_by(&self, runner: Runner) -> bool {
         self.runner == Some(runner)
+    }
+
+    /// Takes out what it holds of its attachments, so that the memory of those can be freed.
+    pub fn take_bodies(&mut self) -> Vec<Body> {
+        let of_cases = self
+            .cases
+            .iter_mut()
+            .flat_map(|reported| &mut reported.attached);
+        let mut bodies = Vec::new();
+        for item in of_cases.chain(&mut self.attached) {
+            if let Content::Body(bytes) = &mut item.content {
+                let bytes = mem::take(bytes);
+                item.content = Content::Taken(bodies.len());
+                let name = item.name.clone();
+                bodies.push(Body { name, bytes });
+            }
+        }
+        bodies
     }
 
     /// Notes a failure that belongs to no test. `place` is a file, a suite or nothing.

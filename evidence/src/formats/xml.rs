@@ -18,8 +18,8 @@ const MAX_REFERENCE_BYTES: usize = 12;
 
 pub(super) struct Element<'a> {
     start: BytesStart<'a>,
-    pub children: Vec<Element<'a>>,
-    pub text: String,
+    pub children: Box<[Element<'a>]>,
+    pub text: Box<str>,
     /// Whether its end tag was seen.
     pub closed: bool,
     /// Attributes are parsed only when they are asked for, so only then is this found out.
@@ -27,16 +27,6 @@ pub(super) struct Element<'a> {
 }
 
 impl<'a> Element<'a> {
-    fn new(start: BytesStart<'a>) -> Self {
-        Self {
-            start,
-            children: Vec::new(),
-            text: String::new(),
-            closed: false,
-            malformed: Cell::new(false),
-        }
-    }
-
     pub(super) fn name(&self) -> &str {
         self.start.local_name().into_inner()
     }
@@ -91,25 +81,25 @@ impl<'a> Element<'a> {
         self.at(path).map_or("", |element| &element.text)
     }
 
-    fn push_text(&mut self, text: &str) {
-        // Indentation between elements is most of the text in a report, and means nothing.
-        if self.text.is_empty() && text.trim_ascii().is_empty() {
-            return;
-        }
-        self.text.push_str(&unix_lines(text));
-    }
-
     fn has_malformed_attributes(&self) -> bool {
         self.malformed.get() || self.children.iter().any(Self::has_malformed_attributes)
     }
 }
 
+/// An element whose end tag is still to come.
+struct OpenElement<'a> {
+    start: BytesStart<'a>,
+    text: String,
+    /// Where its children start among the tree's finished elements.
+    first_child: usize,
+}
+
 /// A document as far as it has been parsed.
 struct Tree<'a> {
-    /// Holds the top-level elements. There are several where reports were written end to end.
-    document: Element<'a>,
-    /// The elements whose end tag is still to come, outermost first.
-    open: Vec<Element<'a>>,
+    /// Outermost first.
+    open: Vec<OpenElement<'a>>,
+    /// The top-level elements, and then the children of each of `open` in turn. So no element has a list that must grow.
+    finished: Vec<Element<'a>>,
     case_name: &'static str,
     element_count: usize,
     case_count: usize,
@@ -118,16 +108,12 @@ struct Tree<'a> {
 impl<'a> Tree<'a> {
     fn new(case_name: &'static str) -> Self {
         Self {
-            document: Element::new(BytesStart::new("document")),
             open: Vec::new(),
+            finished: Vec::new(),
             case_name,
             element_count: 0,
             case_count: 0,
         }
-    }
-
-    fn innermost(&mut self) -> &mut Element<'a> {
-        self.open.last_mut().unwrap_or(&mut self.document)
     }
 
     fn add(&mut self, event: Event<'a>) -> Result<(), Limit> {
@@ -138,42 +124,66 @@ impl<'a> Tree<'a> {
                 self.open_element(start)?;
                 self.close_element();
             }
-            Event::Text(text) => self.innermost().push_text(&text),
-            Event::CData(data) => self.innermost().text.push_str(&unix_lines(&data)),
-            Event::GeneralRef(name) => {
-                let reference = format!("&{};", &*name);
-                self.innermost().text.push_str(&unescape(&reference));
-            }
+            Event::Text(text) if self.is_indentation(&text) => {}
+            Event::Text(text) => self.add_text(&unix_lines(&text)),
+            Event::CData(data) => self.add_text(&unix_lines(&data)),
+            Event::GeneralRef(name) => self.add_text(&unescape(&format!("&{};", &*name))),
             _ => {}
         }
         Ok(())
     }
 
+    /// Indentation between elements is most of the text in a report, and means nothing.
+    fn is_indentation(&self, text: &str) -> bool {
+        let follows_text = self.open.last().is_some_and(|open| !open.text.is_empty());
+        !follows_text && text.trim_ascii().is_empty()
+    }
+
+    fn add_text(&mut self, text: &str) {
+        if let Some(innermost) = self.open.last_mut() {
+            innermost.text.push_str(text);
+        }
+    }
+
     fn open_element(&mut self, start: BytesStart<'a>) -> Result<(), Limit> {
-        let element = Element::new(start);
         self.element_count += 1;
-        if element.name() == self.case_name {
+        if start.local_name().into_inner() == self.case_name {
             self.case_count += 1;
         }
-        self.open.push(element);
+        self.open.push(OpenElement {
+            start,
+            text: String::new(),
+            first_child: self.finished.len(),
+        });
         limits::XML_ELEMENTS.check(self.element_count)?;
         limits::CASES.check(self.case_count)?;
         limits::DEPTH.check(self.open.len())
     }
 
     fn close_element(&mut self) {
-        if let Some(mut element) = self.open.pop() {
-            element.closed = true;
-            self.innermost().children.push(element);
+        if let Some(open) = self.open.pop() {
+            self.finish_element(open, true);
         }
     }
 
-    /// The document, with the elements that never closed in their places.
-    fn finish(mut self) -> Element<'a> {
+    fn finish_element(&mut self, open: OpenElement<'a>, closed: bool) {
+        let children = self.finished.drain(open.first_child..).collect();
+        self.finished.push(Element {
+            start: open.start,
+            children,
+            text: open.text.into(),
+            closed,
+            malformed: Cell::new(false),
+        });
+    }
+
+    /// The top-level elements, of which there are several where reports were written end to end. Those that never
+    /// closed are in their places.
+    fn finish(mut self) -> Box<[Element<'a>]> {
         while let Some(unclosed) = self.open.pop() {
-            self.innermost().children.push(unclosed);
+            self.finish_element(unclosed, false);
         }
-        self.document
+        self.finished.into()
     }
 }
 
@@ -185,11 +195,11 @@ pub(super) fn read(
     report: &mut Report,
     read_root: fn(&Element, &mut Report),
 ) -> Result<(), Limit> {
-    let parsed = parse(document, case_name, report)?;
-    for root in &parsed.children {
+    let roots = parse(document, case_name, report)?;
+    for root in &roots {
         read_root(root, report);
     }
-    if parsed.has_malformed_attributes() {
+    if roots.iter().any(Element::has_malformed_attributes) {
         report.gap(GapCode::BrokenReport, "has attributes that cannot be read");
     }
     Ok(())
@@ -199,7 +209,7 @@ fn parse<'a>(
     document: &'a str,
     case_name: &'static str,
     report: &mut Report,
-) -> Result<Element<'a>, Limit> {
+) -> Result<Box<[Element<'a>]>, Limit> {
     let mut reader = Reader::from_str(document);
     reader.config_mut().allow_dangling_amp = true;
     let mut tree = Tree::new(case_name);
