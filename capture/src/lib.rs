@@ -39,6 +39,7 @@ mod recorder;
 mod request;
 mod runs;
 mod sizes;
+mod threads;
 mod tools;
 
 use exhibit_evidence::formats::NativeReport;

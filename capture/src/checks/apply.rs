@@ -16,7 +16,8 @@ use super::task::{self, Task};
 use super::{Application, Check, CommandLine, Decision, PlannedCheck, Project};
 use crate::execution::{ActiveRun, CommandSource, LEASE_TIMEOUT};
 use crate::pattern::PathPattern;
-use crate::{Echo, Error, Execution, Options, RecordKind, Result};
+use crate::threads::side_by_side;
+use crate::{Echo, Error, Execution, GitFacts, Options, RecordKind, Result};
 
 /// How to apply a plan.
 #[derive(Clone, Default)]
@@ -71,6 +72,20 @@ impl Project {
     pub fn apply(&self, store: &Store, options: &ApplyOptions) -> Result<Application> {
         let _turn = self.take_turn(store)?;
         self.admit(store, options)?.execute_in_turn(store)
+    }
+
+    /// As [`apply`](Self::apply), with the facts of the checkout before any check ran.
+    #[doc(hidden)]
+    pub fn apply_with_facts(
+        &self,
+        store: &Store,
+        options: &ApplyOptions,
+    ) -> Result<(Application, GitFacts)> {
+        let _turn = self.take_turn(store)?;
+        // Each of the two looks at every file of the checkout.
+        let (admission, facts) = side_by_side(|| self.admit(store, options), || self.facts(store));
+        let facts = facts?;
+        Ok((admission?.execute_in_turn(store)?, facts))
     }
 
     /// Plans, and records the start of each run at once. A request that was admitted before has nothing

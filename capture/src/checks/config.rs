@@ -24,6 +24,7 @@ pub struct Config {
     /// Which of the project's files are tests and snapshots.
     pub source: SourcePatterns,
     /// The tests whose failures fail no gate for a time.
+    #[doc(hidden)]
     pub quarantine: Vec<Quarantine>,
     /// What is allowed, and is probably a mistake.
     #[serde(skip)]

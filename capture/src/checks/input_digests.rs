@@ -1,12 +1,14 @@
 //! Hashes a check's inputs. As in Git, files are not read again while their sizes, times and inodes stay the same.
 
 use std::fs::{File, Metadata};
+use std::hash::BuildHasher;
 #[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use exhibit_cas::{Digest, Store, canonical};
+use foldhash::quality::FixedState;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +16,6 @@ use crate::collect::FileStamp;
 
 /// Two edits this close may leave a file with one time. The coarsest file systems count in steps of two seconds.
 const CLOCK_GRAIN: Duration = Duration::from_secs(3);
-const STAMPED_AT_ONCE: usize = 512;
 
 /// The input files of one check.
 pub(super) struct Inputs {
@@ -25,14 +26,62 @@ pub(super) struct Inputs {
     pub index_name: Option<String>,
 }
 
-/// Inputs are hashed in the order that these fields sort them.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone)]
 pub(super) struct InputFile {
     pub name: String,
-    /// Whether it is tracked, and no check's output.
-    pub is_tracked_source: bool,
+    pub tracking: Tracking,
     pub path: PathBuf,
+    /// What it had when it was listed.
+    pub listed_stamp: Option<Stamp>,
 }
+
+impl InputFile {
+    /// Inputs are hashed in this order.
+    pub(super) fn order(&self) -> (&str, bool, &Path) {
+        (&self.name, self.is_tracked_source(), &self.path)
+    }
+
+    fn is_tracked_source(&self) -> bool {
+        self.tracking == Tracking::Source
+    }
+}
+
+/// What a file is to Git.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tracking {
+    Untracked,
+    /// It is tracked, and a check writes it.
+    Output,
+    /// It is tracked, and no check's output.
+    Source,
+}
+
+/// A hash of the [`FileStamp`] of a file and, if it is a link that leads somewhere, that of its target.
+#[derive(Clone, Copy)]
+pub(super) struct Stamp(u64);
+
+impl Stamp {
+    pub(super) fn at(path: &Path) -> Option<Self> {
+        Self::of(path, &path.symlink_metadata().ok()?)
+    }
+
+    /// `None` if the file is so new that a further edit might not show in its stamp.
+    pub(super) fn of(path: &Path, metadata: &Metadata) -> Option<Self> {
+        let mut stamps = [Some(FileStamp::of(metadata)), None];
+        if metadata.is_symlink() {
+            stamps[1] = path.metadata().ok().as_ref().map(FileStamp::of);
+        }
+        let settled_before = SystemTime::now().checked_sub(CLOCK_GRAIN)?;
+        for stamp in stamps.iter().flatten() {
+            if !stamp.is_from_before(settled_before) {
+                return None;
+            }
+        }
+        Some(Self(FixedState::default().hash_one(stamps)))
+    }
+}
+
+type StampOf = fn(&InputFile) -> Option<Stamp>;
 
 /// Digests of the names, contents and modes of some inputs, at one time.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -48,11 +97,20 @@ impl Inputs {
 
     /// The digests of the files as they are now.
     pub(super) fn hash(&self, store: &Store) -> InputDigests {
+        self.hash_unless_known(store, |file| Stamp::at(&file.path))
+    }
+
+    /// The digests of files that were listed a moment ago, which spares a second look at each.
+    pub(super) fn hash_as_listed(&self, store: &Store) -> InputDigests {
+        self.hash_unless_known(store, |file| file.listed_stamp)
+    }
+
+    fn hash_unless_known(&self, store: &Store, stamp_of: StampOf) -> InputDigests {
         let Some(index_name) = &self.index_name else {
             return self.read_all();
         };
         // The stamps are taken first, so an edit made while the files are read outdates them.
-        let Some(stamps) = self.settled_stamps() else {
+        let Some(stamps) = self.digest_of_stamps(stamp_of) else {
             return self.read_all();
         };
         let index = store.index_file(index_name);
@@ -70,60 +128,30 @@ impl Inputs {
         digests
     }
 
-    /// One digest of all the files' stamps. `None` if one is so new that a further edit might not show in it.
-    fn settled_stamps(&self) -> Option<Digest> {
-        let settled_before = SystemTime::now().checked_sub(CLOCK_GRAIN)?;
-        let stamp_all = |files: &[InputFile]| {
-            let mut stamps = Vec::new();
-            for file in files {
-                stamps.push((
-                    &file.name,
-                    file.is_tracked_source,
-                    file.stamps(settled_before)?,
-                ));
-            }
-            Some(Digest::of(&serde_json::to_vec(&stamps).ok()?))
-        };
-        let parts: Option<Vec<Digest>> = self
-            .files
-            .par_chunks(STAMPED_AT_ONCE)
-            .map(stamp_all)
-            .collect();
-        Some(canonical::digest(&parts?))
+    /// One digest of all the files' names and stamps, unless one has no stamp.
+    fn digest_of_stamps(&self, stamp_of: StampOf) -> Option<Digest> {
+        let stamps: Option<Vec<Stamp>> = self.files.par_iter().map(stamp_of).collect();
+        let mut bytes = Vec::new();
+        for (file, stamp) in self.files.iter().zip(stamps?) {
+            bytes.extend(stamp.0.to_le_bytes());
+            bytes.push(file.is_tracked_source().into());
+            bytes.extend(file.name.as_bytes());
+            bytes.push(0);
+        }
+        Some(Digest::of(&bytes))
     }
 
     fn read_all(&self) -> InputDigests {
         let all: Vec<HashedFile> = self.files.par_iter().map(HashedFile::read).collect();
         let mut tracked = Vec::new();
         for (file, hashed) in self.files.iter().zip(&all) {
-            if file.is_tracked_source {
+            if file.is_tracked_source() {
                 tracked.push(hashed);
             }
         }
         InputDigests {
             all: Digest::of(&canonical::to_vec_presorted(&all)),
             tracked: Digest::of(&canonical::to_vec_presorted(&tracked)),
-        }
-    }
-}
-
-impl InputFile {
-    /// Its own stamp and, if it is a link that leads somewhere, that of its target.
-    fn stamps(&self, settled_before: SystemTime) -> Option<Vec<FileStamp>> {
-        let own = self.path.symlink_metadata().ok()?;
-        let mut stamps = vec![FileStamp::of(&own)];
-        if own.is_symlink()
-            && let Ok(target) = self.path.metadata()
-        {
-            stamps.push(FileStamp::of(&target));
-        }
-        if stamps
-            .iter()
-            .all(|stamp| stamp.is_from_before(settled_before))
-        {
-            Some(stamps)
-        } else {
-            None
         }
     }
 }

@@ -7,11 +7,12 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
-use super::input_digests::{InputFile, Inputs};
+use super::input_digests::{InputFile, Inputs, Stamp, Tracking};
 use super::{APPROVALS_NAME, CONFIG_NAME, Check, Config, FLOWS_FOLDER, Project};
-use crate::Result;
 use crate::collect::name_of;
 use crate::pattern::{PathPattern, any_matches};
+use crate::threads::side_by_side;
+use crate::{Git, Result};
 
 /// What a project's checks write, and the store.
 pub(super) struct Outputs<'a> {
@@ -42,8 +43,7 @@ impl<'a> Outputs<'a> {
 pub(super) struct ProjectFiles<'a> {
     project: &'a Project,
     pub outputs: Outputs<'a>,
-    files: Vec<PathBuf>,
-    tracked: HashSet<PathBuf>,
+    files: Vec<InputFile>,
 }
 
 impl<'a> ProjectFiles<'a> {
@@ -52,58 +52,90 @@ impl<'a> ProjectFiles<'a> {
             project,
             outputs: Outputs::of(project, config, store)?,
             files: Vec::new(),
-            tracked: HashSet::default(),
         };
         let Some(git) = &project.git else {
             listing.add_untracked(&project.root);
             return Ok(listing);
         };
-        let (tracked, untracked) = rayon::join(|| git.tracked(), || git.untracked());
-        let tracked = tracked?;
-        // Git lists a submodule as one entry, so each entry is walked.
-        listing.files = tracked
-            .par_iter()
-            .flat_map_iter(|entry| files_under(entry))
-            .collect();
-        listing.tracked.extend(tracked);
+        let (tracked, untracked) = side_by_side(|| listing.tracked_files(git), || git.untracked());
+        listing.files = tracked?;
         for entry in untracked? {
             listing.add_untracked(&entry);
         }
         Ok(listing)
     }
 
+    fn tracked_files(&self, git: &Git) -> Result<Vec<InputFile>> {
+        let entries = git.tracked()?.into_par_iter();
+        Ok(entries
+            .flat_map_iter(|entry| self.files_at(entry))
+            .collect())
+    }
+
+    /// What lies on the disk at one entry of Git's index.
+    fn files_at(&self, entry: PathBuf) -> Vec<InputFile> {
+        let Ok(metadata) = entry.symlink_metadata() else {
+            return Vec::new();
+        };
+        // Git lists a submodule as one entry.
+        if metadata.is_dir() {
+            return files_under(&entry)
+                .map(|path| self.untracked(path))
+                .collect();
+        }
+        let tracking = if self.outputs.contain(&entry) {
+            Tracking::Output
+        } else {
+            Tracking::Source
+        };
+        vec![InputFile {
+            name: name_of(&entry, &self.project.root),
+            tracking,
+            listed_stamp: Stamp::of(&entry, &metadata),
+            path: entry,
+        }]
+    }
+
     fn add_untracked(&mut self, start: &Path) {
         for path in files_under(start) {
             if !self.outputs.contain(&path) {
-                self.files.push(path);
+                self.files.push(self.untracked(path));
             }
+        }
+    }
+
+    fn untracked(&self, path: PathBuf) -> InputFile {
+        InputFile {
+            name: name_of(&path, &self.project.root),
+            tracking: Tracking::Untracked,
+            listed_stamp: Stamp::at(&path),
+            path,
         }
     }
 
     pub(super) fn inputs_of(&self, name: &str, check: &Check) -> Result<Inputs> {
         let patterns = PathPattern::all(&check.inputs, &self.project.directory_of(check))?;
-        let mut paths = self.listed_inputs(&patterns);
+        let mut files = self.listed_inputs(&patterns);
         let mut unmatched = Vec::new();
         for pattern in &patterns {
-            if self.files.iter().any(|path| pattern.matches(path)) {
+            if self.files.iter().any(|file| pattern.matches(&file.path)) {
                 continue;
             }
             // A pattern that has nothing but what Git ignores can only mean that.
-            let ignored: Vec<PathBuf> = files_under(&pattern.start)
+            let ignored: Vec<InputFile> = files_under(&pattern.start)
                 .filter(|path| pattern.matches(path))
+                .map(|path| self.untracked(path))
                 .collect();
             if ignored.is_empty() {
                 unmatched.push(pattern.given.clone());
             }
-            paths.extend(ignored);
+            files.extend(ignored);
         }
-        paths.extend(self.copied_files(check)?);
-        let mut files: Vec<InputFile> = paths
-            .into_par_iter()
-            .map(|path| self.describe(path))
-            .collect();
-        files.sort();
-        files.dedup();
+        for path in self.copied_files(check)? {
+            files.push(self.untracked(path));
+        }
+        files.sort_by(|a, b| a.order().cmp(&b.order()));
+        files.dedup_by(|a, b| a.order() == b.order());
 
         // A copy's files are new each time.
         let index_name = match self.project.copy_of {
@@ -124,10 +156,16 @@ impl<'a> ProjectFiles<'a> {
     pub(super) fn copied_files(&self, check: &Check) -> Result<Vec<PathBuf>> {
         let mut copied = Vec::new();
         for pattern in PathPattern::all(&check.copy, &self.project.directory_of(check))? {
+            let mut tracked = HashSet::default();
+            for file in &self.files {
+                if file.tracking != Tracking::Untracked && pattern.matches(&file.path) {
+                    tracked.insert(&file.path);
+                }
+            }
             for path in files_under(&pattern.start) {
                 let is_inside =
                     path.starts_with(&self.project.root) && !path.starts_with(self.outputs.store);
-                if is_inside && pattern.matches(&path) && !self.tracked.contains(&path) {
+                if is_inside && pattern.matches(&path) && !tracked.contains(&path) {
                     copied.push(path);
                 }
             }
@@ -136,33 +174,20 @@ impl<'a> ProjectFiles<'a> {
     }
 
     /// The files that match `patterns` or, without any, all but `exhibit.toml`.
-    fn listed_inputs(&self, patterns: &[PathPattern]) -> Vec<PathBuf> {
-        // Approving what a run showed must not void that run.
-        let approvals = self.project.root.join(APPROVALS_NAME);
-        // A flow's source is in its own fingerprint, and moving it reruns nothing.
-        let flows = self.project.root.join(FLOWS_FOLDER);
-        let files = self
-            .files
-            .par_iter()
-            .filter(|path| **path != approvals && !path.starts_with(&flows));
-        if patterns.is_empty() {
-            // A check's own declaration is in its fingerprint, and a new mask reruns nothing.
-            let config = self.project.root.join(CONFIG_NAME);
-            files.filter(|path| **path != config).cloned().collect()
-        } else {
-            files
-                .filter(|path| any_matches(patterns, path))
-                .cloned()
-                .collect()
-        }
-    }
-
-    fn describe(&self, path: PathBuf) -> InputFile {
-        InputFile {
-            name: name_of(&path, &self.project.root),
-            is_tracked_source: self.tracked.contains(&path) && !self.outputs.contain(&path),
-            path,
-        }
+    fn listed_inputs(&self, patterns: &[PathPattern]) -> Vec<InputFile> {
+        let is_input = |file: &&InputFile| {
+            // Approving what a run showed must not void that run. A flow's source is in its own
+            // fingerprint, and moving it reruns nothing.
+            if file.name == APPROVALS_NAME || file.name.split('/').next() == Some(FLOWS_FOLDER) {
+                return false;
+            }
+            if patterns.is_empty() {
+                // A check's own declaration is in its fingerprint, and a new mask reruns nothing.
+                return file.name != CONFIG_NAME;
+            }
+            any_matches(patterns, &file.path)
+        };
+        self.files.par_iter().filter(is_input).cloned().collect()
     }
 }
 

@@ -75,7 +75,7 @@ impl Project {
         for name in names {
             let files = project_files.inputs_of(name, &config.checks[name])?;
             let inputs = PlannedInputs {
-                digests: files.hash(store),
+                digests: files.hash_as_listed(store),
                 files,
             };
             planner.add(name, &inputs)?;

@@ -131,7 +131,7 @@ fn not_followed(name: &str) -> Gap {
 }
 
 /// What changes whenever a file is written, even by a tool that keeps its modification time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FileStamp {
     size_bytes: u64,
     modified: Option<SystemTime>,

@@ -8,6 +8,7 @@ use std::path::Path;
 use super::{Git, nul_separated};
 use crate::Result;
 use crate::collect::name_of;
+use crate::threads::side_by_side;
 
 /// What became of one file.
 #[doc(hidden)]
@@ -31,16 +32,18 @@ impl Git {
         head: Option<&str>,
         is_output: &dyn Fn(&Path) -> bool,
     ) -> Result<Vec<FileEdit>> {
+        let count_lines = || match head {
+            Some(head) => self.run(&["diff-tree", "-r", "-z", "--numstat", "-M", base, head]),
+            None => self.run(&["diff-index", "-z", "--numstat", "-M", base]),
+        };
+        let (changes, output) = side_by_side(|| self.changes(base, head), count_lines);
         let mut deleted = HashSet::new();
-        for (base_path, head_path) in self.changes(base, head)? {
+        for (base_path, head_path) in changes? {
             if head_path.is_none() {
                 deleted.extend(base_path);
             }
         }
-        let output = match head {
-            Some(head) => self.run(&["diff-tree", "-r", "-z", "--numstat", "-M", base, head])?,
-            None => self.run(&["diff-index", "-z", "--numstat", "-M", base])?,
-        };
+        let output = output?;
 
         // Each is `added, tab, removed, tab, path`. A rename has no path there, and its two paths follow.
         let mut fields =

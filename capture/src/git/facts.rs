@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Git, is_commit_id, nul_separated};
+use crate::threads::side_by_side;
 use crate::{Collection, Result};
 
 /// How many clones of local clones are followed in search of a repository's name.
@@ -85,7 +86,7 @@ impl Git {
                 ..GitFacts::default()
             });
         };
-        let (dirty, mut facts) = rayon::join(
+        let (dirty, mut facts) = side_by_side(
             || self.is_dirty(is_output),
             || GitFacts {
                 branch: self.branch(),

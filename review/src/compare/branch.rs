@@ -367,8 +367,7 @@ pub(super) fn apply_checks(
     project: &Project,
     apply: &ApplyOptions,
 ) -> Result<Vec<Arc<Publication>>> {
-    let facts = project.facts(store)?;
-    let application = project.apply(store, apply)?;
+    let (application, facts) = project.apply_with_facts(store, apply)?;
     if apply.cancel.load(Ordering::Relaxed) != 0 {
         return Err(Error::Cancelled);
     }
