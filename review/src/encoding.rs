@@ -120,6 +120,9 @@ fn faults(undecodable: &[u8]) -> impl Iterator<Item = Option<char>> + use<> {
 
 /// How many UTF-16 units UTF-8 `bytes` decode to. A fault counts as one.
 pub(crate) fn utf16_units(bytes: &[u8]) -> u64 {
+    if bytes.is_ascii() {
+        return bytes.len() as u64;
+    }
     if let Ok(text) = str::from_utf8(bytes) {
         return utf16_units_of_valid(text);
     }

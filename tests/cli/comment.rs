@@ -88,6 +88,16 @@ fn failures_with_one_message_are_one_entry_after_the_one_that_differs() {
 }
 
 #[test]
+fn other_tests_of_one_suite_are_named_by_their_titles() {
+    let tests = ["cart › adds", "cart › pays", "stock › counts"].map(String::from);
+    let comment = comment_on(&all_with(&tests, ""), &all_with(&tests, "refused"));
+    assert_says(
+        &comment,
+        "**`cart › adds`**: 3 tests fail with this message, also `pays`, `stock › counts`",
+    );
+}
+
+#[test]
 fn messages_that_differ_in_numbers_are_one_entry_only_where_there_are_many() {
     let tests = names(30, |n| format!("test_{n:02}"));
     let messages = names(30, |n| format!("expected {n}"));

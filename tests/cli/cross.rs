@@ -219,6 +219,27 @@ fn a_rename_does_not_hide_a_weakened_test_and_a_new_function_is_no_proof() {
 }
 
 #[test]
+fn a_new_test_that_was_never_tried_on_the_old_code_is_noted() {
+    let sandbox = shop();
+    sandbox.ok(&["apply"]);
+    let add_test = "echo 'test_new_fee fee 590' > tests/new_test.sh";
+    commit(&sandbox, &[RAISE_FEE, add_test]);
+    sandbox.attempt(&["apply"]);
+    let reply = sandbox.ok(&["compare", "main", "topic"]);
+    let notes = column(&reply["notes"], "message").join("\n");
+    assert!(
+        notes.contains(
+            "1 test in `tests/new_test.sh` could not be tried on the base's code: no cross-run"
+        ),
+        "{notes}"
+    );
+
+    let crossed = review(&sandbox, &[]);
+    assert_eq!(expectations(&crossed), ["proves test_new_fee"]);
+    assert!(!column(&crossed["notes"], "code").contains(&"cross_not_run"));
+}
+
+#[test]
 fn tests_that_change_alone_need_no_cross_run_and_a_helper_has_all_of_them_run() {
     let sandbox = shop();
     commit(

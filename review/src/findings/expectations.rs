@@ -191,9 +191,7 @@ impl Findings {
                 Showing::Nothing => {}
             }
         }
-        if new_tests.was_run() {
-            self.notes.extend(not_loaded(&untried));
-        }
+        self.notes.extend(of_untried(&untried, &new_tests));
     }
 
     fn note_once(&mut self, note: Option<Note>) {
@@ -261,17 +259,20 @@ fn inline_tests(check: &Check, source: &SourceDocument) -> Option<Note> {
 }
 
 /// `files` has an entry for each test that could not be tried on the base's code.
-fn not_loaded(files: &[&str]) -> Option<Note> {
+fn of_untried(files: &[&str], cross: &CrossRun) -> Option<Note> {
     let distinct: BTreeSet<&str> = files.iter().copied().collect();
     let mut place = format!("`{}`", distinct.first()?);
     if distinct.len() > 1 {
         place = format!("{place} and {}", counted(distinct.len() - 1, "other file"));
     }
-    Some(Note {
-        code: "cross_not_loaded".into(),
-        message: format!(
-            "{} in {place} did not compile or load on the base's code, as when a test uses something new; that proves nothing",
-            counted(files.len(), "test")
-        ),
-    })
+    let tests = counted(files.len(), "test");
+    if !cross.was_run() {
+        let reason = cross.excuse().lines().next().unwrap_or_default();
+        let message = format!("{tests} in {place} could not be tried on the base's code: {reason}");
+        return Some(Note::new("cross_not_run", message));
+    }
+    let message = format!(
+        "{tests} in {place} did not compile or load on the base's code, as when a test uses something new; that proves nothing"
+    );
+    Some(Note::new("cross_not_loaded", message))
 }

@@ -164,9 +164,12 @@ impl Findings {
         findings.coverage = coverage::compare(method, review)?;
         findings.knowledge = pages::compare(review);
         findings.masks = masks.into_uses();
-        findings
-            .notes
-            .extend(notes::of(review, &findings.masks, &findings.coverage));
+        findings.notes.extend(notes::of(
+            method,
+            review,
+            &findings.masks,
+            &findings.coverage,
+        ));
         if method > Method::One {
             findings.reach = reach::of(review, &findings.coverage)?;
             findings
@@ -229,7 +232,7 @@ impl Findings {
             ));
         }
         let doubts = absences::mark_unrun(&mut paired.pairs, check, review);
-        let mut cases = Vec::new();
+        let first_case = self.cases.len();
         let mut attachments = attachments::of_failures(check, &paired);
         for (position, pair) in paired.pairs.iter().enumerate() {
             let Some(mut finding) = pair.finding(check) else {
@@ -244,18 +247,18 @@ impl Findings {
             {
                 self.notes.push(note);
             }
-            cases.push(finding);
+            self.cases.push(finding);
         }
 
-        let mut gaps = gaps::of_check(check, review.selection(), &cases, doubts);
+        let cases = &self.cases[first_case..];
+        let mut gaps = gaps::of_check(check, review.selection(), cases, doubts);
         if check.method > Method::One {
             self.notes.extend(broken_base::excuse(check, &mut gaps));
             self.notes
-                .extend(conditions::of_check(check, review, &cases));
+                .extend(conditions::of_check(check, review, cases));
             self.add_expectations(check, &paired, review);
         }
         self.gaps.extend(gaps);
-        self.cases.extend(cases);
         self.notes.extend(check.unread.note(check.name));
         paired
     }
@@ -313,17 +316,21 @@ fn count_cases(checks: &[Check], side: Side) -> Counts {
 impl Findings {
     /// Their RFC 8785 text.
     pub fn to_bytes(&self) -> Vec<u8> {
-        if self.metrics.is_empty() {
-            canonical::to_vec_presorted(self)
-        } else {
+        if self.has_floats() {
             canonical::to_vec(self)
+        } else {
+            canonical::to_vec_presorted(self)
         }
     }
 
     /// The same bytes, in little memory.
     #[doc(hidden)]
     pub fn to_document(&self) -> Document {
-        Document::of(self, !self.metrics.is_empty())
+        Document::of(self, self.has_floats())
+    }
+
+    fn has_floats(&self) -> bool {
+        !self.metrics.is_empty()
     }
 
     /// The key of the record of a review's findings by one method.

@@ -7,6 +7,7 @@ use exhibit_capture::{CaseStatus, WithheldReason};
 use super::check::Check;
 use super::model::{CoverageFinding, MaskUse, Note};
 use super::pairing::CasePair;
+use crate::method::Method;
 use crate::publication::Manifest;
 use crate::review::Review;
 use crate::selection::{ConfigChange, ConfigChangeKind};
@@ -38,14 +39,19 @@ impl Note {
 }
 
 /// A review's notes, given what its masks did and how its coverage changed.
-pub(super) fn of(review: &Review, masks: &[MaskUse], coverage: &[CoverageFinding]) -> Vec<Note> {
+pub(super) fn of(
+    method: Method,
+    review: &Review,
+    masks: &[MaskUse],
+    coverage: &[CoverageFinding],
+) -> Vec<Note> {
     let mut notes = Notes::default();
     for change in &review.selection().config_changes {
         notes.add_config_change(change);
     }
     for (side, publication) in review.publications() {
         let run = publication.manifest();
-        notes.add_provenance(side, run);
+        notes.add_provenance(method, side, run);
         notes.add_omissions(side, run);
         if side == Side::Head {
             notes.add_missing_baseline(review, &run.check);
@@ -145,7 +151,7 @@ impl Notes {
     }
 
     /// Says where a run was not made at exactly the commit that it stands for.
-    fn add_provenance(&mut self, side: Side, run: &Manifest) {
+    fn add_provenance(&mut self, method: Method, side: Side, run: &Manifest) {
         let check = &run.check;
         if run.observed.dirty {
             let message = format!("the {side} is dirty: it had uncommitted changes");
@@ -158,10 +164,15 @@ impl Notes {
             );
         }
         if let Some(commit) = &run.observed.reused_from {
-            let message = format!(
-                "the {side}'s `{check}` is reused from `{}`, which had the same inputs",
-                short_commit(commit)
-            );
+            let commit = short_commit(commit);
+            let source = match method {
+                Method::One => format!("`{commit}`, which had the same inputs"),
+                // That checkout may have had uncommitted changes, so the commit itself may have other inputs.
+                Method::Two => {
+                    format!("a run with the same inputs, made in a checkout at `{commit}`")
+                }
+            };
+            let message = format!("the {side}'s `{check}` is reused from {source}");
             self.add("reused", message);
         }
         let declared = run.app_context.revision.commit.as_deref();

@@ -1,5 +1,7 @@
 //! Pairs the two sides' tests whose names are exactly the same.
 
+use std::hash::{Hash, Hasher};
+
 use exhibit_capture::{Case, ReportSource};
 use foldhash::{HashMap, HashMapExt};
 
@@ -36,25 +38,41 @@ pub(super) struct PairedCases<'a> {
     pub positions: Sides<Vec<Vec<Option<usize>>>>,
 }
 
-/// What makes a test the same one on both sides.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// What makes a test the same one on both sides. It is small, since a table holds one for each test.
+#[derive(Clone, Copy)]
 struct Identity<'a> {
-    project: &'a Option<String>,
-    suite: &'a [String],
-    name: &'a str,
-    file: Option<&'a str>,
+    case: &'a Case,
+    includes_file: bool,
     repeat: u32,
 }
 
 impl<'a> Identity<'a> {
     fn by_name(case: &'a Case) -> Self {
         Self {
-            project: &case.project,
-            suite: &case.suite,
-            name: &case.name,
-            file: None,
+            case,
+            includes_file: false,
             repeat: 0,
         }
+    }
+
+    fn parts(&self) -> impl Eq + Hash + use<'a> {
+        let case = self.case;
+        let file = case.file.as_deref().filter(|_| self.includes_file);
+        (&case.name, &case.suite, &case.project, file, self.repeat)
+    }
+}
+
+impl PartialEq for Identity<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.parts() == other.parts()
+    }
+}
+
+impl Eq for Identity<'_> {}
+
+impl Hash for Identity<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.parts().hash(state);
     }
 }
 
@@ -181,7 +199,7 @@ impl<'a> Pairing<'a> {
         match self.method {
             Method::One => first.repeat = case.repeat,
             Method::Two if case.placeholder => return None,
-            Method::Two => first.file = case.file.as_deref(),
+            Method::Two => first.includes_file = true,
         }
         // Each shard numbers its repeats from 0, so a number that an earlier shard took is passed over.
         let mut identity = first;

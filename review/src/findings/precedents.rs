@@ -69,7 +69,7 @@ impl<'a> Precedents<'a> {
         let entry = self.quarantine_of(case, &finding.name)?;
         if self.today < entry.until {
             finding.excused = Some(Excuse::Quarantined);
-            finding.quarantine = Some(entry.clone());
+            finding.quarantine = Some(Box::new(entry.clone()));
             return None;
         }
         Some(Note {
@@ -84,18 +84,18 @@ impl<'a> Precedents<'a> {
     fn add_history(&self, past: &TestPast, finding: &mut CaseFinding) {
         let commits = self.review.past.as_ref().map_or(0, |past| past.commits);
         let flakes = past.flakes.len() as u64;
-        finding.history = Some(TestRecord {
+        finding.history = Some(Box::new(TestRecord {
             commits,
             flakes,
             runs: past.runs,
-        });
+        }));
 
         let base = self.review.selection().base.revision.commit.as_ref();
         if let Some(since) = &past.failing_since
             && finding.change == CaseChange::StillFailing
             && !(since.or_earlier && base == Some(&since.commit))
         {
-            finding.failing_since = Some(since.clone());
+            finding.failing_since = Some(Box::new(since.clone()));
         }
 
         let reason = finding

@@ -94,11 +94,20 @@ pub(super) fn name_of<'a>(cause: &Cause<'a, CaseFinding>) -> &'a str {
     }
 }
 
+/// The full `name` of a test as it is told after that of the test `first`: by its title alone, if their suites are the same.
+fn beside<'a>(first: &str, name: &'a str) -> &'a str {
+    match (first.rsplit_once(" › "), name.rsplit_once(" › ")) {
+        (Some((first_suites, _)), Some((suites, title))) if suites == first_suites => title,
+        _ => name,
+    }
+}
+
 /// Which other tests it has.
 pub(super) fn remark(cause: &Cause<CaseFinding>, words: &Wording) -> Option<String> {
     let first = name_of(cause);
     let names = cause.members.iter().map(|case| case.name.as_str());
     let others = names.filter(|name| *name != first);
+    let neighbours = others.clone().map(|name| beside(first, name));
     let count = cause.subjects as u64;
     let (phrase, names) = match cause.likeness {
         Likeness::Alone => return None,
@@ -111,11 +120,11 @@ pub(super) fn remark(cause: &Cause<CaseFinding>, words: &Wording) -> Option<Stri
         }
         Likeness::Content => (
             Phrase::SameMessage,
-            causes::some_names(others, cause.subjects - 1, words),
+            causes::some_names(neighbours, cause.subjects - 1, words),
         ),
         Likeness::Shape => (
             Phrase::LikeMessage,
-            causes::some_names(others, cause.subjects - 1, words),
+            causes::some_names(neighbours, cause.subjects - 1, words),
         ),
     };
     if cause.members.iter().all(|case| case.name == first) {

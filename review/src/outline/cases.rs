@@ -254,7 +254,10 @@ pub(super) fn groups<'a>(
             case.change,
             Outcome::of(case),
             case.head,
-            (case.tries, case.history.map(|record| record.flakes)),
+            (
+                case.tries,
+                case.history.as_ref().map(|record| record.flakes),
+            ),
             first_line,
         )
     })

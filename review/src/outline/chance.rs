@@ -62,7 +62,7 @@ pub(super) fn remarks_on_case(case: &CaseFinding, words: &Wording) -> Vec<String
     if case.passed_alone {
         remarks.push(words.say(Phrase::PassedAlone).to_owned());
     }
-    if let Some(record) = case.history {
+    if let Some(record) = &case.history {
         remarks.extend(of_history(case, record, words));
     }
     if let Some(since) = &case.failing_since {
@@ -101,7 +101,7 @@ fn of_tries(tries: Sides<Tries>, words: &Wording) -> Vec<String> {
     remarks
 }
 
-fn of_history(case: &CaseFinding, record: TestRecord, words: &Wording) -> Option<String> {
+fn of_history(case: &CaseFinding, record: &TestRecord, words: &Wording) -> Option<String> {
     let window = words.count(Phrase::InLastCommits, record.commits);
     if record.flakes == 0 {
         return case

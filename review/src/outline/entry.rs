@@ -1,9 +1,11 @@
 //! One line of the outline.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
+use std::collections::HashSet;
+use std::hash::{BuildHasher, Hash};
 
 use exhibit_capture::Rule;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
 use super::case_causes;
 use crate::{
@@ -144,14 +146,24 @@ pub(super) fn group_by<'a, T, K: Eq + Hash>(
     items: impl Iterator<Item = &'a T>,
     key: impl Fn(&'a T) -> K,
 ) -> Vec<Vec<&'a T>> {
+    let items = Vec::from_iter(items);
     let mut groups: Vec<Vec<&T>> = Vec::new();
-    let mut positions = HashMap::new();
+    // A key is large, so the table has only each group's position, and takes the key from its first item.
+    let mut positions = HashTable::with_capacity(items.len());
+    let hasher = RandomState::default();
     for item in items {
-        let position = *positions.entry(key(item)).or_insert(groups.len());
-        if position == groups.len() {
-            groups.push(Vec::new());
+        let own_key = key(item);
+        let key_at = |position: &usize| key(groups[*position][0]);
+        let entry = positions.entry(
+            hasher.hash_one(&own_key),
+            |position| key_at(position) == own_key,
+            |position| hasher.hash_one(key_at(position)),
+        );
+        let position = *entry.or_insert(groups.len()).get();
+        match groups.get_mut(position) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
         }
-        groups[position].push(item);
     }
     groups
 }

@@ -17,6 +17,7 @@ use crate::sides::Sides;
 #[non_exhaustive]
 pub struct CaseFinding {
     /// If it failed at the head, what it and its runner attached there: screenshots, videos, traces and logs.
+    #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<CaseAttachment>,
     /// Its status at the base.
@@ -36,7 +37,7 @@ pub struct CaseFinding {
     pub expected_failure: bool,
     /// For a test that still fails, since when it has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failing_since: Option<FailingSince>,
+    pub failing_since: Option<Box<FailingSince>>,
     /// Why it fails at the head or, if it is flaky, why it last did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Box<Failure>>,
@@ -53,7 +54,7 @@ pub struct CaseFinding {
     pub head: Option<CaseStatus>,
     /// How it did in the base's last commits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub history: Option<TestRecord>,
+    pub history: Option<Box<TestRecord>>,
     /// Names it in every review.
     pub id: String,
     /// Whether it has flaked often enough in those commits, and for the reason that it fails for now.
@@ -74,7 +75,7 @@ pub struct CaseFinding {
     pub project: Option<String>,
     /// The quarantine that excuses it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub quarantine: Option<Quarantined>,
+    pub quarantine: Option<Box<Quarantined>>,
     /// Why it is skipped at the head.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
