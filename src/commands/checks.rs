@@ -60,9 +60,10 @@ impl Plan {
         reply
             .text
             .table(checks.map(|check| [check.check, check.decision.to_string(), check.reason]));
-        reply
-            .text
-            .line(format!("fingerprint {}", planned.plan.fingerprint));
+        let fingerprint = planned.plan.fingerprint;
+        reply.text.line(format!(
+            "To run this plan only if it has not changed, give `apply` its `--fingerprint {fingerprint}`"
+        ));
         for note in planned.notes {
             reply.aside.line(format!("note: {note}"));
         }

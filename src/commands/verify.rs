@@ -82,10 +82,18 @@ fn describe(text: &mut Text, found: &Verification) {
         text.item(DIM, "review", headline);
     }
     if let Some(hash) = &found.selection_hash {
-        text.item(DIM, "selection", hash);
+        text.item(
+            DIM,
+            "selection",
+            format!("{hash}, the hash that pins what was compared"),
+        );
     }
     if let Some(method) = found.method {
-        text.item(DIM, "method", method);
+        text.item(
+            DIM,
+            "method",
+            format!("{method}, the edition of the rules that made the findings"),
+        );
     }
 
     let signature = match found.signature {
@@ -97,8 +105,10 @@ fn describe(text: &mut Text, found: &Verification) {
     text.item(DIM, "signature", signature);
 
     let recomputed = match found.recomputed {
-        Recomputed::All => "all, from the originals",
-        Recomputed::Manifests => "from the manifests, with no originals",
+        Recomputed::All => "every finding, from the original files",
+        Recomputed::Manifests => {
+            "the findings, from each run's list of results and hashes; the original files are not included"
+        }
         _ => "nothing",
     };
     text.item(DIM, "recomputed", recomputed);

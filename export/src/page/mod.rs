@@ -50,7 +50,7 @@ const MODULES: &[&str] = &[
 
 /// The SHA-256 of each released page without its data and images.
 const RELEASED_SHELLS: &[&str] =
-    &["77f34241f16a588fc0da467bffc006fca7086bc4cceadd09ae3980151a6d10c4"];
+    &["d95983734ae4c187dbfed91f893c35932a91c191985cf91f235d628e6a8122ee"];
 
 const DATA_START: &str = r#"<script id="data" type="application/json">"#;
 const IMAGES_START: &str = r#"<script id="images" type="application/json">"#;

@@ -21,7 +21,7 @@ export function serverAddress(path, parameters = {}) {
 export async function ask(address, body) {
   const posting = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(address, body && posting).catch(() => {
-    throw new Error("The server does not answer. Start it again with `exhibit open`.");
+    throw new Error("The server does not answer. If `exhibit open` made this page, run that again.");
   });
   if (!response.ok) {
     const isJson = response.headers.get("Content-Type") === "application/json";
