@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { repository, sandbox, shop } from "./support.mjs";
 
-// Unoptimised, and with the dependencies that the checkout has built, so that both are quick.
-const INSTALL = `cargo install --debug --locked --root installed --target-dir '${repository}/target'`;
+// With the dependencies that the tests have built, so that both are quick.
+const INSTALL = `cargo install --profile test --locked --root installed --target-dir '${repository}/target'`;
 const building = () => sandbox(Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("EXHIBIT_"))));
 
 async function works(box) {
