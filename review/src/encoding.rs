@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::ops::RangeInclusive;
 use std::str::Utf8Chunk;
 
 use exhibit_cas::{Object, ObjectReader};
@@ -13,8 +14,8 @@ pub(crate) const UTF16_BOM_BYTES: usize = 2;
 /// How much UTF-16 is turned into UTF-8 at a time.
 const TRANSCODED_PIECE_BYTES: usize = 64 * 1024;
 
-/// How many bytes have their UTF-16 units summed in a `u8`. Each adds at most 2, so the sum fits.
-const SUMMED_BYTES: usize = 96;
+/// The bytes that start a character of four, which is two units in UTF-16.
+const STARTS_OF_PAIRS: RangeInclusive<u8> = 0xf0..=0xf4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Encoding {
@@ -120,9 +121,6 @@ fn faults(undecodable: &[u8]) -> impl Iterator<Item = Option<char>> + use<> {
 
 /// How many UTF-16 units UTF-8 `bytes` decode to. A fault counts as one.
 pub(crate) fn utf16_units(bytes: &[u8]) -> u64 {
-    if bytes.is_ascii() {
-        return bytes.len() as u64;
-    }
     if let Ok(text) = str::from_utf8(bytes) {
         return utf16_units_of_valid(text);
     }
@@ -134,19 +132,13 @@ pub(crate) fn utf16_units(bytes: &[u8]) -> u64 {
     units
 }
 
+/// Each of these counts takes many bytes at a time, which `encode_utf16` does not.
 fn utf16_units_of_valid(text: &str) -> u64 {
-    // Summed in bytes, so that it is done many at a time.
-    text.as_bytes()
-        .chunks(SUMMED_BYTES)
-        .map(|part| u64::from(part.iter().copied().map(utf16_units_started_by).sum::<u8>()))
-        .sum()
-}
-
-/// How many units the character that starts with `byte` has, or 0 if none starts there.
-fn utf16_units_started_by(byte: u8) -> u8 {
-    let starts_character = byte & 0xc0 != 0x80;
-    let starts_surrogate_pair = byte >= 0xf0;
-    u8::from(starts_character) + u8::from(starts_surrogate_pair)
+    let mut units = text.chars().count();
+    for start in STARTS_OF_PAIRS {
+        units += memchr::memchr_iter(start, text.as_bytes()).count();
+    }
+    units as u64
 }
 
 /// Reads an object in pieces that end between characters.

@@ -161,6 +161,24 @@ fn two_applies_take_turns_and_jobs_run_side_by_side() {
     sandbox.ok(&["apply", "--jobs", "2"]);
 }
 
+#[test]
+fn a_plan_follows_the_files_on_the_disk_whatever_git_has_in_its_index() {
+    let sandbox = project();
+    let fingerprint = || sandbox.ok(&["plan"])["fingerprint"].clone();
+    let whole = fingerprint();
+    sandbox.sh("rm docs.txt");
+    let deleted = fingerprint();
+    assert_ne!(deleted, whole);
+    sandbox.sh("git commit -qam delete");
+    assert_eq!(fingerprint(), deleted);
+
+    sandbox.sh("git init -q unit/inner; cd unit/inner; echo one > a; git add a; git commit -qm a");
+    sandbox.sh("git add unit/inner");
+    let with_submodule = fingerprint();
+    sandbox.sh("echo two > unit/inner/a");
+    assert_ne!(fingerprint(), with_submodule);
+}
+
 /// The codes of a review's notes, without the one that every TAP report gets.
 fn notes(reply: &Value) -> Vec<&str> {
     column(&reply["notes"], "code")

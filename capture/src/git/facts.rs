@@ -55,12 +55,15 @@ impl Git {
 
     /// A clone of a folder on this machine is of that folder's repository.
     fn repository_through_local_origins(&self) -> Option<String> {
+        if let Some(repository) = self.environment.variable("GITHUB_REPOSITORY") {
+            return Some(repository.to_owned());
+        }
         let mut git = self.clone();
         for _ in 0..MAX_LOCAL_ORIGINS {
-            if let Some(repository) = git.repository() {
+            let url = git.ask(&["config", "--get", "remote.origin.url"])?;
+            if let Some(repository) = repository_of(&url) {
                 return Some(repository);
             }
-            let url = git.ask(&["config", "--get", "remote.origin.url"])?;
             git.root = git.root.join(url.strip_prefix("file://").unwrap_or(&url));
         }
         None

@@ -1,6 +1,7 @@
 //! What is read from each format, and how several reports are merged.
 
 use exhibit_capture::{FailureKind, Options, Role, Status};
+use exhibit_cas::Digest;
 
 use crate::samples::{CTRF, SAMPLES};
 use crate::scene::{Scene, assert_no_gaps, cases, gaps, record_file, roles};
@@ -142,6 +143,35 @@ fn long_output_is_an_original_and_stays_out_of_the_manifest() {
             .any(|log| log.role == Role::Log && log.bytes == output.len() as u64)
     );
     assert!(serde_json::to_vec(&run).unwrap().len() < 5000);
+}
+
+#[test]
+fn each_test_of_several_reports_keeps_its_own_output() {
+    let report = |suite: &str| {
+        let case = |name| {
+            format!("<testcase name='{name}'><system-out>{suite} › {name}</system-out></testcase>")
+        };
+        format!(
+            "<testsuite name='{suite}'>{}{}</testsuite>",
+            case("a"),
+            case("b")
+        )
+    };
+    let run = Scene::new(&[
+        ("cart.xml", report("cart").as_bytes()),
+        ("stock.xml", report("stock").as_bytes()),
+    ])
+    .record();
+    let originals = &run.evidence.originals;
+    let logs: Vec<_> = originals
+        .iter()
+        .filter(|log| log.role == Role::Log)
+        .collect();
+    assert_eq!(logs.len(), 4);
+    for log in logs {
+        let name = run.evidence.cases[log.case.unwrap()].full_name();
+        assert_eq!(log.content_hash, Digest::of(name.as_bytes()), "{name}");
+    }
 }
 
 #[test]

@@ -197,7 +197,7 @@ impl Comparer {
 
     /// The repeats of one side's runs, but for any that may hold what those keep out.
     fn repeats(&self, inputs: &SelectionInputs, side: Side) -> Result<Vec<Arc<Publication>>> {
-        let found = repeats::find(&self.revisions, &inputs.publications, side)?;
+        let found = repeats::find(&self.revisions, inputs.project, &inputs.publications, side)?;
         if found.is_empty() {
             return Ok(found);
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use exhibit_capture::{Run, RunFilter};
+use exhibit_capture::{Project, Run, RunFilter};
 use exhibit_cas::Id;
 
 use crate::Result;
@@ -19,6 +19,7 @@ const MAX_REPEATS: usize = 20;
 /// The repeats of each of the runs that stand for `side`, oldest first.
 pub(super) fn find(
     revisions: &Revisions,
+    project: &Project,
     standing: &Sides<Vec<Arc<Publication>>>,
     side: Side,
 ) -> Result<Vec<Arc<Publication>>> {
@@ -49,7 +50,7 @@ pub(super) fn find(
         found.extend(unless_lost(revisions.catalog.publication(id))?);
     }
 
-    let taints = revisions.project()?.taints(&revisions.store)?;
+    let taints = project.taints(&revisions.store)?;
     // A run may have several publications, and each has its time.
     let when = |run: &Manifest| (run.started_at, run.check.clone(), run.shard);
     let mut known: BTreeSet<_> = standing

@@ -1,9 +1,9 @@
 //! Puts findings that have one cause together, and ranks the groups.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
 use exhibit_evidence::text::clip_middle;
+use foldhash::HashMap;
 
 use super::wording::{Phrase, Wording};
 
@@ -49,7 +49,7 @@ pub(super) fn join<'a, T, K: Eq + Hash>(
     mut key_of: impl FnMut(&[&'a T]) -> Option<K>,
 ) -> Vec<Cause<'a, T>> {
     let mut joined: Vec<Cause<T>> = Vec::new();
-    let mut positions = HashMap::new();
+    let mut positions = HashMap::default();
     for cause in causes {
         let position = match key_of(&cause.members) {
             Some(key) => *positions.entry(key).or_insert(joined.len()),

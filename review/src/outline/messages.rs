@@ -1,9 +1,9 @@
 //! What a runner's message comes to, for a line and for telling causes apart.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use exhibit_evidence::text::clip;
+use foldhash::HashMap;
 use regex::Regex;
 
 use crate::reason;
