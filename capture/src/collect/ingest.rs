@@ -224,10 +224,6 @@ impl Ingester<'_> {
             let (outcome, report) = rayon::join(|| self.store(&open), || open.parse(start));
             ingested.outcome = outcome?;
             ingested.report = report?;
-            drop(open);
-            if let Some(parsed) = &mut ingested.report {
-                self.store_bodies(parsed)?;
-            }
         } else {
             ingested.outcome = self.store(&open)?;
         }
@@ -237,16 +233,22 @@ impl Ingester<'_> {
             let message = format!("`{name}` changed while it was read");
             ingested.gaps.push(Gap::of(GapCode::FileChanged, message));
         }
+        if let Some(parsed) = &mut ingested.report {
+            self.store_bodies(parsed, open)?;
+        }
         Ok(ingested)
     }
 
     /// Stores a report's own attachments at once, so that memory does not grow with the number of reports.
-    fn store_bodies(&self, parsed: &mut ParsedReport) -> Result<()> {
+    fn store_bodies(&self, parsed: &mut ParsedReport, open: OpenFile) -> Result<()> {
         let Some(writer) = self.writer else {
             return Ok(());
         };
+        // A report may be withheld under another name, such as that which a test attached it by.
+        let is_report_withheld = self.policy.forbids(&open.bytes);
+        drop(open);
         let store = |body: Body| {
-            if self.policy.withholds(&body.name) {
+            if is_report_withheld || self.policy.withholds(&body.name) {
                 return Ok(StoreOutcome::Withheld(WithheldReason::Pattern));
             }
             let content_type = content_type::sniff(&body.name, &body.bytes);

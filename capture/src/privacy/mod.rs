@@ -77,7 +77,7 @@ impl Policy {
         }
     }
 
-    fn forbids(&self, bytes: &[u8]) -> bool {
+    pub(crate) fn forbids(&self, bytes: &[u8]) -> bool {
         self.forbidden
             .get(&(bytes.len() as u64))
             .is_some_and(|digests| digests.contains(&Digest::of(bytes)))

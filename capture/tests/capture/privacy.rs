@@ -137,3 +137,22 @@ fn a_withheld_attachment_leaves_no_body_and_no_copy_behind() {
     let error = scene.store.read(&Digest::of(body)).unwrap_err();
     assert_eq!(error.code(), "missing");
 }
+
+#[test]
+fn a_report_that_is_withheld_as_an_attachment_leaves_none_of_its_output_behind() {
+    let output = "Jane Doe, 1 Main Street";
+    let inner = format!(
+        "<testsuite><testcase name='a'><system-out>{output}</system-out></testcase></testsuite>"
+    );
+    let outer = with_body("customer", b"").replace(r#""body": """#, r#""path": "inner.xml""#);
+    let scene = Scene::new(&[
+        ("results.json", outer.as_bytes()),
+        ("inner.xml", inner.as_bytes()),
+    ]);
+    let mut options = Options::default();
+    options.withhold = vec!["custom*".into()];
+    let run = scene.record_with(&options).unwrap();
+    assert_eq!(roles(&run), ["report results.json"]);
+    let stored = scene.store.read(&Digest::of(output.as_bytes()));
+    assert_eq!(stored.unwrap_err().code(), "missing");
+}
