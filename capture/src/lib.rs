@@ -78,6 +78,8 @@ pub use record_kind::RecordKind;
 pub use recorder::keep_files;
 pub use recorder::record;
 pub use runs::{Origin, Run, RunFilter, RunSummary, Shard, Status};
+#[doc(hidden)]
+pub use threads::side_by_side;
 
 /// The JSON Schemas of the files that this crate reads, by name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {

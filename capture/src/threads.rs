@@ -1,9 +1,9 @@
-//! Doing two things at once, where one of them waits for a process.
+//! Doing two things at once, where one of them waits for a process or a network.
 
 use std::{panic, thread};
 
 /// Runs `here` on this thread and `beside` on one of its own. Unlike `rayon::join`, a wait takes no core from other work.
-pub(crate) fn side_by_side<A, B: Send>(
+pub fn side_by_side<A, B: Send>(
     here: impl FnOnce() -> A,
     beside: impl FnOnce() -> B + Send,
 ) -> (A, B) {

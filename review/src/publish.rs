@@ -1,9 +1,8 @@
 //! Publishes selections as reviews, with their findings and notes.
 
 use std::sync::Arc;
-use std::{panic, thread};
 
-use exhibit_capture::Kind;
+use exhibit_capture::{Kind, side_by_side};
 use exhibit_cas::{Digest, Draft, Id, Objects, Store, Writer};
 
 use crate::annotation::{Annotation, AnnotationContent};
@@ -130,14 +129,11 @@ impl Publisher {
         let method = self.method_of(review)?;
         let keep = |picture: Picture| Ok(writer.put(picture.png)?);
         // Computing may wait for a remote, so it stays on this thread and out of rayon's pool.
-        thread::scope(|scope| {
-            let drafting = scope.spawn(|| self.missing_publication_drafts(review));
-            let findings = Findings::compute_by(method, review, &*self.store, &keep);
-            let drafts = drafting
-                .join()
-                .unwrap_or_else(|payload| panic::resume_unwind(payload));
-            Ok((findings?, drafts?))
-        })
+        let (findings, drafts) = side_by_side(
+            || Findings::compute_by(method, review, &*self.store, &keep),
+            || self.missing_publication_drafts(review),
+        );
+        Ok((findings?, drafts?))
     }
 
     fn commit(

@@ -35,11 +35,20 @@ pub struct GitFacts {
 impl Git {
     /// Its repository as `owner/name`: what CI says, or else the end of the URL of `origin`.
     pub fn repository(&self) -> Option<String> {
-        if let Some(repository) = self.environment.variable("GITHUB_REPOSITORY") {
-            return Some(repository.to_owned());
+        if let Some(repository) = self.repository_named_by_ci() {
+            return Some(repository);
         }
-        let url = self.ask(&["config", "--get", "remote.origin.url"])?;
-        repository_of(&url)
+        repository_of(&self.origin_url()?)
+    }
+
+    fn repository_named_by_ci(&self) -> Option<String> {
+        self.environment
+            .variable("GITHUB_REPOSITORY")
+            .map(str::to_owned)
+    }
+
+    fn origin_url(&self) -> Option<String> {
+        self.ask(&["config", "--get", "remote.origin.url"])
     }
 
     /// Its project: its repository or, where it has no remote, its first commit.
@@ -55,12 +64,12 @@ impl Git {
 
     /// A clone of a folder on this machine is of that folder's repository.
     fn repository_through_local_origins(&self) -> Option<String> {
-        if let Some(repository) = self.environment.variable("GITHUB_REPOSITORY") {
-            return Some(repository.to_owned());
+        if let Some(repository) = self.repository_named_by_ci() {
+            return Some(repository);
         }
         let mut git = self.clone();
         for _ in 0..MAX_LOCAL_ORIGINS {
-            let url = git.ask(&["config", "--get", "remote.origin.url"])?;
+            let url = git.origin_url()?;
             if let Some(repository) = repository_of(&url) {
                 return Some(repository);
             }
